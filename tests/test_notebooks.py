@@ -4,6 +4,7 @@ import json
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import threading
@@ -17,7 +18,7 @@ from capelab.exercises import verdict
 from capelab.results import SYSTEM_NAMES
 from capelab.study import runner
 from capelab.study.catalog import COMMON_PARAMETERS, NOTEBOOKS
-from capelab.study.records import read_scores, read_summaries
+from capelab.study.records import read_scores, read_summaries, write_summaries
 from capelab.study.schema import Part
 
 each_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.number)
@@ -65,6 +66,22 @@ def test_plain_papermill_works_offline_from_another_folder_and_gives_the_same_ta
     assert result.returncode == 0, result.stderr
     first, second = (path / "figures" / "cape_table_4.csv" for path in (folder / "out", tmp_path / "again"))
     assert first.read_text() == second.read_text()
+
+
+@with_smoke
+def test_a_part_adds_to_the_saved_results_and_leaves_the_rest_alone(smoke, tmp_path):
+    folder, _ = smoke
+    shutil.copytree(folder / "out" / "results", results := tmp_path / "out" / "results")
+    before = read_summaries(results)
+    marked = before[before["system"] != "lead"].assign(rouge2=0.125)  # a value that no new evaluation would give
+    (results / "summaries.jsonl.gz").unlink()
+    write_summaries(results, marked, before["recipe"].iloc[0])
+    options = ["--profile", "smoke", "--out", "out", "--cache", folder / "cache"]
+    result = run("capelab", "run", "--only", "06", "--parts", "lead", *options, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    after = read_summaries(results)
+    assert len(after) == len(before)
+    assert set(after.loc[after["rouge2"] != 0.125, "system"]) == {"lead"}
 
 
 @pytest.mark.parametrize("rerun", [False, True])

@@ -16,13 +16,15 @@ import pandas as pd
 from filelock import FileLock
 
 from capelab.data.tables import as_text
+from capelab.errors import StudyError
 from capelab.files import replacing
 from capelab.study import places
 from capelab.study.cache import Cache, digest
 from capelab.study.catalog import Notebook
 from capelab.study.profile import NamedProfile
-from capelab.study.records import FORMAT, read_manifest, read_summaries, write_scores, write_summaries
+from capelab.study.records import FORMAT, base_agreement, read_manifest, read_summaries, write_scores, write_summaries
 
+SAME_BASE = 0.95  # rounding on another processor can change a few of a retrained base's summaries
 _PACKAGES = ("capelab", "torch", "transformers", "ctranslate2", "spacy", "rouge-score", "bert-score", "numpy")
 
 
@@ -89,11 +91,29 @@ class Outputs:
 
     def summaries(self, *frames: pd.DataFrame) -> pd.DataFrame:
         """Save these systems' rows, and return all that the folder now holds."""
-        shared = {"seed", "corpus", "model", "entities", "selection", "training", "decoding"}
         with self._lock():
-            recipe = digest(self.profile.settings.model_dump(include=shared))[:16]
-            write_summaries(self.folders.results, pd.concat(frames), recipe)
+            write_summaries(self.folders.results, pd.concat(frames), self._recipe())
             return read_summaries(self.folders.results)
+
+    def resume(self, base: pd.DataFrame) -> pd.DataFrame:
+        """The saved rows, for a run that only adds to them. If they do not fit these rows of the base, it stops."""
+        earlier = read_summaries(self.folders.results)
+        agreement, remedy = base_agreement(earlier, base), "Choose another --out, or leave out --parts to replace them."
+        if not (earlier["recipe"] == self._recipe()).all():
+            raise StudyError(f"The summaries in {self.folders.results} were made with other settings. {remedy}")
+        if agreement < SAME_BASE:
+            raise StudyError(
+                f"The summaries in {self.folders.results} come from another base: this one repeats {agreement:.0%} of "
+                f"them. The cache that made them has the right one. {remedy}"
+            )
+        if agreement < 1:
+            say(f"This base repeats {agreement:.1%} of the saved base's summaries. Changes are from the saved ones.")
+        known = (earlier["system"] == "base") & earlier["split"].isin(base["split"])
+        return earlier if known.any() else self.summaries(base)
+
+    def _recipe(self) -> str:
+        shared = {"seed", "corpus", "model", "entities", "selection", "training", "decoding"}
+        return digest(self.profile.settings.model_dump(include=shared))[:16]
 
     def ratings_folder(self, chosen: str | None) -> Path:
         return Path(chosen).expanduser().absolute() if chosen else self.folders.ratings

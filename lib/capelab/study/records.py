@@ -51,14 +51,19 @@ def _plain_variant(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(variant=rows["variant"].astype(object).where(rows["variant"].notna(), None))
 
 
+def base_agreement(earlier: pd.DataFrame, rows: pd.DataFrame) -> float:
+    """The share of the base's summaries in `rows` that `earlier` has word for word, of the articles in both."""
+    both = rows[rows["system"] == "base"].merge(earlier, on=["split", "system", "id"])
+    return float((both["summary_x"] == both["summary_y"]).mean()) if len(both) else 1.0
+
+
 def write_summaries(folder: Path, rows: pd.DataFrame, recipe: str) -> None:
     """Add `rows`, in place of the same runs' earlier rows.
 
     The other runs stay only if they can be compared with these: same `recipe`, and the same summaries from the base.
     """
     rows, earlier = _plain_variant(rows).assign(recipe=recipe), read_summaries(folder)
-    both = rows[rows["system"] == "base"].merge(earlier, on=[*RUN, "id"])
-    if len(earlier) and (earlier["recipe"] == recipe).all() and (both["summary_x"] == both["summary_y"]).all():
+    if len(earlier) and (earlier["recipe"] == recipe).all() and base_agreement(earlier, rows) == 1:
         replaced = earlier[RUN].merge(rows[RUN].drop_duplicates(), "left", indicator=True)["_merge"] == "both"
         rows = pd.concat([earlier[~replaced], rows])
     rows = rows.sort_values(_NAMES[:5], na_position="first").drop_duplicates(_NAMES[:5])
