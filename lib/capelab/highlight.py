@@ -8,16 +8,16 @@ from typing import Any
 
 from capelab.metrics.entities import Entity, Span, split_by_support
 
-# The two marks differ in their underline as well as in colour.
-SUPPORTED = "background:#cfe6f5;color:#000"
-UNSUPPORTED = "background:#fbd5b5;color:#000;text-decoration:underline wavy #d55e00"
+# The marks differ by an element as well as in colour, because notebook viewers remove some styles or all of them.
+SUPPORTED = '<mark style="background:#cfe6f5;color:#000">{}</mark>'
+UNSUPPORTED = '<mark style="background:#fbd5b5;color:#000"><ins>{}</ins></mark>'
 
 
 def mark(text: str, spans: Iterable[tuple[int, int, str]] = ()) -> str:
-    """HTML for `text`, with each [start, end) in the given CSS style."""
+    """HTML for `text`, with each [start, end) in the given mark."""
     pieces, position = [], 0
-    for start, end, style in sorted(spans):
-        pieces += [html.escape(text[position:start]), f'<mark style="{style}">{html.escape(text[start:end])}</mark>']
+    for start, end, template in sorted(spans):
+        pieces += [html.escape(text[position:start]), template.format(html.escape(text[start:end]))]
         position = end
     return "".join([*pieces, html.escape(text[position:])])
 
@@ -35,6 +35,7 @@ def labelled(rows: Iterable[tuple[str, str]]) -> Any:
     """A display of (label, HTML from `mark`) rows."""
     from IPython.display import HTML
 
-    cell = 'style="text-align:left;vertical-align:top"'
-    lines = [f"<tr><th {cell}>{html.escape(label)}</th><td {cell}>{body}</td></tr>" for label, body in rows]
+    left = "text-align:left;vertical-align:top"
+    row = f'<tr><th style="{left};white-space:nowrap">{{}}</th><td style="{left}">{{}}</td></tr>'
+    lines = [row.format(html.escape(label), body) for label, body in rows]
     return HTML(f'<table class="tex2jax_ignore mathjax_ignore" style="max-width:60em">{"".join(lines)}</table>')

@@ -131,6 +131,8 @@ def trade_offs(table: pd.DataFrame, gain: str, costs: Sequence[str]) -> Any:
             axis.plot(x["mean"], y["mean"], marker, color=colour, label=system_label(system))
             if y["alpha"].notna().all():
                 axis.plot(across.loc[path, "mean"], up.loc[path, "mean"], color=colour, linewidth=1)
+            elif system == "lead" and cost == "bigrams_copied":  # mixtures of the base and the lead sentence
+                axis.plot(across.loc[path, "mean"], up.loc[path, "mean"], ":", color=colour)
         axis.set(xlabel=f"{METRIC_NAMES[cost]} (%)")
     axes[0].set_ylabel(f"{METRIC_NAMES[gain]} (%)")
     _shared_legend(figure, axes)

@@ -1,4 +1,5 @@
 import math
+import re
 
 import pytest
 from hypothesis import given
@@ -87,3 +88,8 @@ def test_marked_text_is_never_html():
     shown = labelled([("<i>", mark_entities("<script>York</script>", [Entity(8, 12, "GPE")], "York"))]).data
     assert "&lt;script&gt;<mark" in shown
     assert "<script>" not in shown and "<i>" not in shown
+
+
+def test_an_unsupported_word_stands_out_where_styles_are_removed():
+    shown = mark_entities("York {0} Hull", [Entity(0, 4, "GPE"), Entity(9, 13, "GPE")], "York")
+    assert re.sub(' style=".*?"', "", shown) == "<mark>York</mark> {0} <mark><ins>Hull</ins></mark>"

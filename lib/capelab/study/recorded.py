@@ -20,14 +20,30 @@ def recorded_table(name: str, profile: str = PROFILE) -> pd.DataFrame | None:
     return pd.read_csv(path).drop(columns="profile") if path.is_file() else None
 
 
-def show_recorded(number: str, name: str, view: Callable[[pd.DataFrame], Any]) -> Any:
-    """A view of one recorded table, under a line that labels it and says how to regenerate it."""
+def _introduce(number: str, file: str) -> bool:
+    """Say whether this file is recorded, and how to make it."""
     command = f"`./run_all.sh --profile {PROFILE} --data DIR --only {number}`"
-    if (table := recorded_table(name)) is None:
-        say(f"**Not recorded.** The repository has no `{name}.csv` for the profile `{PROFILE}`. {command} makes it.")
-        return None
-    say(f"**Recorded**, not computed here: `figures/{PROFILE}/{name}.csv`. {command} regenerates it.")
-    return view(table)
+    if found := (places.ROOT / "figures" / PROFILE / file).is_file():
+        say(f"**Recorded**, not computed here: `figures/{PROFILE}/{file}`. {command} regenerates it.")
+    else:
+        say(f"**Not recorded.** The repository has no `{file}` for the profile `{PROFILE}`. {command} makes it.")
+    return found
+
+
+def show_recorded(number: str, name: str, view: Callable[[Any], Any]) -> None:
+    """Show a view of one recorded table, under a line that labels it."""
+    from IPython.display import display
+
+    if _introduce(number, f"{name}.csv"):
+        display(view(recorded_table(name)))
+
+
+def show_recorded_figure(number: str, name: str) -> None:
+    from IPython.display import Image, display
+
+    if _introduce(number, f"{name}.png"):
+        picture = (places.ROOT / "figures" / PROFILE / f"{name}.png").read_bytes()
+        display(Image(picture, alt=f"{name.replace('_', ' ')}, recorded under the profile {PROFILE}."))
 
 
 def recorded_results(study: Study) -> dict[str, pd.DataFrame]:
