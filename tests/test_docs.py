@@ -7,6 +7,9 @@ import pytest
 
 from capelab.detectors.reports import overview
 from capelab.findings import readable
+from capelab.results import side_by_side
+
+CAPE_COLUMNS = ["Entity precision", "D_sum", "cover", "ROUGE-1", "Bigrams copied"]
 
 
 def markdown(table):
@@ -21,7 +24,8 @@ def tables(root):
 
     own = readable(read("quick/own_findings").assign(published=None)).drop(columns="Published")
     detectors = (overview(read(f"xsum-cpu/summac_{name}")) for name in ("benchmark", "inaccuracy"))
-    return [markdown(table) for table in (readable(read("quick/claims")), own, *detectors)]
+    cape = side_by_side(read("xsum-cpu/cape_table_2")).T[CAPE_COLUMNS]
+    return [markdown(table) for table in (readable(read("quick/claims")), own, cape, *detectors)]
 
 
 def test_the_results_page_has_every_recorded_row(root, tables):
