@@ -118,7 +118,10 @@ def _shared_legend(figure: Any, axes: Sequence[Any]) -> None:
 
 
 def trade_offs(table: pd.DataFrame, gain: str, costs: Sequence[str]) -> Any:
-    """From a comparison: one metric against each of the others. A system's alphas are joined, from the base on."""
+    """From a comparison: one metric against each of the others. A system's alphas are joined, from the base on.
+
+    The lead sentence lies far from every model, so only the last panel is wide enough to show it.
+    """
     figure, axes = _panels(len(costs), 3, 3.6, sharey=True)
     figure.set_figwidth(figure.get_figwidth() + 2)
     for axis, cost in zip(axes, costs, strict=True):
@@ -131,9 +134,12 @@ def trade_offs(table: pd.DataFrame, gain: str, costs: Sequence[str]) -> Any:
             axis.plot(x["mean"], y["mean"], marker, color=colour, label=system_label(system))
             if y["alpha"].notna().all():
                 axis.plot(across.loc[path, "mean"], up.loc[path, "mean"], color=colour, linewidth=1)
-            elif system == "lead" and cost == "bigrams_copied":  # mixtures of the base and the lead sentence
+            elif system == "lead":  # mixtures of the base and the lead sentence
                 axis.plot(across.loc[path, "mean"], up.loc[path, "mean"], ":", color=colour)
         axis.set(xlabel=f"{METRIC_NAMES[cost]} (%)")
+        models = across[across["system"] != "lead"].dropna(subset=["low", "high"])
+        if cost != costs[-1] and len(models):
+            axis.set_xlim(models["low"].min() - 0.2, models["high"].max() + 0.2)
     axes[0].set_ylabel(f"{METRIC_NAMES[gain]} (%)")
     _shared_legend(figure, axes)
     return figure
