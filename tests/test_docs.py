@@ -25,7 +25,8 @@ def tables(root):
     own = readable(read("quick/own_findings").assign(published=None)).drop(columns="Published")
     detectors = (overview(read(f"xsum-cpu/summac_{name}")) for name in ("benchmark", "inaccuracy"))
     cape = side_by_side(read("xsum-cpu/cape_table_2")).T[CAPE_COLUMNS]
-    return [markdown(table) for table in (readable(read("quick/claims")), own, cape, *detectors)]
+    controls = side_by_side(read("xsum-cpu/controls")).T
+    return [markdown(table) for table in (readable(read("quick/claims")), own, cape, controls, *detectors)]
 
 
 def test_the_results_page_has_every_recorded_row(root, tables):
