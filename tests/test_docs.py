@@ -23,7 +23,7 @@ def tables(root):
         return pd.read_csv(root / "figures" / f"{name}.csv")
 
     own = readable(read("quick/own_findings").assign(published=None)).drop(columns="Published")
-    detectors = (overview(read(f"xsum-cpu/summac_{name}")) for name in ("benchmark", "inaccuracy"))
+    detectors = (overview(read(f"xsum-cpu/summac_{name}")) for name in ("benchmark", "inaccuracy", "models"))
     cape = side_by_side(read("xsum-cpu/cape_table_2")).T[CAPE_COLUMNS]
     controls = side_by_side(read("xsum-cpu/controls")).T
     return [markdown(table) for table in (readable(read("quick/claims")), own, cape, controls, *detectors)]
