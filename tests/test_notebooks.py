@@ -48,7 +48,7 @@ def test_smoke_runs_every_notebook_variant_and_baseline(smoke):
     folder, result = smoke
     assert re.findall(r"^(0\d)  ", result.stdout, re.MULTILINE) == [notebook.number for notebook in NOTEBOOKS]
     assert "Downloads, made once" in result.stderr
-    assert set(read_summaries(folder / "out" / "results")["system"]) == set(SYSTEM_NAMES) - {"own"}
+    assert set(read_summaries(folder / "out" / "results")["system"]) == set(SYSTEM_NAMES) - {"own", "retrained"}
     assert set(read_scores(folder / "out/results/detector_runs.csv.gz")["part"]) == set(get_args(Part)) - {"timing"}
     expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(1, 6)}
     assert expected <= {path.name for path in (folder / "out" / "figures").iterdir()}
@@ -82,6 +82,25 @@ def test_a_part_adds_to_the_saved_results_and_leaves_the_rest_alone(smoke, tmp_p
     after = read_summaries(results)
     assert len(after) == len(before)
     assert set(after.loc[after["rouge2"] != 0.125, "system"]) == {"lead"}
+
+
+@with_smoke
+def test_parts_that_run_on_another_base_are_compared_with_that_one(smoke, tmp_path):
+    folder, _ = smoke
+    shutil.copytree(folder / "out" / "results", results := tmp_path / "out" / "results")
+    before = read_summaries(results)
+    elsewhere = before.assign(summary="From another processor.", rouge1=0.0)
+    (results / "summaries.jsonl.gz").unlink()
+    write_summaries(results, elsewhere, before["recipe"].iloc[0])
+    options = ["--profile", "smoke", "--out", "out", "--cache", folder / "cache"]
+    parts = "filtered,pp_clean,table_3,single,threshold,random_control"
+    result = run("capelab", "run", "--only", "06", "--parts", parts, *options, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    for name in ("cape_table_1", "cape_table_2", "cape_table_3", "cape_figure_4", "cape_figure_5", "controls"):
+        old, new = (pd.read_csv(path / "out" / "figures" / f"{name}.csv", dtype=str) for path in (folder, tmp_path))
+        redone = new[new["base"] == "no. 2"].merge(old, on=["system", "alpha", "variant", "metric"])
+        assert len(redone), name
+        assert redone["change_x"].equals(redone["change_y"]), name
 
 
 @pytest.mark.parametrize("rerun", [False, True])

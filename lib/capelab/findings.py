@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from capelab.results import own_base
 from capelab.stats import paired_difference
 
 REPRODUCED, NOT_REPRODUCED, TOO_LITTLE = "reproduced", "not reproduced", "too little data"
@@ -50,12 +51,15 @@ def weakest(*rivals: Evidence) -> Evidence:
     return min(rivals, key=lambda evidence: (evidence.high >= 0, evidence.low))
 
 
-def _select(results: pd.DataFrame, split: str, system: System) -> pd.DataFrame:
-    rows = results[(results["split"] == split) & (results["system"] == system.name)]
+def _select(results: pd.DataFrame, system: System, other: System) -> pd.DataFrame:
+    """A system's rows. The base is the one that the `other` side of the comparison was built on."""
+    if system.name == "base" != other.name:
+        return own_base(_select(results, other, system), results)
+    rows = results[results["system"] == system.name]
     rows = rows[rows["variant"].isna() if system.variant is None else rows["variant"] == system.variant]
     if system.alpha is not None:  # the test split is scored at the chosen alpha and at most at 1 besides
         rows = rows[rows["alpha"] == (rows["alpha"].min() if system.alpha == "chosen" else system.alpha)]
-    return rows.set_index("id").sort_index()
+    return rows
 
 
 def difference(
@@ -63,10 +67,15 @@ def difference(
 ) -> Evidence:
     """First minus second, from the first profile in `results` that has both: in points, or in percent of second."""
     for profile, rows in results.items():
-        a, b = (_select(rows, split, system).reindex(columns=[metric])[metric] for system in (first, second))
+        rows = rows[rows["split"] == split].set_index("id").sort_index()
+        sides = _select(rows, first, second), _select(rows, second, first)
+        a, b = (side.reindex(columns=[metric])[metric] for side in sides)
         if a.count() and b.count():
             scale = 100 / (b.mean() if relative else 1)
-            return Evidence(*paired_difference(scale * a, scale * b.loc[a.index]), len(a), f"{profile}, {split}")
+            bases = pd.concat(sides).reindex(columns=["base"])["base"].nunique(dropna=False)
+            apart = bases > 1 and "base" not in (first.name, second.name)
+            source = f"{profile}, {split}" + ", two bases" * apart
+            return Evidence(*paired_difference(scale * a, scale * b.loc[a.index]), len(a), source)
     return Evidence()
 
 

@@ -13,13 +13,14 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from capelab.results import KEYS, METRIC_NAMES, system_label
+from capelab.results import KEYS, METRIC_NAMES, own_base, system_label
 
 # From Okabe and Ito's palette.
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#7f7f7f"
 PALETTE = [BLUE, ORANGE, GREEN, PINK, "#e69f00", "#56b4e9", "#000000"]
 _SYSTEM_COLOURS = {"expert_p": BLUE, "expert_d": BLUE, "anti_p": ORANGE, "anti_d": ORANGE}
 _MARKERS = "osD^vP*X"
+_BASES = ["base", "retrained"]
 
 
 def use_style() -> None:
@@ -72,7 +73,7 @@ def loss_curves(losses: Sequence[pd.Series], window: int = 5) -> Any:
 
 def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
     """From a comparison: a panel a metric, with each system's change from the base and its interval."""
-    systems = table[table["system"] != "base"]
+    systems = table[~table["system"].isin(_BASES)]
     height = 1.3 + 0.4 * len(systems) / systems["metric"].nunique()
     figure, axes = _panels(len(metrics), 4, height, sharey=True)
     figure.set_figwidth(figure.get_figwidth() + 2)  # for the systems' names
@@ -84,8 +85,8 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
         axis.use_sticky_edges = False
         axis.barh(labels, rows["change"], 0.55, xerr=errors, color=colours, capsize=3)
         axis.axvline(0, color="black", linewidth=1)
-        base = table.loc[(table["system"] == "base") & (table["metric"] == metric), "mean"].item()
-        axis.set(title=f"{METRIC_NAMES[metric]}\n(base: {base:.1f})", xlabel="Change from the base (points)")
+        base = " or ".join(f"{mean:.1f}" for mean in own_base(rows, table[table["metric"] == metric])["mean"])
+        axis.set(title=f"{METRIC_NAMES[metric]}\n(base: {base})", xlabel="Change from the base (points)")
         axis.yaxis.set_inverted(True)
     figure.suptitle(title)
     return figure
@@ -95,10 +96,10 @@ def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, floa
     """From a comparison: each metric against alpha, a line a system, with the interval of its change from the base."""
     figure, axes = _panels(len(metrics), 4 if len(metrics) <= 4 else 3, 3.2)
     for axis, metric in zip(axes, metrics, strict=True):
-        rows = table[table["metric"] == metric].fillna({"alpha": 0, "change_low": 0, "change_high": 0})
-        base, lines = rows[rows["system"] == "base"], rows[rows["system"] != "base"]
-        groups = lines.groupby(["system", "variant"], dropna=False, sort=False)
+        rows = table[table["metric"] == metric].fillna({"change_low": 0, "change_high": 0})
+        groups = rows[~rows["system"].isin(_BASES)].groupby(["system", "variant"], dropna=False, sort=False)
         for ((system, variant), line), colour, marker in zip(groups, cycle(PALETTE), cycle(_MARKERS)):
+            base = own_base(line, rows).assign(alpha=0, change_low=0, change_high=0)
             line = pd.concat([base, line])
             low, high = (base["mean"].item() + line[end] for end in ("change_low", "change_high"))
             axis.fill_between(line["alpha"], low, high, color=colour, alpha=0.13, lw=0)
@@ -126,9 +127,10 @@ def trade_offs(table: pd.DataFrame, gain: str, costs: Sequence[str]) -> Any:
     figure.set_figwidth(figure.get_figwidth() + 2)
     for axis, cost in zip(axes, costs, strict=True):
         across, up = (table[table["metric"] == metric].reset_index(drop=True) for metric in (cost, gain))
-        for system, colour, marker in zip(up["system"].unique(), cycle(["#000000", *PALETTE[:-1]]), cycle(_MARKERS)):
-            own = up["system"] == system
-            x, y, path = across[own], up[own], own | (up["system"] == "base")
+        systems = up.loc[up["system"] != "retrained", "system"].unique()
+        for system, colour, marker in zip(systems, cycle(["#000000", *PALETTE[:-1]]), cycle(_MARKERS)):
+            own = up["system"].isin(_BASES if system == "base" else [system])
+            x, y, path = across[own], up[own], own | up.index.isin(own_base(up[own], up).index)
             errors = {"xerr": _errors(x, "mean", "low", "high"), "yerr": _errors(y, "mean", "low", "high")}
             axis.errorbar(x["mean"], y["mean"], **errors, fmt="none", ecolor=colour, alpha=0.2)
             axis.plot(x["mean"], y["mean"], marker, color=colour, label=system_label(system))

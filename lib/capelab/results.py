@@ -38,6 +38,7 @@ METRIC_NAMES = {
 }
 SYSTEM_NAMES = {
     "base": "Base",
+    "retrained": "Base",  # the same recipe on another processor; its variant is "no. 2", "no. 3" and so on
     **{
         f"{role}_{m}": f"{name} ({m.upper()})"
         for role, name in (("expert", "Expert"), ("anti", "Anti-expert"))
@@ -71,16 +72,31 @@ def measured(results: pd.DataFrame) -> list[str]:
     return [m for m in METRIC_NAMES if m in results and (m in always or results[m].notna().any())]
 
 
+def own_base(rows: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """From `results`, the rows of the base that one system's `rows` were built on."""
+    retrained = rows["base"].dropna().unique() if "base" in rows else []
+    if len(retrained):
+        return results[(results["system"] == "retrained") & results["variant"].isin(retrained)]
+    return results[results["system"] == "base"]
+
+
+def with_bases(rows: pd.DataFrame, saved: pd.DataFrame) -> pd.DataFrame:
+    """Some of the saved rows, with exactly those retrained bases that they were built on."""
+    rows, bases = rows[rows["system"] != "retrained"], saved[saved["system"] == "retrained"]
+    return pd.concat([rows, bases[bases["variant"].isin(rows["base"].dropna()) & bases["split"].isin(rows["split"])]])
+
+
 def compare(results: pd.DataFrame, metrics: Sequence[str], seed: int = 0) -> pd.DataFrame:
-    """A row for each system and metric: its mean, and its paired change from `base`, both with 95% intervals.
+    """A row for each system and metric: its mean, and its paired change from its base, both with 95% intervals.
 
     Values are in points (100 times the score), except length. `n` counts the summaries on which the metric is
-    defined, and `p` comes from the approximate randomization test.
+    defined, and `p` comes from the approximate randomization test. If any system was built on a retrained base,
+    a column `base` says which.
     """
-    base, order = results[results["system"] == "base"].set_index("id").sort_index(), list(SYSTEM_NAMES)
-    groups = results.sort_values("id").groupby(KEYS, dropna=False)
+    groups, order = results.sort_values("id").groupby(KEYS, dropna=False), list(SYSTEM_NAMES)
     rows = []
     for key, group in sorted(groups, key=lambda item: order.index(item[0][0])):
+        base = own_base(group, results).set_index("id").sort_index()
         if list(group["id"]) != list(base.index):
             raise ValueError(f"{system_label(*key)} and the base do not cover the same articles, once each.")
         for metric in metrics:
@@ -91,9 +107,9 @@ def compare(results: pd.DataFrame, metrics: Sequence[str], seed: int = 0) -> pd.
             if key[0] != "base":
                 row |= zip(("change", "change_low", "change_high"), paired_difference(ours, theirs, seed), strict=True)
                 row["p"] = randomization_test(ours, theirs, seed)
-            rows.append(row)
+            rows.append(row | {"base": group["base"].iloc[0] if "base" in group else None})
     columns = [*KEYS, "metric", "n", "mean", "low", "high", "change", "change_low", "change_high", "p"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows, columns=columns + ["base"] * any(results["system"] == "retrained"))
 
 
 def with_costs(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
@@ -150,6 +166,7 @@ def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
 
     cells: dict[str, dict[str, str]] = {}
     for _, row in table.iterrows():
-        column = cells.setdefault(system_label(*row[KEYS]), {})
+        built_on = "" if pd.isna(row.get("base")) else f", on base {row['base']}"
+        column = cells.setdefault(system_label(*row[KEYS]) + built_on, {})
         column[METRIC_NAMES.get(row["metric"], row["metric"])] = cell(row)
     return pd.DataFrame(cells).fillna("")

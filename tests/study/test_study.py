@@ -9,7 +9,7 @@ from capelab.study import places
 from capelab.study.core import Pipeline
 from capelab.study.outputs import choose_folders
 from capelab.study.profile import DEFAULTS, built_in_profiles, load_profile
-from capelab.study.records import read_manifest, read_summaries
+from capelab.study.records import read_manifest
 
 
 @pytest.mark.parametrize(
@@ -112,24 +112,6 @@ def test_saved_runs_replace_only_themselves_and_go_when_the_base_changes(open_ow
     assert set(study.save.summaries(saying(study, "base", "other"))["system"]) == {"base"}
     changed = open_own("training.epochs=2")
     assert set(changed.save.summaries(saying(changed, "pp", "x"))["system"]) == {"pp"}
-
-
-def base_rows(study, changed):
-    """Twenty summaries from the base, of which the first `changed` are new."""
-    rows = saying(study, "base", "old").sample(20, replace=True, random_state=0).assign(id=list("abcdefghijklmnopqrst"))
-    return rows.assign(summary=["new"] * changed + ["old"] * (20 - changed))
-
-
-def test_a_run_of_some_parts_never_drops_what_is_saved(open_own):
-    study = open_own()
-    assert len(study.save.resume(base_rows(study, 0))) == 20
-    saved = study.save.summaries(saying(study, "pp", "edited"))
-    pd.testing.assert_frame_equal(study.save.resume(base_rows(study, 1)), saved)
-    with pytest.raises(StudyError, match="another base: this one repeats 90% of them"):
-        study.save.resume(base_rows(study, 2))
-    with pytest.raises(StudyError, match="made with other settings"):
-        open_own("training.epochs=2").save.resume(base_rows(study, 0))
-    pd.testing.assert_frame_equal(read_summaries(study.save.folders.results), saved)
 
 
 def test_a_table_keeps_a_formula_as_text(open_own):

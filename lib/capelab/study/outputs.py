@@ -18,13 +18,14 @@ from filelock import FileLock
 from capelab.data.tables import as_text
 from capelab.errors import StudyError
 from capelab.files import replacing
+from capelab.results import own_base
 from capelab.study import places
 from capelab.study.cache import Cache, digest
 from capelab.study.catalog import Notebook
 from capelab.study.profile import NamedProfile
 from capelab.study.records import FORMAT, base_agreement, read_manifest, read_summaries, write_scores, write_summaries
 
-SAME_BASE = 0.95  # rounding on another processor can change a few of a retrained base's summaries
+SAME_BASE = 0.95  # rounding on another processor can change a few summaries of the same weights
 _PACKAGES = ("capelab", "torch", "transformers", "ctranslate2", "spacy", "rouge-score", "bert-score", "numpy")
 
 
@@ -61,6 +62,7 @@ class Outputs:
         self.models: dict[str, str] = {}  # the revision of each model that was used
         self.profile, self._notebook = profile, notebook
         self._began, self._meter = time.monotonic(), cache.meter
+        self._retrained: str | None = None  # this run's base, where it is not the folder's first
 
     def figure(self, figure: Any, name: str, source: str) -> None:
         """Stamp the figure with the profile and `source` (the data and sample size), save it and show it."""
@@ -91,25 +93,44 @@ class Outputs:
 
     def summaries(self, *frames: pd.DataFrame) -> pd.DataFrame:
         """Save these systems' rows, and return all that the folder now holds."""
+        rows = pd.concat(frames, ignore_index=True).assign(base=self._retrained)
+        if self._retrained:
+            rows.loc[rows["system"] == "base", ["system", "variant", "base"]] = ["retrained", self._retrained, None]
         with self._lock():
-            write_summaries(self.folders.results, pd.concat(frames), self._recipe())
+            write_summaries(self.folders.results, rows, self._recipe())
             return read_summaries(self.folders.results)
 
     def resume(self, base: pd.DataFrame) -> pd.DataFrame:
-        """The saved rows, for a run that only adds to them. If they do not fit these rows of the base, it stops."""
+        """The saved rows, for a run that only adds to them, given its base's rows on the validation split.
+
+        Training amplifies rounding, so another processor makes another base from the same settings. That one is saved
+        beside the first, and what this run adds is compared with it.
+        """
         earlier = read_summaries(self.folders.results)
-        agreement, remedy = base_agreement(earlier, base), "Choose another --out, or leave out --parts to replace them."
+        remedy = "Choose another --out, or leave out --parts to replace them."
         if not (earlier["recipe"] == self._recipe()).all():
             raise StudyError(f"The summaries in {self.folders.results} were made with other settings. {remedy}")
-        if agreement < SAME_BASE:
-            raise StudyError(
-                f"The summaries in {self.folders.results} come from another base: this one repeats {agreement:.0%} of "
-                f"them. The cache that made them has the right one. {remedy}"
+        if (agreement := base_agreement(earlier, base)) < SAME_BASE:
+            if not self.has_base("test"):
+                raise StudyError(
+                    f"The summaries in {self.folders.results} come from another base, which notebook 03 has not "
+                    f"tested: this one repeats {agreement:.0%} of them. {remedy}"
+                )
+            others = dict(list(earlier[earlier["system"] == "retrained"].assign(system="base").groupby("variant")))
+            same = (str(name) for name, rows in others.items() if base_agreement(rows, base) >= SAME_BASE)
+            self._retrained = next(same, f"no. {len(others) + 2}")
+            say(
+                f"This base repeats {agreement:.0%} of the first base's summaries. It is saved as base "
+                f"{self._retrained}, and this run's changes are measured from it."
             )
-        if agreement < 1:
+        elif agreement < 1:
             say(f"This base repeats {agreement:.1%} of the saved base's summaries. Changes are from the saved ones.")
-        known = (earlier["system"] == "base") & earlier["split"].isin(base["split"])
-        return earlier if known.any() else self.summaries(base)
+        return earlier if self.has_base(base["split"].iloc[0]) else self.summaries(base)
+
+    def has_base(self, split: str) -> bool:
+        """Whether the folder holds the rows of this run's base on the split."""
+        bases = own_base(pd.DataFrame({"base": [self._retrained]}), read_summaries(self.folders.results))
+        return any(bases["split"] == split)
 
     def _recipe(self) -> str:
         shared = {"seed", "corpus", "model", "entities", "selection", "training", "decoding"}

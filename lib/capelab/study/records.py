@@ -14,6 +14,7 @@ from capelab.files import replacing
 FORMAT = 1  # docs/reference.md describes it
 RUN = ["split", "system", "variant"]  # rows that agree in these are written, and replaced, together
 COSTS = ["training_seconds", "inference_seconds"]
+_ORIGIN = ["recipe", "base"]  # a hash of the settings, and the retrained base that a run was built on, if any
 _NAMES = ["split", "system", "alpha", "variant", "id", "summary"]
 _GZIP: Any = {"method": "gzip", "mtime": 0, "filename": ""}  # equal content gives equal bytes
 
@@ -39,11 +40,12 @@ def read_scores(path: Path) -> pd.DataFrame:
 def read_summaries(folder: Path) -> pd.DataFrame:
     """Every system's rows with its costs; none if the folder has none. Ids and text are exactly as written."""
     if not (folder / "summaries.jsonl.gz").is_file():
-        return pd.DataFrame(columns=[*_NAMES, *COSTS, "recipe"])
+        return pd.DataFrame(columns=[*_NAMES, *COSTS, *_ORIGIN])
     rows = pd.read_json(folder / "summaries.jsonl.gz", lines=True, dtype=False, convert_dates=False, precise_float=True)
     rows = rows.astype(dict.fromkeys(rows.columns.difference([*RUN, "id", "summary"]), float))
     rows["length"] = rows["summary"].str.split().str.len().where(rows["system"] != "lead").astype(float)
-    systems = pd.read_csv(folder / "systems.csv", dtype={"variant": str, "recipe": str})
+    systems = pd.read_csv(folder / "systems.csv", dtype=dict.fromkeys(["variant", *_ORIGIN], str))
+    systems = systems.reindex(columns=[*_NAMES[:4], *COSTS, *_ORIGIN]).astype({"base": object})
     return _plain_variant(rows).merge(_plain_variant(systems), "left", [*RUN, "alpha"])
 
 
@@ -68,9 +70,9 @@ def write_summaries(folder: Path, rows: pd.DataFrame, recipe: str) -> None:
         rows = pd.concat([earlier[~replaced], rows])
     rows = rows.sort_values(_NAMES[:5], na_position="first").drop_duplicates(_NAMES[:5])
     rows["summary"] = rows["summary"].where(rows["system"] != "lead", "")  # it is the corpus's own text
-    metrics = sorted(rows.columns.difference([*_NAMES, *COSTS, "recipe", "length", "document"]))
+    metrics = sorted(rows.columns.difference([*_NAMES, *COSTS, *_ORIGIN, "length", "document"]))
     with replacing(folder / "systems.csv") as systems, replacing(folder / "summaries.jsonl.gz") as scratch:
-        runs = rows[[*_NAMES[:4], *COSTS, "recipe"]].drop_duplicates(_NAMES[:4])
+        runs = rows.reindex(columns=[*_NAMES[:4], *COSTS, *_ORIGIN]).drop_duplicates(_NAMES[:4])
         runs.to_csv(systems, index=False, float_format="%.6g", lineterminator="\n")
         with scratch.open("wb") as file:
             rows[[*_NAMES, *metrics]].to_json(file, orient="records", lines=True, double_precision=9, compression=_GZIP)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from capelab.cape.merging import Merged, save_merged
 from capelab.errors import StudyError
-from capelab.results import compare, measured, with_costs
+from capelab.results import compare, measured, with_bases, with_costs
 from capelab.study.core import Study
 from capelab.study.published import beside_published, published
 
@@ -38,6 +38,7 @@ def save_table_2(study: Study, saved: pd.DataFrame) -> pd.DataFrame:
     """The paper's main table, from whichever of its systems the results folder holds."""
     systems = {*published("cape_table_2")["system"], "own"}
     rows = saved[(saved["split"] == "test") & saved["system"].isin(systems) & saved["variant"].isna()]
+    rows = with_bases(rows, saved)
     table = beside_published(compare(rows, measured(rows)), "cape_table_2", study.settings.corpus.name)
     study.save.table(with_costs(table, rows), "cape_table_2")
     return table
