@@ -24,9 +24,10 @@ def tables(root):
 
     own = readable(read("quick/own_findings").assign(published=None)).drop(columns="Published")
     detectors = (overview(read(f"xsum-cpu/summac_{name}")) for name in ("benchmark", "inaccuracy", "models"))
-    cape = side_by_side(read("xsum-cpu/cape_table_2")).T[CAPE_COLUMNS]
+    xsum = side_by_side(read("xsum-cpu/cape_table_2")).T[CAPE_COLUMNS]
+    cnndm = side_by_side(read("cnndm-cpu/cape_table_2")).T[[name for name in CAPE_COLUMNS if name != "cover"]]
     controls = side_by_side(read("xsum-cpu/controls")).T
-    return [markdown(table) for table in (readable(read("quick/claims")), own, cape, controls, *detectors)]
+    return [markdown(table) for table in (readable(read("quick/claims")), own, xsum, controls, cnndm, *detectors)]
 
 
 def test_the_results_page_has_every_recorded_row(root, tables):

@@ -11,7 +11,7 @@ cape:
   experiments: [ensemble, lead]
 metrics: {test: [dae], costly_rows: 60}
 
-minutes: {"01": 15, "02": 50, "03": 110, "05": 1, "06": 15}
+minutes: {"01": 10, "02": 60, "03": 70, "05": 3, "06": 15}
 downloads:
   google/flan-t5-small: 310
   google/flan-t5-base: 990
