@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from capelab.results import KEYS, METRIC_NAMES, own_base, system_label
+from capelab.results import KEYS, METRIC_NAMES, built_on, own_base, system_label
 
 # From Okabe and Ito's palette.
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#7f7f7f"
@@ -79,7 +79,7 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
     figure.set_figwidth(figure.get_figwidth() + 2)  # for the systems' names
     for axis, metric in zip(axes, metrics, strict=True):
         rows = systems[systems["metric"] == metric]
-        labels = [system_label(*key) for key in rows[KEYS].itertuples(index=False)]
+        labels = [system_label(*row[KEYS]) + built_on(row.to_frame().T) for _, row in rows.iterrows()]
         colours = [_SYSTEM_COLOURS.get(system, GREEN) for system in rows["system"]]
         errors = _errors(rows, "change", "change_low", "change_high")
         axis.use_sticky_edges = False
@@ -103,9 +103,8 @@ def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, floa
             line = pd.concat([base, line])
             low, high = (base["mean"].item() + line[end] for end in ("change_low", "change_high"))
             axis.fill_between(line["alpha"], low, high, color=colour, alpha=0.13, lw=0)
-            axis.plot(
-                line["alpha"], line["mean"], f"{marker}-", color=colour, label=system_label(system, variant=variant)
-            )
+            label = system_label(system, variant=variant) + built_on(line)
+            axis.plot(line["alpha"], line["mean"], f"{marker}-", color=colour, label=label)
         if floors and metric in floors:
             axis.axhline(floors[metric], color=GREY, linestyle="--", label="lowest value the rule allows")
         axis.set(xlabel="α (0 is the base)", ylabel=f"{METRIC_NAMES[metric]} (%)")
@@ -133,7 +132,7 @@ def trade_offs(table: pd.DataFrame, gain: str, costs: Sequence[str]) -> Any:
             x, y, path = across[own], up[own], own | up.index.isin(own_base(up[own], up).index)
             errors = {"xerr": _errors(x, "mean", "low", "high"), "yerr": _errors(y, "mean", "low", "high")}
             axis.errorbar(x["mean"], y["mean"], **errors, fmt="none", ecolor=colour, alpha=0.2)
-            axis.plot(x["mean"], y["mean"], marker, color=colour, label=system_label(system))
+            axis.plot(x["mean"], y["mean"], marker, color=colour, label=system_label(system) + built_on(y))
             if y["alpha"].notna().all():
                 axis.plot(across.loc[path, "mean"], up.loc[path, "mean"], color=colour, linewidth=1)
             elif system == "lead":  # mixtures of the base and the lead sentence

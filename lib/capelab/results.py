@@ -66,6 +66,15 @@ def system_label(system: str, alpha: float = math.nan, variant: str | None = Non
     return ", ".join(part for part in parts if isinstance(part, str))
 
 
+def built_on(rows: pd.DataFrame) -> str:
+    """What follows the label of a system whose base is a retrained one."""
+    return "".join(f", on base {name}" for name in _retrained(rows))
+
+
+def _retrained(rows: pd.DataFrame) -> list[str]:
+    return list(rows["base"].dropna().unique()) if "base" in rows else []
+
+
 def measured(results: pd.DataFrame) -> list[str]:
     """The metrics that these rows have, in the tables' order. One that every summary gets stays even if undefined."""
     always = ("entity_precision", "entity_recall", "bigrams_copied")
@@ -74,8 +83,7 @@ def measured(results: pd.DataFrame) -> list[str]:
 
 def own_base(rows: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     """From `results`, the rows of the base that one system's `rows` were built on."""
-    retrained = rows["base"].dropna().unique() if "base" in rows else []
-    if len(retrained):
+    if retrained := _retrained(rows):
         return results[(results["system"] == "retrained") & results["variant"].isin(retrained)]
     return results[results["system"] == "base"]
 
@@ -166,7 +174,6 @@ def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
 
     cells: dict[str, dict[str, str]] = {}
     for _, row in table.iterrows():
-        built_on = "" if pd.isna(row.get("base")) else f", on base {row['base']}"
-        column = cells.setdefault(system_label(*row[KEYS]) + built_on, {})
+        column = cells.setdefault(system_label(*row[KEYS]) + built_on(row.to_frame().T), {})
         column[METRIC_NAMES.get(row["metric"], row["metric"])] = cell(row)
     return pd.DataFrame(cells).fillna("")

@@ -70,6 +70,7 @@ def test_a_change_is_measured_from_the_systems_own_base(both):
         pytest.approx([30, 35]),
         pytest.approx([32, 33]),
     ]
+    assert [line.get_label() for line in figure.axes[0].lines] == ["CaPE_PP", "CaPE_SS, on base no. 2"]
     plots.plt.close(figure)
 
 
