@@ -10,6 +10,7 @@ from capelab.findings import readable
 from capelab.results import side_by_side
 
 CAPE_COLUMNS = ["Entity precision", "D_sum", "cover", "ROUGE-1", "Bigrams copied"]
+ABLATION_COLUMNS = ["Entity precision", "Entity recall", "ROUGE-1", "D_sum"]
 
 
 def markdown(table):
@@ -27,7 +28,10 @@ def tables(root):
     xsum = side_by_side(read("xsum-cpu/cape_table_2")).T[CAPE_COLUMNS]
     cnndm = side_by_side(read("cnndm-cpu/cape_table_2")).T[[name for name in CAPE_COLUMNS if name != "cover"]]
     controls = side_by_side(read("xsum-cpu/controls")).T
-    return [markdown(table) for table in (readable(read("quick/claims")), own, xsum, controls, cnndm, *detectors)]
+    ablated = pd.concat(read(f"xsum-cpu/cape_{name}") for name in ("table_1", "figure_3", "figure_4"))
+    ablations = side_by_side(ablated[ablated["alpha"].fillna(1) == 1].drop(columns="note")).T[ABLATION_COLUMNS]
+    claims = readable(read("quick/claims"))
+    return [markdown(table) for table in (claims, own, xsum, ablations, controls, cnndm, *detectors)]
 
 
 def test_the_results_page_has_every_recorded_row(root, tables):
