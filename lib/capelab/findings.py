@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from capelab.results import own_base
+from capelab.results import KEYS, own_base
 from capelab.stats import paired_difference
 
 REPRODUCED, NOT_REPRODUCED, TOO_LITTLE = "reproduced", "not reproduced", "too little data"
@@ -63,18 +63,29 @@ def _select(results: pd.DataFrame, system: System, other: System) -> pd.DataFram
 
 
 def difference(
-    results: Mapping[str, pd.DataFrame], split: str, metric: str, first: System, second: System, relative: bool = False
+    results: Mapping[str, pd.DataFrame],
+    split: str,
+    metric: str,
+    first: System,
+    second: System,
+    relative: bool = False,
+    seeds: Sequence[int] = (),
 ) -> Evidence:
-    """First minus second, from the first profile in `results` that has both: in points, or in percent of second."""
+    """First minus second, from the first profile in `results` that has both: in points, or in percent of second.
+
+    With further `seeds`, an article's score is its mean over the first training and those.
+    """
+    repeats = ([side._replace(variant=f"seed={seed}") for side in (first, second)] for seed in seeds)
+    trainings = [[first, second], *repeats]
     for profile, rows in results.items():
-        rows = rows[rows["split"] == split].set_index("id").sort_index()
-        sides = _select(rows, first, second), _select(rows, second, first)
-        a, b = (side.reindex(columns=[metric])[metric] for side in sides)
-        if a.count() and b.count():
+        rows = rows[rows["split"] == split].set_index("id").reindex(columns=[*KEYS, "base", metric])
+        pairs = [(_select(rows, one, other), _select(rows, other, one)) for one, other in trainings]
+        if all(side[metric].count() for pair in pairs for side in pair):
+            a, b = (pd.concat(sides).groupby("id")[metric].mean() for sides in zip(*pairs, strict=True))
             scale = 100 / (b.mean() if relative else 1)
-            bases = pd.concat(sides).reindex(columns=["base"])["base"].nunique(dropna=False)
+            bases = max(pd.concat(pair)["base"].nunique(dropna=False) for pair in pairs)
             apart = bases > 1 and "base" not in (first.name, second.name)
-            source = f"{profile}, {split}" + ", two bases" * apart
+            source = f"{profile}, {split}" + f", {len(pairs)} seeds" * bool(seeds) + ", two bases" * apart
             return Evidence(*paired_difference(scale * a, scale * b.loc[a.index]), len(a), source)
     return Evidence()
 

@@ -34,10 +34,13 @@ def keep_model(study: Study, merged: Merged, name: str, card: str) -> Path:
     return fresh.rename(folder)
 
 
+def table_2_systems(study: Study) -> set[str]:
+    return {*published("cape_table_2")["system"], *(f"cape_{name}" for name in study.settings.cape.variants), "own"}
+
+
 def save_table_2(study: Study, saved: pd.DataFrame) -> pd.DataFrame:
     """The paper's main table, from whichever of its systems the results folder holds."""
-    systems = {*published("cape_table_2")["system"], "own"}
-    rows = saved[(saved["split"] == "test") & saved["system"].isin(systems) & saved["variant"].isna()]
+    rows = saved[(saved["split"] == "test") & saved["system"].isin(table_2_systems(study)) & saved["variant"].isna()]
     rows = with_bases(rows, saved)
     table = beside_published(compare(rows, measured(rows)), "cape_table_2", study.settings.corpus.name)
     study.save.table(with_costs(table, rows), "cape_table_2")
