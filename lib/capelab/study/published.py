@@ -8,7 +8,7 @@ from capelab.study import places
 
 _CHOSE_DATA = {"p": ["entity_precision"], "d": ["dae_arc", "dae_summary"], "s": ["cover", "cover-fast"]}
 _MEASURES = {"cape_token": "p", "cape_token_d": "d", "pp_clean": "p", "pp_cc": "p", "filtered": "p"}
-_MEASURES |= {"expert_only": "p", "anti_only": "p"}
+_MEASURES |= {"expert_only": "p", "anti_only": "p", "expert_token": "p", "anti_token": "p"}
 
 
 def published(name: str) -> pd.DataFrame:

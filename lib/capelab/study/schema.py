@@ -93,7 +93,7 @@ class Sweep(Section):
 
 
 class Cape(Section):
-    variants: Annotated[list[Literal["pp", "dp", "dd", "pd"]], Listed, Field(min_length=1)] = ["pp"]
+    variants: Annotated[list[Literal["pp", "dp", "dd", "pd", "token"]], Listed, Field(min_length=1)] = ["pp"]
     experiments: Annotated[list[Experiment], Listed] = []
     seeds: Annotated[list[Count], Listed] = [1, 2]
     seeded: Annotated[list[Contrast], Listed] = ["pp", "token"]
