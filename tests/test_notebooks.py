@@ -117,6 +117,14 @@ def test_only_a_rerun_overlaps_notebooks_and_the_last_waits(rerun):
     assert events == (["start", "start", "end", "end", "start", "end"] if rerun else ["start", "end"] * 3)
 
 
+def test_the_findings_need_no_download_and_announce_none(tmp_path):
+    nothing = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "no models")}
+    result = run("capelab", "run", "--only", "08", "--out", "out", "--cache", "cache", cwd=tmp_path, **nothing)
+    assert result.returncode == 0, result.stderr
+    assert "Downloads" not in result.stderr
+    assert (pd.read_csv(tmp_path / "out" / "figures" / "claims.csv")["rows"] > 0).all()
+
+
 def test_a_misspelt_parameter_is_an_error(tmp_path):
     result = run("papermill", NOTEBOOKS[2].path, "out.ipynb", "-p", "alpha", "1", cwd=tmp_path)
     assert result.returncode

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capelab.findings import Evidence, System, difference, verdict, weakest
-from capelab.results import compare, examples, over_seeds, pick, seeds_side_by_side, side_by_side
+from capelab.results import compare, examples, pick, side_by_side
+from capelab.seeds import over_seeds, seeds_side_by_side
 from capelab.stats import mean_interval, paired_difference, randomization_test
 from capelab.study.published import beside_published
 
@@ -69,11 +70,13 @@ def test_verdicts(low, high, bar, expected):
 
 
 def test_seeds_are_averaged_and_a_missing_one_leaves_the_claim_open():
-    first, again = rows("cape_pp", 1, rouge1=[0.3, 0.5]), rows("cape_pp", 1, rouge1=[0.5, 0.7]).assign(variant="seed=1")
+    first = rows("cape_pp", 1, rouge1=[0.3, 0.5])
+    again = rows("cape_pp", 1, rouge1=[0.6, math.nan]).assign(variant="seed=1")
     once = rows("cape_dd", 1, rouge1=[0.9, 0.9])
     saved = pd.concat([rows("base", rouge1=[0.2, 0.4]), first, again, once])
     sides = {"p": saved}, "test", "rouge1", System("cape_pp", 1), System("base")
-    assert difference(*sides, seeds=[1]) == (*[pytest.approx(20)] * 3, 2, "p, test, 2 seeds")
+    found = difference(*sides, seeds=[1])
+    assert (found.ours, found.rows, found.source) == (pytest.approx(20), 2, "p, test, 2 seeds")
     assert difference(*sides, seeds=[1, 2]).rows == 0
     spread = seeds_side_by_side(over_seeds(compare(saved, ["rouge1"])))
     assert spread.to_dict() == {"CaPE_PP, α = 1, 2 seeds": {"ROUGE-1": "+20.0 (+10.0 to +30.0)"}}

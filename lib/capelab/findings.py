@@ -73,7 +73,7 @@ def difference(
 ) -> Evidence:
     """First minus second, from the first profile in `results` that has both: in points, or in percent of second.
 
-    With further `seeds`, an article's score is its mean over the first training and those.
+    With further `seeds`, it is the mean difference over the first training and those.
     """
     repeats = ([side._replace(variant=f"seed={seed}") for side in (first, second)] for seed in seeds)
     trainings = [[first, second], *repeats]
@@ -81,12 +81,13 @@ def difference(
         rows = rows[rows["split"] == split].set_index("id").reindex(columns=[*KEYS, "base", metric])
         pairs = [(_select(rows, one, other), _select(rows, other, one)) for one, other in trainings]
         if all(side[metric].count() for pair in pairs for side in pair):
-            a, b = (pd.concat(sides).groupby("id")[metric].mean() for sides in zip(*pairs, strict=True))
-            scale = 100 / (b.mean() if relative else 1)
+            ids = pairs[0][0].index.sort_values()
+            a, b = (pd.DataFrame([side.loc[ids, metric] for side in sides]) for sides in zip(*pairs, strict=True))
+            scale = 100 / (b.mean(axis=1).mean() if relative else 1)
             bases = max(pd.concat(pair)["base"].nunique(dropna=False) for pair in pairs)
             apart = bases > 1 and "base" not in (first.name, second.name)
             source = f"{profile}, {split}" + f", {len(pairs)} seeds" * bool(seeds) + ", two bases" * apart
-            return Evidence(*paired_difference(scale * a, scale * b.loc[a.index]), len(a), source)
+            return Evidence(*paired_difference(scale * a, scale * b), len(ids), source)
     return Evidence()
 
 

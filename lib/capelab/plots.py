@@ -129,14 +129,16 @@ def trade_offs(table: pd.DataFrame, gain: str, costs: Sequence[str]) -> Any:
         systems = up.loc[up["system"] != "retrained", "system"].unique()
         for system, colour, marker in zip(systems, cycle(["#000000", *PALETTE[:-1]]), cycle(_MARKERS)):
             own = up["system"].isin(_BASES if system == "base" else [system])
-            x, y, path = across[own], up[own], own | up.index.isin(own_base(up[own], up).index)
+            x, y = across[own], up[own]
             errors = {"xerr": _errors(x, "mean", "low", "high"), "yerr": _errors(y, "mean", "low", "high")}
             axis.errorbar(x["mean"], y["mean"], **errors, fmt="none", ecolor=colour, alpha=0.2)
             axis.plot(x["mean"], y["mean"], marker, color=colour, label=system_label(system) + built_on(y))
-            if y["alpha"].notna().all():
-                axis.plot(across.loc[path, "mean"], up.loc[path, "mean"], color=colour, linewidth=1)
-            elif system == "lead":  # mixtures of the base and the lead sentence
-                axis.plot(across.loc[path, "mean"], up.loc[path, "mean"], ":", color=colour)
+            for _, run in y.groupby("variant", dropna=False):
+                path = run.index.union(own_base(run, up).index)
+                if run["alpha"].notna().all():
+                    axis.plot(across.loc[path, "mean"], up.loc[path, "mean"], color=colour, linewidth=1)
+                elif system == "lead":  # mixtures of the base and the lead sentence
+                    axis.plot(across.loc[path, "mean"], up.loc[path, "mean"], ":", color=colour)
         axis.set(xlabel=f"{METRIC_NAMES[cost]} (%)")
         models = across[across["system"] != "lead"].dropna(subset=["low", "high"])
         if cost != costs[-1] and len(models):

@@ -120,24 +120,6 @@ def compare(results: pd.DataFrame, metrics: Sequence[str], seed: int = 0) -> pd.
     return pd.DataFrame(rows, columns=columns + ["base"] * any(results["system"] == "retrained"))
 
 
-def over_seeds(table: pd.DataFrame) -> pd.DataFrame:
-    """From a comparison, each system that was trained with several seeds: its mean, lowest and highest change."""
-    repeated = table["variant"].astype(str).str.startswith("seed=")
-    rows = table[table["system"].isin(table.loc[repeated, "system"]) & (repeated | table["variant"].isna())]
-    changes = rows.groupby(["system", "alpha", "metric"], sort=False)["change"]
-    return changes.agg(seeds="count", change="mean", lowest="min", highest="max").reset_index()
-
-
-def seeds_side_by_side(table: pd.DataFrame) -> pd.DataFrame:
-    """The result of `over_seeds` for reading: `mean (lowest to highest)`."""
-    cells: dict[str, dict[str, str]] = {}
-    for _, row in table.iterrows():
-        column = cells.setdefault(f"{system_label(row['system'], row['alpha'])}, {row['seeds']} seeds", {})
-        name = METRIC_NAMES.get(row["metric"], row["metric"])
-        column[name] = f"{row['change']:+.1f} ({row['lowest']:+.1f} to {row['highest']:+.1f})"
-    return pd.DataFrame(cells)
-
-
 def with_costs(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     """A comparison, with each system's measured seconds of training, and of inference for one article."""
     costs = results.drop_duplicates(KEYS)[[*KEYS, "training_seconds", "inference_seconds"]]

@@ -50,12 +50,15 @@ def _paired(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray
 
 
 def paired_difference(system: ArrayLike, base: ArrayLike, seed: int = 0, resamples: int = RESAMPLES) -> Estimate:
-    """mean(system) - mean(base), with a bootstrap interval that resamples the articles for both at once."""
-    a, b = _paired(system, base)
-    random = np.random.default_rng(seed)
-    samples = (random.integers(len(a), size=shape) for shape in _blocks(resamples, len(a)))
-    draws = np.concatenate([_mean(a[rows]) - _mean(b[rows]) for rows in samples])
-    return percentile_interval(float(_mean(a) - _mean(b)), draws)
+    """mean(system) - mean(base), with a bootstrap interval that resamples the articles for both at once.
+
+    Each side may have a row for each of several trainings. The result is then the mean of their differences.
+    """
+    a, b = np.atleast_2d(*_paired(system, base))
+    random, articles = np.random.default_rng(seed), a.shape[1]
+    samples = (random.integers(articles, size=shape) for shape in _blocks(resamples, articles))
+    draws = np.concatenate([(_mean(a[:, rows]) - _mean(b[:, rows])).mean(axis=0) for rows in samples])
+    return percentile_interval(float((_mean(a) - _mean(b)).mean()), draws)
 
 
 def mean_interval(values: ArrayLike, seed: int = 0, resamples: int = RESAMPLES) -> Estimate:

@@ -119,7 +119,7 @@ def _plan(profile: NamedProfile, notebooks: Sequence[Notebook], parts: str | Non
         basis = "" if profile.built_in and not profile.changed else ", for the built-in profile's sizes"
         basis += ", for all the parts together" if parts else ""
         lines.append(f"Expect {duration(total)} on 2 cores from an empty cache{basis}. A stopped run resumes.")
-    if settings.downloads:
+    if settings.downloads and needed != {"08"}:  # which reads only saved results
         lines.append(f"Downloads, made once ({sum(settings.downloads.values()):,} MB):")
         lines += [f"  {size:>6,} MB  {name}" for name, size in settings.downloads.items()]
     return "\n".join(lines)
