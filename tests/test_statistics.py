@@ -46,6 +46,12 @@ def test_a_comparison_pairs_by_id_and_leaves_gaps_out_of_their_own_mean():
         compare(pd.concat([base, cape[:2]]), ["rouge1"])
 
 
+def test_thresholds_are_compared_in_the_order_of_their_numbers():
+    anti = [rows("anti_d", rouge1=[0.1, 0.2]).assign(variant=f"errors>={count}") for count in (10, 2, 15, 5)]
+    table = compare(pd.concat([rows("base", rouge1=[0.1, 0.2]), *anti]), ["rouge1"])
+    assert table["variant"].dropna().tolist() == ["errors>=2", "errors>=5", "errors>=10", "errors>=15"]
+
+
 def test_published_values_match_on_alpha_and_a_circular_metric_is_marked():
     scores = {"entity_precision": [0.5, 1.0], "rouge1": [0.2, 0.3]}
     results = pd.concat([rows("base", **scores), rows("cape_dp", 0.6, **scores), rows("cape_dp", 1.0, **scores)])

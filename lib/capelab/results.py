@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -94,6 +95,12 @@ def with_bases(rows: pd.DataFrame, saved: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rows, bases[bases["variant"].isin(rows["base"].dropna()) & bases["split"].isin(rows["split"])]])
 
 
+def _threshold(variant: object) -> float:
+    """The number in a variant such as `errors>=10`, which as text would sort before `errors>=2`."""
+    found = re.search(r"[<>]=(.+)", str(variant))
+    return float(found[1]) if found else 0
+
+
 def compare(results: pd.DataFrame, metrics: Sequence[str], seed: int = 0) -> pd.DataFrame:
     """A row for each system and metric: its mean, and its paired change from its base, both with 95% intervals.
 
@@ -103,7 +110,7 @@ def compare(results: pd.DataFrame, metrics: Sequence[str], seed: int = 0) -> pd.
     """
     groups, order = results.sort_values("id").groupby(KEYS, dropna=False), list(SYSTEM_NAMES)
     rows = []
-    for key, group in sorted(groups, key=lambda item: order.index(item[0][0])):
+    for key, group in sorted(groups, key=lambda item: (order.index(item[0][0]), _threshold(item[0][2]))):
         base = own_base(group, results).set_index("id").sort_index()
         if list(group["id"]) != list(base.index):
             raise ValueError(f"{system_label(*key)} and the base do not cover the same articles, once each.")
