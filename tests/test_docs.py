@@ -28,12 +28,13 @@ def tables(root):
     detectors = (overview(read(f"xsum-cpu/summac_{name}")) for name in ("benchmark", "inaccuracy", "models"))
     xsum = side_by_side(read("xsum-cpu/cape_table_2")).T[CAPE_COLUMNS]
     cnndm = side_by_side(read("cnndm-cpu/cape_table_2")).T[[name for name in CAPE_COLUMNS if name != "cover"]]
+    judges = side_by_side(read("xsum-cpu/cape_table_3")).T
     controls = side_by_side(first_seed(read("xsum-cpu/controls"))).T
     seeds = seeds_side_by_side(read("xsum-cpu/seeds")).T
     ablated = pd.concat(read(f"xsum-cpu/cape_{name}") for name in ("table_1", "figure_3", "figure_4"))
     ablations = side_by_side(ablated[ablated["alpha"].fillna(1) == 1].drop(columns="note")).T[ABLATION_COLUMNS]
     claims = readable(read("quick/claims"))
-    return [markdown(table) for table in (claims, own, xsum, ablations, controls, seeds, cnndm, *detectors)]
+    return [markdown(table) for table in (claims, own, xsum, judges, ablations, controls, seeds, cnndm, *detectors)]
 
 
 def test_the_results_page_has_every_recorded_row(root, tables):
