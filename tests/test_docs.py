@@ -7,7 +7,7 @@ import pytest
 
 from capelab.detectors.reports import overview
 from capelab.findings import readable
-from capelab.results import side_by_side
+from capelab.results import METRIC_NAMES, side_by_side
 from capelab.seeds import first_seed, seeds_side_by_side
 
 CAPE_COLUMNS = ["Entity precision", "D_sum", "cover", "ROUGE-1", "Bigrams copied"]
@@ -17,6 +17,12 @@ ABLATION_COLUMNS = ["Entity precision", "Entity recall", "ROUGE-1", "D_sum"]
 def markdown(table):
     rows = [["", *table.columns], ["---"] * (1 + table.shape[1]), *table.reset_index().to_numpy()]
     return [f"| {' | '.join(map(str, row))} |" for row in rows]
+
+
+def against_published(rows):
+    rows = rows.dropna(subset="published").set_index("metric").rename(index=METRIC_NAMES)
+    ours = rows.apply("{0[mean]:.1f} [{0[low]:.1f}, {0[high]:.1f}]".format, axis=1)
+    return pd.DataFrame({"Ours": ours, "Published, whole test split": rows["published"].map("{:.2f}".format)}).T
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +40,9 @@ def tables(root):
     ablated = pd.concat(read(f"xsum-cpu/cape_{name}") for name in ("table_1", "figure_3", "figure_4"))
     ablations = side_by_side(ablated[ablated["alpha"].fillna(1) == 1].drop(columns="note")).T[ABLATION_COLUMNS]
     claims = readable(read("quick/claims"))
-    return [markdown(table) for table in (claims, own, xsum, judges, ablations, controls, seeds, cnndm, *detectors)]
+    bart = against_published(read("paper-cnndm-few-rows/cape_table_2").query("system == 'base' and n == 100"))
+    summarizers = xsum, judges, ablations, controls, seeds, cnndm, bart
+    return [markdown(table) for table in (claims, own, *summarizers, *detectors)]
 
 
 def test_the_results_page_has_every_recorded_row(root, tables):
