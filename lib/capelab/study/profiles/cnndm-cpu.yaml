@@ -5,7 +5,8 @@ cape_only: true
 corpus: {name: cnndm, validation: 150, test: 400}
 model: {prompt: "Summarize this article:", source_tokens: 512, base_pairs: 1500}
 selection: {noisy: 0.75, annotated: 2000, pairs: 200}
-training: {summary_tokens: 128}
+# Eight articles of 512 tokens at once would need more than 8 GB.
+training: {summary_tokens: 128, micro_batch: 4}
 decoding: {min_tokens: 40, max_tokens: 128, no_repeat_ngram: 3}
 cape:
   experiments: [ensemble, lead]
