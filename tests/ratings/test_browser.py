@@ -54,8 +54,8 @@ def lab(tmp_path):
         info = eventually(lambda: "".join(path.read_text() for path in home.rglob("jpserver-*.json")))
         yield f"http://127.0.0.1:{json.loads(info)['port']}/lab/tree/widget.ipynb?token={token}"
     finally:
-        server.terminate()
-        server.wait(PATIENCE)
+        server.kill()  # terminate() can hang while a kernel starts; kernels exit when their server is gone
+        server.wait()
 
 
 @pytest.fixture
@@ -69,6 +69,8 @@ def browser(tmp_path):
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         options.add_argument("--no-sandbox")  # Chromium refuses to start as root without it
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        # A headless page may never get the focus, and JupyterLab then has no current notebook to run.
+        driver.execute_cdp_cmd("Emulation.setFocusEmulationEnabled", {"enabled": True})
         yield driver
 
 
