@@ -58,6 +58,14 @@ def test_the_readmes_results_are_recorded_rows(root, tables):
     assert [row for row in rows if not any(row in table for table in tables)] == []
 
 
+def test_the_readme_counts_the_recorded_verdicts(root):
+    verdicts = list(pd.read_csv(root / "figures" / "quick" / "claims.csv")["verdict"])
+    counts = map(verdicts.count, ["reproduced", "not reproduced", "too little data"])
+    readme = (root / "README.md").read_text(encoding="utf-8")
+    assert f"the papers' {len(verdicts)} claims" in readme
+    assert "finds {} reproduced, {} not reproduced and {} with too little data".format(*counts) in readme
+
+
 def test_every_link_leads_somewhere(root):
     broken = []
     for page in [root / "README.md", *(root / "docs").glob("*.md")]:

@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 
 from capelab.exercises import verdict
+from capelab.ratings import export_packet
 from capelab.results import SYSTEM_NAMES
 from capelab.study import runner
 from capelab.study.catalog import COMMON_PARAMETERS, NOTEBOOKS
@@ -66,6 +67,25 @@ def test_plain_papermill_works_offline_from_another_folder_and_gives_the_same_ta
     assert result.returncode == 0, result.stderr
     first, second = (path / "figures" / "cape_table_4.csv" for path in (folder / "out", tmp_path / "again"))
     assert first.read_text() == second.read_text()
+
+
+@with_smoke
+def test_a_student_rates_the_lecturers_sheet_and_has_no_key_to_it(smoke, tmp_path):
+    def notebook_05(person, *parameters):
+        common = ["-p", "profile", "smoke", "-p", "out_dir", person, "-p", "cache_dir", smoke[0] / "cache"]
+        result = run("papermill", NOTEBOOKS[4].path, f"{person}.ipynb", *common, *parameters, cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+        (key,) = (tmp_path / person / "ratings" / "keys").iterdir()
+        return json.loads(key.read_text())
+
+    pairs = pd.DataFrame({"id": ["a"], "document": "Only the lecturer has this.", "base": "One.", "cape": "Two."})
+    sheet = export_packet(pairs, tmp_path / "sent", raters=1, overlap=1).handout / "rater-01.csv"
+    lecturers, students = (
+        notebook_05("lecturer", "-p", "packet_seed", 4711),
+        notebook_05("student", "-p", "sheet", sheet),
+    )
+    assert (lecturers["seed"], students["seed"]) == (4711, 0)
+    assert "Only the lecturer has this." in (tmp_path / "student.ipynb").read_text(encoding="utf-8")
 
 
 @with_smoke
@@ -123,6 +143,20 @@ def test_the_findings_need_no_download_and_announce_none(tmp_path):
     assert result.returncode == 0, result.stderr
     assert "Downloads" not in result.stderr
     assert (pd.read_csv(tmp_path / "out" / "figures" / "claims.csv")["rows"] > 0).all()
+
+
+@pytest.mark.parametrize(("labels", "used"), [("human", True), ("synthetic", False)])
+def test_a_new_benchmark_settles_a_claim_only_on_human_labels(tmp_path, labels, used):
+    (figures := tmp_path / "out" / "figures").mkdir(parents=True)
+    (figures / "summac_contrasts.csv").write_text(
+        "first,second,measure,difference,low,high,rows\nSummaC-Conv,SummaC-ZS,accuracy_test_fitted,3,2,4,99999\n"
+    )
+    options = ["--set", f"benchmark.data={labels}", "--out", "out", "--cache", "cache"]
+    result = run("capelab", "run", "--only", "08", *options, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    rows = pd.read_csv(figures / "claims.csv").set_index("claim")["rows"]
+    assert list(rows.index[rows == 99999]) == ["SummaC-Conv beats SummaC-ZS"] * used
+    assert (rows > 0).all()
 
 
 def test_a_misspelt_parameter_is_an_error(tmp_path):

@@ -91,11 +91,12 @@ def difference(
     return Evidence()
 
 
-def detector_difference(contrasts: pd.DataFrame | None, profile: str, first: str, second: str) -> Evidence:
-    """From a table of paired tests: the difference in balanced accuracy, with thresholds fitted as in the paper."""
-    for row in [] if contrasts is None else contrasts.to_dict("records"):
-        if (row["first"], row["second"], row["measure"]) == (first, second, "accuracy_test_fitted"):
-            return Evidence(row["difference"], row["low"], row["high"], row["rows"], f"{profile}, human labels")
+def detector_difference(contrasts: Mapping[str, pd.DataFrame], first: str, second: str) -> Evidence:
+    """The difference in balanced accuracy, thresholds fitted as in the paper, from the first profile that has it."""
+    for profile, tests in contrasts.items():
+        for row in tests.to_dict("records"):
+            if (row["first"], row["second"], row["measure"]) == (first, second, "accuracy_test_fitted"):
+                return Evidence(row["difference"], row["low"], row["high"], row["rows"], f"{profile}, human labels")
     return Evidence()
 
 

@@ -33,7 +33,7 @@ class Choice:
 
 
 def within_tolerance(means: pd.DataFrame, base: pd.Series, tolerance: float) -> pd.Series:
-    """For each alpha (a row of `means`): are ROUGE-1 and entity recall within a relative `tolerance` of the base's?"""
+    """For each alpha (a row of `means`): do ROUGE-1 and entity recall lose at most `tolerance` of the base's?"""
     guarded = [metric for metric in ("rouge1", "entity_recall") if pd.notna(base[metric])]
     return (means[guarded] >= (1 - tolerance) * base[guarded].astype(float)).all(axis=1)
 

@@ -46,6 +46,15 @@ def show_recorded_figure(number: str, name: str) -> None:
         display(Image(picture, alt=f"{name.replace('_', ' ')}, recorded under the profile {PROFILE}."))
 
 
+def recorded_contrasts(study: Study) -> dict[str, pd.DataFrame]:
+    """The detectors' paired tests on human labels, by profile. Another study on those labels comes first."""
+    folders = {PROFILE: places.ROOT / "figures" / PROFILE}
+    if study.settings.benchmark.data == "human":
+        folders = {study.save.profile.label: study.save.folders.figures} | folders
+    paths = {name: folder / "summac_contrasts.csv" for name, folder in folders.items()}
+    return {name: pd.read_csv(path) for name, path in paths.items() if path.is_file()}
+
+
 def recorded_results(study: Study) -> dict[str, pd.DataFrame]:
     """Per-example results by profile, the largest study first. A study on other data or models precedes them."""
     folders = {name: places.ROOT / "data" / "results" / name for name in (PROFILE, "quick")}
