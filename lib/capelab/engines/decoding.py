@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from capelab.engines.memo import Memo, forgetful
+from capelab.engines.memory import return_freed_memory
 from capelab.engines.models import Checkpoint, best_device, load_config, load_tokenizer, sorted_batches
 
 # The architectures whose CTranslate2 output the tests compare with transformers.
@@ -140,6 +141,7 @@ class Writer:
 
     @cached_property
     def _model(self) -> Generator:
+        return_freed_memory()
         return Generator(self._source.load(), load_tokenizer(self._source.origin), *self._settings)
 
     def __call__(self, texts: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
-"""A setting of the memory allocator that speeds up models on a CPU."""
+"""When the memory allocator keeps freed memory, for speed on a CPU, and when it gives it back."""
 
 import ctypes
+import gc
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
@@ -16,3 +17,10 @@ def reuse_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**28)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def return_freed_memory() -> None:
+    """Hand back what earlier models left behind. CTranslate2's threads have their own heaps, and cannot reuse it."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
