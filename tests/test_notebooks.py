@@ -70,7 +70,7 @@ def test_plain_papermill_works_offline_from_another_folder_and_gives_the_same_ta
 
 
 @with_smoke
-def test_a_student_rates_the_lecturers_sheet_and_has_no_key_to_it(smoke, tmp_path):
+def test_the_lecturer_sets_the_packets_seed_and_a_student_opens_the_sheet_they_were_sent(smoke, tmp_path):
     def notebook_05(person, *parameters):
         common = ["-p", "profile", "smoke", "-p", "out_dir", person, "-p", "cache_dir", smoke[0] / "cache"]
         result = run("papermill", NOTEBOOKS[4].path, f"{person}.ipynb", *common, *parameters, cwd=tmp_path)
