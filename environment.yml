@@ -28,7 +28,6 @@ dependencies:
   - ipywidgets=8.1.9
   - papermill=2.7.0
   - matplotlib-base=3.11.2
-  - seaborn-base=0.13.2
   # settings, downloads and progress
   - pydantic=2.14.1
   - pyyaml=6.0.3
@@ -47,3 +46,4 @@ dependencies:
   - pip:
       - ctranslate2==4.9.4
       - krippendorff==0.9.0
+      - peft==0.22.0

@@ -10,9 +10,10 @@ import yaml
 from hypothesis import settings
 
 from capelab.data import example
-from capelab.engines.models import locate, quiet_transformers
-from capelab.study.catalog import find_notebook
-from capelab.study.opening import make_study
+from capelab.models.checkpoint import locate, quiet_transformers
+from capelab.study.course import find_notebook
+from capelab.study.notebook import NotebookStudy
+from capelab.study.results import choose_folders
 from capelab.study.profile import load_profile
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -22,7 +23,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also run the browser, wheel and several-process tests")
+    parser.addoption("--slow", action="store_true", help="also run the browser and several-process tests")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -76,7 +77,7 @@ def tokenizer(corpus):
 
 @pytest.fixture(scope="session")
 def tiny(tokenizer, tmp_path_factory):
-    """`tiny(kind, seed, **config)` is a checkpoint of a T5, a BART, a GPT-2 or an NLI classifier."""
+    """`tiny(kind, seed, **config)` is a checkpoint of a T5, a BART, a GPT-2, an NLI classifier or a reader (qa)."""
     import torch
 
     hf, made = quiet_transformers(), {}
@@ -91,6 +92,7 @@ def tiny(tokenizer, tmp_path_factory):
         "bart": (hf.BartForConditionalGeneration, hf.BartConfig, bart | {"d_model": 32, "init_std": 0.3}),
         "gpt2": (hf.GPT2LMHeadModel, hf.GPT2Config, {"n_embd": 8, "n_layer": 1, "n_head": 1}),
         "nli": (hf.BertForSequenceClassification, hf.BertConfig, bert | labels),
+        "qa": (hf.BertForQuestionAnswering, hf.BertConfig, bert),
     }
 
     def make(kind, seed=0, **changes):
@@ -106,32 +108,53 @@ def tiny(tokenizer, tmp_path_factory):
     return make
 
 
-@pytest.fixture
-def own_profile(tmp_path, corpus, tiny):
-    """A user's profile, with a CSV corpus beside it and tiny models."""
-    corpus.to_csv(tmp_path / "pairs.csv", index=False)
-    nli = str(tiny("nli").folder)
+@pytest.fixture(scope="session")
+def write_profile(corpus, tiny):
+    """`write_profile(folder)` is the path of a user's profile, with a CSV corpus beside it and tiny models."""
+    nli, t5 = str(tiny("nli").folder), str(tiny("t5").folder)
     content = {
         "corpus": {"name": "pairs.csv", "validation": 4, "test": 6},
-        "model": {"name": str(tiny("t5").folder), "source_tokens": 32},
+        "model": {"name": t5, "source_tokens": 32},
         "selection": {"pairs": 8, "min_pairs": 4},
         "training": {"batch_size": 2, "learning_rate": 0.01},
         "decoding": {"max_tokens": 8},
         "sweep": {"alphas": [0.5, 1]},
-        "metrics": {"sampled": []},
+        "metrics": {"sampled": [], "bertscore_model": nli, "bertscore_layer": 2},
         "summac": {"nli_model": nli, "train_articles": 6, "validation_articles": 4, "test_articles": 6},
-        "detectors": {"cover_model": nli, "classifier_model": nli, "dae_model": nli, "synthetic_articles": 8},
+        "detectors": {
+            **dict.fromkeys(("cover_model", "large_model", "classifier_model", "dae_model"), nli),
+            **{"question_model": t5, "answer_model": str(tiny("qa").folder), "synthetic_articles": 8, "dae": "head"},
+        },
     }
-    (tmp_path / "mine.yaml").write_text(yaml.safe_dump(content))
-    return tmp_path / "mine.yaml"
+
+    def write(folder):
+        corpus.to_csv(folder / "pairs.csv", index=False)
+        (folder / "mine.yaml").write_text(yaml.safe_dump(content))
+        return folder / "mine.yaml"
+
+    return write
+
+
+@pytest.fixture
+def own_profile(write_profile, tmp_path):
+    return write_profile(tmp_path)
 
 
 @pytest.fixture
 def open_own(own_profile, tmp_path):
-    """`open_own("key=value", ...)` is a fresh study of that profile."""
+    """`open_own("key=value", ...)` is a fresh study of that profile, as a notebook has it."""
 
-    def make(*overrides, cache="cache"):
+    def make(*overrides, cache="cache", notebook="03", parts=None):
         profile = load_profile(str(own_profile), overrides)
-        return make_study(profile, find_notebook("03"), None, tmp_path / "out", tmp_path / cache)
+        folders = choose_folders(profile, tmp_path / "out", by_runner=False)
+        return NotebookStudy(profile, find_notebook(notebook), folders, tmp_path / cache, parts=parts)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def with_cape():
+    """`with_cape(study)` is its headline model at alpha 1."""
+    from capelab.cape import merge
+
+    return lambda study: merge(study.base, *study.contrast().train(study.base), 1.0)

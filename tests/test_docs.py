@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from capelab.detectors.reports import overview
-from capelab.findings import readable
-from capelab.results import METRIC_NAMES, side_by_side
+from capelab.report.claims import readable
+from capelab.report.comparisons import METRIC_NAMES, side_by_side
 from capelab.seeds import first_seed, seeds_side_by_side
 
 CAPE_COLUMNS = ["Entity precision", "D_sum", "cover", "ROUGE-1", "Bigrams copied"]

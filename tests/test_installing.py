@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from capelab.study.catalog import NOTEBOOKS
-from capelab.study.lab import copy_notebooks
+from capelab.study.course import NOTEBOOKS
+from capelab.cli.lab import copy_notebooks
 
 
 def test_help_imports_nothing_heavy():

@@ -14,13 +14,13 @@ import nbformat
 import pandas as pd
 import pytest
 
-from capelab.exercises import verdict
+from capelab.report.exercises import verdict
 from capelab.ratings import export_packet
-from capelab.results import SYSTEM_NAMES
+from capelab.report.comparisons import SYSTEM_NAMES
 from capelab.study import runner
-from capelab.study.catalog import COMMON_PARAMETERS, NOTEBOOKS
+from capelab.study.course import COMMON_PARAMETERS, NOTEBOOKS
 from capelab.study.records import read_scores, read_summaries, write_summaries
-from capelab.study.schema import Part
+from capelab.study.settings import Part
 
 each_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.number)
 with_smoke = pytest.mark.xdist_group("smoke")  # one worker runs it, once

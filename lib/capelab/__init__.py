@@ -8,7 +8,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 
 if TYPE_CHECKING:
     from capelab.detectors.base import Detector
@@ -18,7 +18,7 @@ __all__ = ["StudyError", "load_detector", "merge"]
 
 def load_detector(name: str = "cover", **options: Any) -> Detector:
     """A detector whose `score(pairs)` gives each (document, summary) pair a number; higher means more consistent."""
-    from capelab.detectors.catalog import build_detector
+    from capelab.detectors.registry import build_detector
 
     return build_detector(name, options)
 
@@ -26,9 +26,9 @@ def load_detector(name: str = "cover", **options: Any) -> Detector:
 def merge(base: str | Path, expert: str | Path, anti: str | Path, alpha: float, out: str | Path) -> None:
     """Write base + alpha x (expert - anti) to the new folder `out`. Each model is a folder or a name on the Hub."""
     from capelab.cape.card import model_card
-    from capelab.cape.merging import Merged, save_merged
-    from capelab.engines.models import locate
+    from capelab.cape.merging import Merged
+    from capelab.models.checkpoint import locate
 
     details = f"Expert: {expert}. Anti-expert: {anti}. The effect of this merge has not been measured."
     start, better, worse = (locate(name, hashed=False) for name in (base, expert, anti))
-    save_merged(Merged(start, better, worse, alpha), Path(out), model_card(str(base), alpha, details))
+    Merged(start, better, worse, alpha).save(Path(out), model_card(str(base), alpha, details))

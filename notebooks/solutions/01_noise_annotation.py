@@ -1,6 +1,6 @@
 """Solutions to the exercises of notebook 01."""
 
-from capelab.text import words
+from capelab.metrics import words
 
 
 def pooled_precision(supported, total):

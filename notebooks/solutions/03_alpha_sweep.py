@@ -5,13 +5,13 @@ from itertools import product
 import numpy as np
 
 
-def cape(base, expert, anti, alpha):
+def contrasted(base, expert, anti, alpha):
     return base + alpha * (expert - anti)
 
 
 def wise_ft(base, expert, alpha):
     # The base stands in for the anti-expert, so nothing cancels the expert's change of style.
-    return cape(base, expert, base, alpha)
+    return contrasted(base, expert, base, alpha)
 
 
 def exact_p(differences):

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def auc(consistent, inconsistent):
+def roc_auc(consistent, inconsistent):
     return np.mean([(good > bad) + (good == bad) / 2 for good in consistent for bad in inconsistent])
 
 

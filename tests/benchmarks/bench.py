@@ -43,7 +43,7 @@ def versus(ours, theirs, note):
 
 
 def decode(beams):
-    from capelab.metrics.overlap import rouge
+    from capelab.metrics.wording import rouge
 
     references = [summary for _, summary in sides.pairs(sides.DECODED)]
     runs = alone(sides.decode_ours, beams), alone(sides.decode_plain, beams)

@@ -9,8 +9,8 @@ from io import StringIO
 from itertools import chain, cycle, islice
 from pathlib import Path
 
-from capelab.engines.memory import reuse_freed_memory
-from capelab.engines.models import best_device, load_tokenizer, locate, quiet_transformers
+from capelab.models.memory import reuse_freed_memory
+from capelab.models.checkpoint import best_device, load_tokenizer, locate, quiet_transformers
 
 SUMMARIZER, NLI = "google/flan-t5-small", "cross-encoder/nli-MiniLM2-L6-H768"
 PROMPT, SOURCE_TOKENS, SUMMARY_TOKENS = "Summarize this article in one sentence: ", 256, 64
@@ -25,7 +25,7 @@ def timed(work):
 
 
 def open_quick(*overrides, cache=None):
-    from capelab.study.catalog import find_notebook
+    from capelab.study.course import find_notebook
     from capelab.study.opening import make_study
     from capelab.study.profile import load_profile
 
@@ -34,10 +34,10 @@ def open_quick(*overrides, cache=None):
 
 def pairs(count):
     """The first (article, lead) pairs of the default corpus's training split, repeated if it has too few."""
-    from capelab.study import places
+    from capelab.common import places
     from capelab.study.cache import Cache
-    from capelab.study.corpora import load_corpus
-    from capelab.study.schema import Corpus
+    from capelab.data.corpora import load_corpus
+    from capelab.study.settings import Corpus
 
     train = load_corpus(Corpus(), 0, None, Cache(places.runs() / "cache")).splits["train"]
     return list(islice(cycle(zip(train["document"], train["summary"], strict=True)), count))
@@ -50,7 +50,7 @@ def plain(auto_class, name):
 
 def decode_ours(beams):
     """The conversion to CTranslate2 is timed, since a sweep pays it for every alpha."""
-    from capelab.engines.decoding import Decoding, Generator
+    from capelab.models.generate import Decoding, Generator
 
     reuse_freed_memory()
     checkpoint, texts = locate(SUMMARIZER), [PROMPT + document for document, _ in pairs(DECODED)]
@@ -59,7 +59,7 @@ def decode_ours(beams):
 
 
 def decode_plain(beams):
-    from capelab.engines.decoding import Decoding
+    from capelab.models.generate import Decoding
 
     model, tokenizer = plain("AutoModelForSeq2SeqLM", SUMMARIZER)
     texts = [PROMPT + document for document, _ in pairs(DECODED)]
@@ -93,7 +93,7 @@ def summac_plain():
 
     from capelab.detectors.base import regroup
     from capelab.detectors.summac import Blocks, zero_shot
-    from capelab.engines.nli import MAX_TOKENS, label_order
+    from capelab.models.nli import MAX_TOKENS, label_order
 
     model, tokenizer = plain("AutoModelForSequenceClassification", NLI)
     order, judged = label_order(NLI, model.config.id2label), long_summaries()
@@ -116,7 +116,7 @@ def summac_plain():
 
 
 def train_ours():
-    from capelab.cape.training import Example, Training, fine_tune
+    from capelab.models.train import Example, Training, fine_tune
 
     reuse_freed_memory()
     checkpoint, examples = locate(SUMMARIZER), [Example(PROMPT + text, lead) for text, lead in pairs(TRAINED)]
@@ -194,7 +194,7 @@ def write_rows(path, rows, length):
 
 
 def score(rows, length):
-    from capelab.scoring import Request, score_file, score_pair
+    from capelab.cli.score import Request, score_file, score_pair
 
     with tempfile.TemporaryDirectory() as folder:
         source, out, request = Path(folder, "in.csv"), Path(folder, "out.csv"), Request("cover-fast")

@@ -9,9 +9,11 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForSeq2SeqLM
 
 import capelab
-from capelab.cape.merging import Merged, average, directions
+from capelab.cape.merging import Merged, directions
+from capelab.cape.rivals import ensemble
+from capelab.models.summarizer import Summarizer
 from capelab.cli import main
-from capelab.engines.models import locate
+from capelab.models.checkpoint import locate
 
 KINDS = ["t5", "bart"]
 
@@ -120,11 +122,65 @@ def test_a_pickle_that_runs_code_is_refused(tiny, tmp_path):
 
 
 def test_the_ensemble_is_the_plain_mean(tiny):
-    models = [tiny("t5", seed) for seed in range(3)]
+    base, *others = models = [Summarizer(tiny("t5", seed), None, None) for seed in range(3)]
     expected = sum(model.load().shared.weight for model in models) / 3
-    torch.testing.assert_close(average(models[0], models[1:]).load().shared.weight, expected)
+    torch.testing.assert_close(ensemble(base, others).summarize.__self__.load().shared.weight, expected)
 
 
 def test_equal_moves_have_cosine_one(tiny):
-    moved = directions(tiny("t5"), tiny("t5", 1), tiny("t5", 1))
+    moved = directions(*(Summarizer(tiny("t5", seed), None, None) for seed in (0, 1, 1)))
     assert (moved.cosine, moved.expert) == pytest.approx((1, moved.anti))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_streamed_file_holds_the_weights_that_were_measured(tiny, tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("capelab.cape.merging._PIECE", 100)
+    merged = Merged(*(tiny(kind, seed) for seed in range(3)), 0.7)
+    merged.save(tmp_path / "out", "card")
+    saved, measured = locate(tmp_path / "out").load().state_dict(), merged.load().state_dict()
+    torch.testing.assert_close(saved, measured, atol=0, rtol=0)
+
+
+def test_shards_and_pickles_are_read_and_a_stray_weights_file_is_not(tiny, tmp_path):
+    sharded, pickled = tmp_path / "sharded", tmp_path / "pickled"
+    tiny("bart", 1).load().save_pretrained(sharded, max_shard_size="50KB")
+    shutil.copytree(tiny("bart", 2).folder, pickled, ignore=shutil.ignore_patterns("*.safetensors"))
+    torch.save(tiny("bart", 2).load().state_dict(), pickled / "pytorch_model.bin")
+    base = shutil.copytree(tiny("bart").folder, tmp_path / "base")
+    for folder in (base, sharded):
+        shutil.copy(tiny("bart", 3).folder / "model.safetensors", folder / "model_old.safetensors")
+    capelab.merge(base, sharded, pickled, 1, tmp_path / "out")
+    expected = Merged(*(tiny("bart", seed) for seed in range(3)), 1).load()
+    assert torch.equal(logits(locate(tmp_path / "out").load()), logits(expected))
+
+
+@pytest.mark.parametrize(("value", "alpha"), [(float("nan"), 1), (float("inf"), 1), (0.0, 1e39), (0.0, float("nan"))])
+def test_a_model_with_nan_is_never_written(tiny, tmp_path, value, alpha):
+    expert = edited(tiny("t5", 1), tmp_path / "expert", lambda tensors: tensors["shared.weight"][3].fill_(value))
+    with pytest.raises(capelab.StudyError, match=r"NaN or infinity|finite number"):
+        capelab.merge(tiny("t5").folder, expert.folder, tiny("t5", 2).folder, alpha, tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["expert"]
+
+
+def test_an_empty_folder_is_filled_through_a_link_and_as_the_current_folder(tiny, tmp_path, monkeypatch):
+    for name in ("real", "here"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    monkeypatch.chdir(tmp_path / "here")
+    for out in (tmp_path / "link", "."):
+        capelab.merge(*(tiny("t5", seed).folder for seed in range(3)), 1, out)
+    assert (tmp_path / "link").is_symlink()
+    assert locate(tmp_path / "real").fingerprint == locate(tmp_path / "here").fingerprint
+
+
+@pytest.mark.parametrize("file", ["generation_config.json", "config.json"])
+def test_a_model_with_beam_settings_is_saved_for_greedy_search(tiny, tmp_path, file):
+    base = shutil.copytree(tiny("bart").folder, tmp_path / "base")
+    beams = {"num_beams": 4, "early_stopping": True, "length_penalty": 2.0, "forced_bos_token_id": 0}
+    settings = json.loads((base / file).read_text()) | beams
+    (base / "generation_config.json").unlink()
+    (base / file).write_text(json.dumps(settings))
+    Merged(locate(base), tiny("bart", 1), tiny("bart", 2), 1).save(tmp_path / "out", "", {"num_beams": 1})
+    model = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out")
+    model.generation_config.validate(strict=True)
+    assert (model.generation_config.num_beams, model.generation_config.forced_bos_token_id) == (1, 0)

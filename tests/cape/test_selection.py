@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capelab.cape.editing import corruptions, mask_entities, suspects, swaps
-from capelab.cape.selection import Choice, choose_alpha, select_clean, select_noisy
-from capelab.metrics.entities import Entity
+from capelab.cape.select import select_clean, select_noisy
+from capelab.cape.sweep import Choice, choose_alpha
 
 SCORES = pd.Series([1.0, 0.2, math.nan, 0.5, 1.0, 0.0], list("abcdef"))
 
@@ -29,21 +28,14 @@ def test_a_share_takes_the_best_and_the_right_number(values, share):
 @pytest.mark.parametrize(
     ("rouge", "recall", "expected"),
     [
-        ([100, 99.1, 98.9], [50, 50, 50], Choice(0.6, True)),
-        ([100, 100, 100], [50, 49.4, 49.4], Choice(0.2, True)),
-        ([90, 90, 100], [50, 50, 50], Choice(1.0, True)),
-        ([98, 98, 98], [50, 50, 50], Choice(0.2, False)),
+        ([100, 99.1, 98.9], [50, 50, 50], Choice(0.6, "rule")),
+        ([100, 100, 100], [50, 49.4, 49.4], Choice(0.2, "rule")),
+        ([90, 90, 100], [50, 50, 50], Choice(1.0, "rule")),
+        ([98, 98, 98], [50, 50, 50], Choice(0.2, "fallback")),
     ],
 )
 def test_the_rule_for_alpha(rouge, recall, expected):
-    means = pd.DataFrame({"rouge1": rouge, "entity_recall": recall}, [0.2, 0.6, 1.0])
-    assert choose_alpha(means, pd.Series({"rouge1": 100, "entity_recall": 50}), 0.01) == expected
+    swept = pd.DataFrame({"alpha": [0.2, 0.6, 1.0], "rouge1": rouge, "entity_recall": recall})
+    assert choose_alpha(swept, pd.DataFrame({"rouge1": [100], "entity_recall": [50]}), 0.01) == expected
 
 
-def test_editing_touches_only_entities_and_swaps_within_a_type():
-    summary, named = "Ann met Bob in York.", [Entity(0, 3, "PERSON"), Entity(8, 11, "PERSON"), Entity(15, 19, "GPE")]
-    article, offered = "Ann saw Cy in York.", [Entity(0, 3, "PERSON"), Entity(8, 10, "PERSON"), Entity(14, 18, "GPE")]
-    assert mask_entities(summary, named, "_") == "_ met _ in _."
-    assert suspects(summary, named, article) == [named[1]]
-    assert swaps(summary, [named[1]], article, offered) == ["Ann met Ann in York.", "Ann met Cy in York."]
-    assert corruptions(summary, named, article, offered) == ["Cy met Bob in York.", "Ann met Cy in York."]

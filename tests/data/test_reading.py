@@ -51,7 +51,8 @@ def test_every_format_gives_the_same_result(score, tmp_path):
     frame.to_parquet(tmp_path / "a.parquet")
     frame.to_json(tmp_path / "a.jsonl.gz", orient="records", lines=True)
     frame.to_csv(tmp_path / "a.tsv", sep="\t", index=False)
-    assert {score(None, name=name) for name in ("a.parquet", "a.jsonl.gz", "a.tsv")} == {(0, SCORED, "")}
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    assert {score(None, name=name) for name in ("a.parquet", "a.jsonl.gz", "a.tsv", "a.xlsx")} == {(0, SCORED, "")}
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,8 @@ def test_every_format_gives_the_same_result(score, tmp_path):
         ("a.csv", f"document,summary\n{'a' * 1_000_001},b\n", "the limit is 1,000,000"),
         ("a.jsonl", '{"document": "a", "summary": "b"}\n{"document": "a', "line 2"),
         ("a.parquet", "not parquet", "a.parquet"),
-        ("a.xlsx", "PK", "save it as CSV"),
+        ("a.xlsx", "PK", "not an Excel workbook"),
+        ("a.ods", "PK", "save it as CSV"),
         ("absent.csv", None, "There is no file"),
     ],
     ids=lambda value: str(value)[:20],
@@ -78,7 +80,7 @@ def test_a_bad_file_gets_one_line_and_no_output(score, name, content, message):
 
 
 def test_order_and_other_columns_are_kept_as_text_and_empty_rows_are_counted(score, monkeypatch):
-    monkeypatch.setattr("capelab.scoring.CHUNK", 2)
+    monkeypatch.setattr("capelab.cli.score.CHUNK", 2)
     _, out, error = score("note,text,claim,score\n=1+1,a b,a b,-3\nx,a b,,4\n@y,a b,b a,5\n")
     assert out == "note,score_input,score\n'=1+1,-3,1.0000\nx,4,\n'@y,5,0.0000\n"
     assert error.startswith("1 of 3 rows have no score")
@@ -127,7 +129,7 @@ def test_given_splits_are_kept_and_a_leaked_article_leaves_training(open_own, co
     assert loaded.left_out == {"the article is also in a validation or test split": 1}
 
 
-def test_a_hub_corpus_stays_in_arrow_and_runs(open_own, corpus, monkeypatch):
+def test_a_hub_corpus_stays_in_arrow_and_runs(open_own, with_cape, corpus, monkeypatch):
     import datasets
 
     renamed = corpus.rename(columns={"document": "article", "summary": "highlights"})
@@ -136,7 +138,7 @@ def test_a_hub_corpus_stays_in_arrow_and_runs(open_own, corpus, monkeypatch):
     monkeypatch.setattr(datasets, "load_dataset", lambda *_: loaded)
     study = open_own("corpus.name=someone/pairs")
     assert isinstance(study.split("train")["document"].dtype, pd.ArrowDtype)
-    assert sorted(study.evaluate(study.cape(1), "test", "cape_pp")["id"]) == ["033", "034", "035"]
+    assert sorted(study.trial.evaluate(with_cape(study), "test")["id"]) == ["033", "034", "035"]
 
 
 def test_predictions_are_matched_by_id(tmp_path):

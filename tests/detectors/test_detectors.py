@@ -12,7 +12,7 @@ from capelab.detectors.fitted import SHIPPED
 from capelab.detectors.questions import Questions, token_f1
 from capelab.detectors.summac import Blocks, ConvWeights, SummaCConv, SummaCZS, blocks, histogram, zero_shot
 from capelab.detectors.tidying import tidy
-from capelab.engines.reading import Answer
+from capelab.models.reading import Answer
 
 # Two document blocks by two summary blocks, each as entailment, neutral, contradiction.
 MATRIX = np.array([[[0.9, 0.1, 0.0], [0.1, 0.3, 0.6]], [[0.2, 0.5, 0.3], [0.4, 0.5, 0.1]]])
@@ -21,7 +21,7 @@ MATRIX = np.array([[[0.9, 0.1, 0.0], [0.1, 0.3, 0.6]], [[0.2, 0.5, 0.3], [0.4, 0
 class Literal:
     """An NLI model for which a premise entails only what it contains."""
 
-    name = "literal"
+    name = pinned = "literal"
 
     def __call__(self, pairs):
         return np.array([[0.9, 0.1, 0] if h in p else [0.1, 0.7, 0.2] for p, h in pairs]).reshape(-1, 3)

@@ -9,11 +9,12 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from capelab import load_detector
 from capelab.cli import main
-from capelab.data.benchmark import dae_training_rows, same_article, stratified, unseen
+from capelab.data.labelled import dae_training_articles, dae_training_rows, load_labelled, same_article, stratified, unseen
 from capelab.data.samples import BENCHMARK, read_labelled
 from capelab.detectors.dae_training import label_arcs, marked_characters
 from capelab.detectors.evaluation import evaluate, fit_threshold, paired_test
-from capelab.study.benchmark import Benchmark
+from capelab.detectors.dae import ArcHead
+from capelab.detectors.fitted import SHIPPED
 
 
 def scored(labels, scores, split="test", dataset="a"):
@@ -70,12 +71,14 @@ def test_a_sample_is_balanced_as_far_as_it_can_be_and_nested():
     assert set(small["id"]) < set(large["id"])
 
 
-def test_dae_is_never_scored_on_an_article_that_it_trained_on(real_data):
-    rows = read_labelled(real_data, [*BENCHMARK, "cliff"])
-    rows = rows.assign(article=same_article(rows))
-    trained, kept = dae_training_rows(rows), unseen(rows)
-    assert set(kept["dataset"]) >= set(BENCHMARK)
-    assert all(set(trained[column]).isdisjoint(kept[column]) for column in ("doc_id", "document"))
+def test_dae_is_never_scored_on_an_article_that_it_trained_on_even_if_the_folder_lacks_cliff(real_data):
+    rows, shipped = load_labelled(real_data), ArcHead.load(SHIPPED / "dae.json").articles
+    assert shipped == dae_training_articles(rows)
+    fetched = read_labelled(real_data)
+    for folder in (rows, fetched.assign(article=same_article(fetched))):
+        kept = unseen(folder, shipped)
+        assert set(kept["dataset"]) >= set(BENCHMARK)
+        assert all(set(dae_training_rows(rows)[column]).isdisjoint(kept[column]) for column in ("doc_id", "document"))
 
 
 def test_an_arc_is_wrong_if_either_word_was_marked_even_after_tidying():
@@ -101,10 +104,3 @@ def test_fitted_weights_score_as_the_study_does(own_profile, open_own, corpus, t
     assert main(["fit", name, *options, "--out", str(out)]) == 1
 
 
-def test_parts_add_up_across_runs_and_stale_scores_are_dropped(open_own, tiny):
-    def run(parts, *overrides):
-        return Benchmark(open_own("benchmark.parts=overlap,cover", *overrides)).score(parts)
-
-    run(["cover"])
-    assert set(run(["overlap"])["detector"]) == {"entities", "bigrams", "cover"}
-    assert set(run([], f"detectors.cover_model={tiny('nli', 1).folder}")["detector"]) == {"entities", "bigrams"}

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from capelab import StudyError
 from capelab.data import example
-from capelab.engines.models import locate
-from capelab.highlight import labelled, mark_entities
+from capelab.models.checkpoint import locate
+from capelab.report.highlight import labelled, mark_entities
 from capelab.metrics.arcs import find_arcs
 from capelab.metrics.bertscore import BertScore
 from capelab.metrics.entities import Entity, entity_words, share_found
-from capelab.metrics.overlap import bigrams_copied, rouge
-from capelab.text import load_spacy, sentences, words
+from capelab.metrics.wording import bigrams_copied, rouge
+from capelab.common.text import load_spacy, sentences, words
 
 TEXTS = st.lists(st.sampled_from(["bridge", "ferry", "closed", "council", "the"]), min_size=2).map(" ".join)
 
@@ -29,7 +29,7 @@ def test_entity_words_leave_out_stop_words_and_match_whole_words():
 def test_the_metrics_of_one_summary_by_hand(open_own):
     summaries = ["Engineers from London visited Tokyo.", "It was closed.", ""]
     document, reference = "Engineers from London came.", "Engineers left London for Paris and Berlin."
-    rows = open_own().measure.cheap(summaries, [document] * 3, [reference] * 3)
+    rows = open_own().measure.of(summaries, [document] * 3, [reference] * 3)
     expected = {"entity_precision": 1 / 2, "entity_recall": 1 / 3, "no_entity": 0, "bigrams_copied": 2 / 4, "length": 5}
     assert rows.iloc[0].to_dict() == pytest.approx(expected | {"rouge1": 4 / 12, "rouge2": 0, "rougeL": 4 / 12})
     assert rows["entity_precision"].isna().tolist() == [False, True, True]

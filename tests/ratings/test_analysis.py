@@ -6,7 +6,7 @@ from pytest import approx
 from scipy.stats import binom, binomtest
 
 from capelab import ratings as rt
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 
 
 def long(**votes):

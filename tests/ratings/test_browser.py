@@ -93,7 +93,7 @@ def shows(browser):
 
 
 def test_the_slider_and_the_paste_box_answer(tiny, tmp_path, lab, browser, shows):
-    code = f"""import pandas as pd, capelab, capelab.widgets as widgets
+    code = f"""import pandas as pd, capelab, capelab.report.widgets as widgets
 summaries = pd.DataFrame([["a at 0", "a at 1"], ["b at 0", "b at 1"]], ["a", "b"], [0.0, 1.0])
 display(widgets.alpha_slider(summaries, lambda name: {MARKUP!r}))
 cover = capelab.load_detector("cover", model={str(tiny("nli").folder)!r})

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 from capelab.ratings import compare_systems, dataset_agreement, metrics_against_humans
 
 

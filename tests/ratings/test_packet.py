@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 from capelab.ratings import export_packet, open_packet, read_ratings
 from capelab.ratings.sheet import Question, Sheet, read_sheet, write_sheet
 

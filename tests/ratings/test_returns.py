@@ -3,7 +3,7 @@ import csv
 import pandas as pd
 import pytest
 
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 from capelab.ratings import read_ratings
 
 CLEAN = {"001": 1, "002": 1, "003": -1, "004": 0}

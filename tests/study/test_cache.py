@@ -1,16 +1,23 @@
-import errno
 import signal
 import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+from dataclasses import dataclass
+from capelab.common.memo import stated
+from capelab.models.train import Training
 import pandas as pd
 import pytest
 
 from capelab import StudyError
 from capelab.study.cache import Cache
-from capelab.study.records import COSTS, read_summaries
+from capelab.study.records import COSTS
+from capelab.cape import merge
+
+
+def with_cape(study):
+    return merge(study.base, *study.contrast().train(study.base), 1.0)
 
 
 def work_done(study, monkeypatch):
@@ -27,8 +34,8 @@ def work_done(study, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Cache, "_fill", noting_fill)
         patch.setattr(Cache, "model", noting_model)
-        for summarizer in (study.base, study.cape(1.0)):
-            study.summarize(summarizer, study.split("test")["document"])
+        for summarizer in (study.base, with_cape(study)):
+            summarizer.summarize(study.split("test")["document"])
     return done
 
 
@@ -36,6 +43,7 @@ def work_done(study, monkeypatch):
     ("change", "redone"),
     [
         ("sweep.tolerance=0.5", set()),
+        ("training.micro_batch=1", set()),
         ("corpus.test=3 corpus.validation=7", set()),
         ("decoding.max_tokens=9", {"summarizing, base", "summarizing, alpha 1"}),
         ("training.learning_rate=0.02", {"training the expert", "training the anti-expert", "summarizing, alpha 1"}),
@@ -45,7 +53,7 @@ def work_done(study, monkeypatch):
 def test_a_changed_setting_recomputes_exactly_what_depends_on_it(open_own, monkeypatch, change, redone):
     assert {"finding entities", "training the expert"} < work_done(open_own(), monkeypatch)
     study = open_own(*change.split())
-    assert {label.replace(study.base.name, "base") for label in work_done(study, monkeypatch)} == redone
+    assert {label.replace(study.base.weights.name, "base") for label in work_done(study, monkeypatch)} == redone
 
 
 def doubling(seen):
@@ -65,10 +73,10 @@ def test_each_distinct_item_is_computed_once_and_a_damaged_one_again(tmp_path):
 
 
 def test_a_damaged_model_is_trained_again(open_own):
-    expert, _ = open_own().experts("pp")
+    expert = with_cape(open_own()).weights.expert
     weights = (expert.folder / "model.safetensors").read_bytes()
     (expert.folder / "model.safetensors").write_bytes(weights[:-1] + bytes([weights[-1] ^ 1]))
-    assert open_own().experts("pp")[0].fingerprint == expert.fingerprint
+    assert with_cape(open_own()).weights.expert.fingerprint == expert.fingerprint
     assert (expert.folder / "model.safetensors").read_bytes() == weights
 
 
@@ -94,14 +102,14 @@ def test_a_copied_cache_serves_everything(open_own, tmp_path, monkeypatch):
 KILLED_RUN = """
 import os, signal, sys
 from pathlib import Path
-from capelab.engines import optimizing
+from capelab.cape import merge
+from capelab.models import optimize
 from capelab.study.cache import Cache
-from capelab.study.catalog import find_notebook
-from capelab.study.opening import make_study
+from capelab.study.core import Study
 from capelab.study.profile import load_profile
 
 profile, cache, stage = sys.argv[1:]
-fill, save = Cache._fill, optimizing._save
+fill, save = Cache._fill, optimize._save
 
 def die_on_third_call(function):
     calls = []
@@ -114,9 +122,9 @@ Cache._fill = lambda self, label, items, compute, chunk, unit: fill(
     self, label, items, *((die_on_third_call(compute), 2) if label.startswith(stage) else (compute, chunk)), unit
 )
 if stage == "training":
-    optimizing.SAVE_EVERY_SECONDS, optimizing._save = 0, die_on_third_call(save)
-study = make_study(load_profile(profile), find_notebook("03"), None, None, Path(cache))
-study.evaluate(study.cape(1.0), "test", "cape_pp")
+    optimize.SAVE_EVERY_SECONDS, optimize._save = 0, die_on_third_call(save)
+study = Study(load_profile(profile).settings, Path(cache))
+study.trial.evaluate(merge(study.base, *study.contrast().train(study.base), 1.0), "test")
 """
 
 
@@ -138,30 +146,24 @@ def test_a_killed_run_resumes_and_gives_the_uninterrupted_results(
             __enter__ = update = lambda self, *_: self
             __exit__ = lambda self, *_: None  # noqa: E731
 
-        for module in ("study.cache", "engines.optimizing"):
+        for module in ("study.cache", "models.optimize"):
             monkeypatch.setattr(f"capelab.{module}.bar", Bar)
         study = open_own(cache=cache)
-        rows = study.evaluate(model := study.cape(1.0), "test", "cape_pp").drop(columns=COSTS)
-        return rows, model.fingerprint, next(filter(None, left))
+        rows = study.trial.evaluate(model := with_cape(study), "test").drop(columns=COSTS)
+        return rows, model.weights.fingerprint, next(filter(None, left))
 
     (resumed, weights, fewer), (whole, expected, work) = finish("killed"), finish("fresh")
     pd.testing.assert_frame_equal(resumed, whole)
     assert (weights, work - fewer) == (expected, kept)
 
 
-def test_a_full_disk_leaves_earlier_results_whole(open_own, monkeypatch):
-    def half_written(self, file, **_):
-        file.write(b"half")
-        raise OSError(errno.ENOSPC, "No space left on device")
+def test_a_new_field_at_its_default_changes_no_key():
+    @dataclass(frozen=True)
+    class Later(Training):
+        lora_rank: int = 0
 
-    study = open_own()
-    before = study.save.summaries(study.evaluate(study.base, "test", "base"))
-    more = study.evaluate(study.base, "validation", "base")
-    monkeypatch.setattr(pd.DataFrame, "to_json", half_written)
-    with pytest.raises(OSError, match="No space left"):
-        study.save.summaries(more)
-    pd.testing.assert_frame_equal(read_summaries(study.save.folders.results), before)
-    assert len(list(study.save.folders.results.iterdir())) == 2
+    assert stated(Later(epochs=2)) == stated(Training(epochs=2, micro_batch=1)) == {"epochs": 2}
+    assert stated(Later(lora_rank=8)) == {"lora_rank": 8}
 
 
 def test_a_full_cache_says_so_and_keeps_what_it_has(tmp_path, monkeypatch):

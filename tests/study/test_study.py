@@ -5,10 +5,13 @@ import pytest
 
 from capelab import StudyError
 from capelab.cli import main
-from capelab.study import places
-from capelab.study.core import Pipeline
-from capelab.study.outputs import choose_folders
-from capelab.study.profile import DEFAULTS, built_in_profiles, load_profile
+from capelab.common import places
+from capelab.study.results import choose_folders
+from capelab.detectors.dae import ArcHead
+from capelab.detectors.fitted import SHIPPED
+from capelab.detectors.summac import ConvWeights
+from capelab.models.checkpoint import unpinned
+from capelab.study.profile import DEFAULTS, built_in_profiles, dotted, load_profile
 from capelab.study.records import read_manifest
 
 
@@ -20,6 +23,7 @@ from capelab.study.records import read_manifest
         (["--set", "training.epochs=0"], "Bad value for training.epochs"),
         (["--set", "selection.noisy=1"], "noisy (1.0) must be below clean"),
         (["--set", "seed"], "key=value"),
+        (["--set", "cape.variants=xy"], "Unknown variant 'xy'. Use pp, dp, "),
         (["--only", "9"], "Unknown notebook '9'. Use 01_noise_annotation"),
         (["--only", "07", "--parts", "all"], "Unknown part 'all'. Use overlap, "),
         (["--parts", "cover"], "goes with --only 06 or --only 07"),
@@ -73,51 +77,18 @@ def test_only_an_unchanged_built_in_run_rewrites_committed_files(tmp_path, name,
     assert (folders.figures == places.ROOT / "figures" / name) == committed
 
 
-def test_the_experts_get_the_clean_and_the_noisy_pairs(open_own):
-    clean, noisy = open_own().noise.subsets("pp")
-    assert [pairs["summary"].str.contains("Tokyo").tolist() for pairs in (clean, noisy)] == [[False] * 8, [True] * 8]
+def test_the_built_in_models_are_pinned_to_a_revision():
+    names = {value for profile in built_in_profiles() for key, value in dotted(load_profile(profile).settings).items()
+             if key in ("model.name", "model.pretrained") or key.endswith("_model")}  # fmt: skip
+    names |= {ArcHead.load(SHIPPED / "dae.json").encoder, ConvWeights.load(SHIPPED / "summac-conv.json").nli_model}
+    assert {name for name in names if name and unpinned(name) == name} == {"facebook/bart-large-xsum"}  # see the docs
 
 
-def test_token_contrast_trains_on_the_same_pairs_with_opposite_masks(open_own):
-    expert, anti = open_own().noise.subsets("token")
-    assert list(expert.index) == list(anti.index) and len(expert) == 8
-    skipped = [{r.summary[a:b] for r in pairs.itertuples() for a, b in r.skipped} for pairs in (expert, anti)]
-    assert skipped[0] == {"Tokyo"} and skipped[1] and "Tokyo" not in skipped[1]
-
-
-def test_a_reference_is_checked_against_what_the_model_reads(open_own):
-    study = open_own("model.source_tokens=16", "model.prompt=a b c d e f g h i j k l")
-    assert study.visible(["The old bridge in London"]) == ["The old bridge"]
-    assert (study.noise.precision("visible").max(), study.noise.precision("whole").max()) == (0, 1)
-
-
-def test_too_small_a_subset_and_a_decoder_only_model_are_refused_before_training(open_own, tiny, tmp_path):
-    with pytest.raises(StudyError, match=r"Only \d+ of 26 training pairs are clean.* is 20. Lower selection.clean"):
-        open_own("selection.min_pairs=20").experts("pp")
-    with pytest.raises(StudyError, match="not an encoder-decoder"):
-        open_own(f"model.name={tiny('gpt2').folder}").experts("pp")
-    assert not (tmp_path / "cache" / "models").exists()
-
-
-def saying(study, system, text, variant=None):
-    return study.evaluate(Pipeline(lambda documents: [text] * len(documents)), "test", system, variant)
-
-
-def test_saved_runs_replace_only_themselves_and_go_when_the_base_changes(open_own):
-    study = open_own()
-    study.save.summaries(saying(study, "base", "NA"), saying(study, "pp", "old"), saying(study, "pp", "007", "seed=1"))
-    saved = study.save.summaries(saying(study, "pp", "new"), saying(study, "lead", "The corpus's text."))
-    assert saved["summary"].value_counts().to_dict() == {"NA": 6, "new": 6, "007": 6, "": 6}
-    assert set(saved["id"]) == set(study.split("test")["id"])
-    assert set(study.save.summaries(saying(study, "base", "other"))["system"]) == {"base"}
-    changed = open_own("training.epochs=2")
-    assert set(changed.save.summaries(saying(changed, "pp", "x"))["system"]) == {"pp"}
-
-
-def test_a_table_keeps_a_formula_as_text(open_own):
-    study = open_own()
-    study.save.table(pd.DataFrame({"summary": ["=1+1"], "change": [-1.5]}), "t")
-    assert (study.save.folders.figures / "t.csv").read_text() == "summary,change,profile\n'=1+1,-1.5,mine\n"
+def test_only_what_changes_a_result_changes_the_folder(own_profile, write_profile, tmp_path):
+    (elsewhere := tmp_path / "moved").mkdir()
+    name = load_profile(str(own_profile)).folder_name
+    assert load_profile(str(write_profile(elsewhere)), "training.micro_batch=1 description=x").folder_name == name
+    assert load_profile(str(own_profile), "seed=1").folder_name != name
 
 
 def test_results_from_a_later_version_are_refused(tmp_path):
@@ -136,10 +107,10 @@ def test_two_processes_give_one_processs_results(open_own, tmp_path):
         port = listener.getsockname()[1]
 
     def run(study):
-        expert, anti = study.experts("pp")
+        expert, anti = study.contrast().train(study.base)
         documents = list(study.split("test")["document"])
         scores = study.detectors.load("cover").score(zip(documents, documents[::-1], strict=True))
-        return study.trainer.losses(anti).tolist(), study.summarize(expert, documents), scores
+        return anti.losses, expert.summarize(documents), scores
 
     studies = []
     for rank in (0, 1):

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+from capelab.cape.sweep import Choice
+from capelab.models.summarizer import Usage
+
 
 def model_card(base: str, alpha: float, details: str = "") -> str:
     """Markdown that names the base and alpha. `details` adds sections, such as the measured effect."""
@@ -15,8 +20,10 @@ def model_card(base: str, alpha: float, details: str = "") -> str:
     )
 
 
-def study_details(prompt: str, source_tokens: int, data: str, effects: dict[str, str]) -> str:
-    """How to call the model, and how it differed from the base on `data`."""
-    start = f"Put `{prompt}` and a space before the article, and cut" if prompt else "Cut"
-    lines = ["## Use", "", f"{start} the input to {source_tokens} tokens.", "", "## Measured effect", "", data, ""]
-    return "\n".join([*lines, *(f"- {metric}: {effect}" for metric, effect in effects.items())])
+def study_card(base: str, usage: Usage, choice: Choice, data: str, effects: Mapping[str, object]) -> str:
+    """A card that also says how to call the model, and how it differed from the base on `data`."""
+    start = f"Put `{usage.prompt}` and a space before the article, and cut" if usage.prompt else "Cut"
+    lines = ["## Use", "", f"{start} the input to {usage.source_tokens} tokens.", ""]
+    lines += ["## Measured effect", "", f"On validation, the choice was {choice}.", ""]
+    lines += [f"Change from the base on {data}:", "", *(f"- {metric}: {effect}" for metric, effect in effects.items())]
+    return model_card(base, choice.alpha, "\n".join(lines))

@@ -3,35 +3,43 @@
 from __future__ import annotations
 
 import math
-import re
-import shutil
-import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from capelab.engines.models import Checkpoint, load_config, load_tokenizer, save_model
-from capelab.engines.weights import StoredWeights
-from capelab.errors import StudyError
+from capelab.cape.matching import Match, Matching
+from capelab.common.errors import StudyError
+from capelab.common.files import filling
+from capelab.models.checkpoint import Checkpoint, load_tokenizer, save_generation_settings
+from capelab.models.generate import Loadable
+from capelab.models.summarizer import Summarizer
+from capelab.models.weights import write_weights
 
-# Settings that change what the weights mean while leaving their names and shapes alone.
-_ARCHITECTURE = ("model_type", "num_attention_heads", "activation_function", "dense_act_fn", "scale_decoder_outputs")
+_PIECE = 2**18  # weights at a time, few enough to stay in the processor's cache
+_LARGEST = 3e38  # about the largest number in fp32
+
+
+def merge(base: Summarizer, expert: Summarizer, anti: Summarizer, alpha: float) -> Summarizer:
+    """The summarizer whose weights are base + alpha x (expert - anti)."""
+    weights = Merged(base.weights, expert.weights.origin, anti.weights.origin, alpha)
+    if any(isinstance(model.weights, Merged) for model in (expert, anti)):
+        raise StudyError("An expert is a fine-tuned model, and cannot itself be a merge.")
+    return replace(base, weights=weights, history=base.history | expert.history | anti.history)
 
 
 @dataclass(frozen=True)
 class Merged:
-    """A recipe for a merged model. It is cheap to make, and no weights exist until `load`."""
+    """A recipe for merged weights. The arithmetic is in fp32: half precision would round the contrast away."""
 
-    base: Checkpoint | Merged
+    base: Loadable
     expert: Checkpoint
     anti: Checkpoint
     alpha: float
 
     def __post_init__(self) -> None:
-        if not math.isfinite(self.alpha):
-            raise StudyError(f"Alpha must be a finite number, not {self.alpha}.")
+        if not abs(self.alpha) < _LARGEST:
+            raise StudyError(f"Alpha must be a finite number, usually from 0.2 to 1, and not {self.alpha}.")
 
     @property
     def name(self) -> str:
@@ -46,31 +54,46 @@ class Merged:
         return f"{self.base.fingerprint} + {float(self.alpha)!r} ({self.expert.fingerprint} - {self.anti.fingerprint})"
 
     def load(self) -> Any:
-        """The merged model, in fp32: half precision would round the small differences away."""
-        import torch
-
-        for other in (self.expert, self.anti):
-            _check_architecture(self.origin, other)
+        """The merged model, in memory."""
+        matching = Matching(self.origin, self.expert, self.anti)
         model = self.base.load()
-        prefix = f"{model.base_model_prefix}."
-        tensors = _by_aliases(model, prefix)
-        expert, anti = StoredWeights(self.expert, prefix), StoredWeights(self.anti, prefix)
-        names = [_stored_names(model, self.origin.name, tensors, other) for other in (expert, anti)]
-        scratch = torch.empty(max(tensor.numel() for tensor in tensors.values()))  # fresh memory is slow to touch
-        with torch.no_grad():
-            for tensor, in_expert, in_anti in zip(tensors.values(), *names, strict=True):
-                if in_expert and in_anti:
-                    contrast = scratch[: tensor.numel()].view(tensor.shape)
-                    tensor.add_(torch.sub(expert[in_expert], anti[in_anti], out=contrast), alpha=self.alpha)
+        weights = model.state_dict()
+        for match in matching.matches:
+            flat = weights[match.name].view(-1)
+            for piece, merged in zip(flat.split(_PIECE), self._pieces(flat, match, matching), strict=True):
+                piece.copy_(merged)
         return model
 
+    def save(self, folder: Path, card: str, generation: dict[str, Any] | None = None) -> None:
+        """Write an ordinary checkpoint, whole or not at all, without ever holding a model in memory."""
+        assert self.base is self.origin, "only a merge of checkpoints is saved"
+        with filling(folder) as scratch:
+            matching = Matching(self.origin, self.expert, self.anti)
+            load_tokenizer(self.origin).save_pretrained(scratch)
+            save_generation_settings(self.origin, generation or {}, scratch)
+            config = matching.skeleton.config
+            config.update({"dtype": "float32", "architectures": [type(matching.skeleton).__name__]})
+            config.save_pretrained(scratch)
+            (scratch / "README.md").write_text(card, encoding="utf-8")
+            shapes = {match.name: matching.base.shapes[match.in_base] for match in matching.matches}
+            pieces = (
+                piece
+                for match in matching.matches
+                for piece in self._pieces(matching.base[match.in_base].reshape(-1), match, matching)
+            )
+            write_weights(scratch / "model.safetensors", shapes, pieces)
 
-def average(base: Checkpoint, others: Sequence[Checkpoint]) -> Checkpoint | Merged:
-    """The plain mean of the weights of the base and the others."""
-    mean: Checkpoint | Merged = base
-    for other in others:
-        mean = Merged(mean, other, base, 1 / (1 + len(others)))
-    return mean
+    def _pieces(self, base: Any, match: Match, matching: Matching) -> Iterator[Any]:
+        """One flat tensor of the base, merged, a piece at a time."""
+        if not (match.in_expert and match.in_anti):
+            yield from base.float().split(_PIECE)
+            return
+        tensors = base, matching.expert[match.in_expert].reshape(-1), matching.anti[match.in_anti].reshape(-1)
+        for start, expert, anti in zip(*(tensor.split(_PIECE) for tensor in tensors), strict=True):
+            merged = start.float().add(expert.float() - anti.float(), alpha=self.alpha)
+            if not math.isfinite(merged.sum()):
+                raise StudyError(f"Cannot merge: {match.name} would hold NaN or infinity. Check the models and alpha.")
+            yield merged
 
 
 class Directions(NamedTuple):
@@ -82,70 +105,17 @@ class Directions(NamedTuple):
     cosine: float
 
 
-def directions(base: Checkpoint, expert: Checkpoint, anti: Checkpoint) -> Directions:
-    import torch
-
-    products = torch.zeros(4, dtype=torch.float64)
-    with torch.no_grad():
-        for b, e, a in zip(*(model.load().parameters() for model in (base, expert, anti)), strict=True):
-            e, a = e - b, a - b
-            products += torch.stack([(x * y).sum() for x, y in ((b, b), (e, e), (a, a), (e, a))])
-    lengths = products[:3].sqrt()
-    return Directions._make([*lengths.tolist(), (products[3] / lengths[1] / lengths[2]).item()])
-
-
-def _by_aliases(model: Any, prefix: str) -> dict[tuple[str, ...], Any]:
-    """Each tensor once, under all its names. A tied matrix has several, and files differ in which they keep."""
-    names: dict[int, list[str]] = {}
-    weights = {name.removeprefix(prefix): tensor for name, tensor in model.state_dict(keep_vars=True).items()}
-    for name, tensor in weights.items():
-        names.setdefault(tensor.data_ptr(), []).append(name)
-    return {tuple(aliases): weights[aliases[0]] for aliases in names.values()}
-
-
-def _check_architecture(base: Checkpoint, other: Checkpoint) -> None:
-    configs = load_config(base), load_config(other)
-    for setting in _ARCHITECTURE:
-        ours, theirs = (getattr(config, setting, None) for config in configs)
-        if ours != theirs:
-            raise StudyError(f"Cannot merge: {setting} is {ours} in {base.name} but {theirs} in {other.name}.")
-
-
-def _stored_names(model: Any, base: str, tensors: dict[tuple[str, ...], Any], other: StoredWeights) -> list[str | None]:
-    """The other checkpoint's name for each of the base's tensors. Only a constant, never a weight, may lack one."""
-    import torch
-
-    known, unused = set(chain.from_iterable(tensors)), model._keys_to_ignore_on_load_unexpected or ()
-    for name in other.shapes:
-        if name not in known and not any(re.search(pattern, name) for pattern in (*unused, r"\.version$")):
-            raise StudyError(f"Cannot merge: {name} is in {other.name} but not in {base}.")
-    found = []
-    for aliases, tensor in tensors.items():
-        names = [name for name in aliases if name in other.shapes]
-        if not names and isinstance(tensor, torch.nn.Parameter) and tensor.requires_grad:
-            raise StudyError(f"Cannot merge: {aliases[0]} is in {base} but not in {other.name}.")
-        for name in names:
-            if other.shapes[name] != tuple(tensor.shape):
-                shapes = f"{tuple(tensor.shape)} in {base} but {other.shapes[name]} in {other.name}"
-                raise StudyError(f"Cannot merge: {name} has shape {shapes}.")
-            if name != names[0] and not other[name].equal(other[names[0]]):
-                raise StudyError(f"Cannot merge: {name} is tied to {names[0]} in {base} but not in {other.name}.")
-        found.append(names[0] if names and tensor.is_floating_point() else None)
-    return found
-
-
-def save_merged(merged: Merged, folder: Path, card: str, generation: dict[str, Any] | None = None) -> None:
-    """Write an ordinary checkpoint, whole or not at all, with the base's tokenizer and generation settings."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise StudyError(f"{folder} already exists. Choose another folder, or remove it first.")
-    model = merged.load()
-    model.generation_config.update(**(generation or {}))
-    scratch = folder.absolute().with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        save_model(model, load_tokenizer(merged.origin), scratch)
-        (scratch / "README.md").write_text(card, encoding="utf-8")
-        if folder.exists():
-            folder.rmdir()
-        scratch.rename(folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+def directions(base: Summarizer, expert: Summarizer, anti: Summarizer) -> Directions:
+    matching = Matching(base.weights.origin, expert.weights.origin, anti.weights.origin)
+    base_squared = expert_squared = anti_squared = product = 0.0
+    for match in matching.matches:
+        if match.in_expert and match.in_anti:
+            start = matching.base[match.in_base].float()
+            to_expert = matching.expert[match.in_expert] - start
+            to_anti = matching.anti[match.in_anti] - start
+            base_squared += start.square().sum().item()
+            expert_squared += to_expert.square().sum().item()
+            anti_squared += to_anti.square().sum().item()
+            product += (to_expert * to_anti).sum().item()
+    cosine = product / math.sqrt(expert_squared * anti_squared) if expert_squared and anti_squared else math.nan
+    return Directions(math.sqrt(base_squared), math.sqrt(expert_squared), math.sqrt(anti_squared), cosine)

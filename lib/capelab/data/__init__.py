@@ -1,1 +1,6 @@
 """Corpora, labelled sets and synthetic corruptions."""
+
+from capelab.data import example
+from capelab.data.synthetic import make_claims
+
+__all__ = ["example", "make_claims"]

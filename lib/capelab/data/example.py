@@ -18,6 +18,8 @@ INVENTED = "A footbridge built in 1897 in Marlow Cross will reopen on Friday, ac
 # Every name is in the article, but they are put together wrongly.
 MISATTRIBUTED = "Priya Nandan found cracks in a footbridge in Leeds."
 
+SUMMARIES = {"Faithful": FAITHFUL, "Invented": INVENTED, "Misattributed": MISATTRIBUTED}
+
 # Two sentences that follow from the article, and a third that does not.
 THREE_SENTENCES = (
     "Engineers found cracks in a footbridge. The council will pay for the repairs. "

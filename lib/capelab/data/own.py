@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from capelab.data.tables import SUFFIXES, Table, find_column, require_columns, suffix_of
-from capelab.errors import StudyError
-from capelab.text import canonical
+from capelab.common.errors import StudyError
+from capelab.common.tables import SUFFIXES, Table, find_column, require_columns, suffix_of
+from capelab.common.text import canonical
 
 _SPLITS = {"train": "train", "training": "train", "test": "test"}
 _SPLITS |= dict.fromkeys(("validation", "valid", "val", "dev"), "validation")

@@ -7,11 +7,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 
 # Each corpus's names for the document and the summary.
 SAMPLES = {"xsum": ("document", "summary"), "cnndm": ("article", "highlights")}
 BENCHMARK = ("cogensumm", "xsumfaith", "polytope", "factcc", "summeval", "frank")
+
+
+def needs_data_folder(what: str, folder: Path | None) -> Path:
+    if folder is None:
+        raise StudyError(f"{what} needs a data folder. Build one with `capelab fetch --data DIR`; pass --data DIR.")
+    if not folder.is_dir():
+        raise StudyError(f"The data folder {folder} does not exist. Build it with `capelab fetch --data DIR`.")
+    return folder
 
 
 def _read(path: Path, fields: Sequence[str]) -> pd.DataFrame:

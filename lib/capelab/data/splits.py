@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
-
 import numpy as np
 import pandas as pd
 
-from capelab.errors import StudyError
-from capelab.text import words
+from capelab.common.errors import StudyError
+from capelab.common.stats import shuffled
+from capelab.common.text import words
 
 
 def article_key(document: str) -> str:
@@ -17,12 +16,6 @@ def article_key(document: str) -> str:
     Outlets republish a story with a new ending, so the whole text would miss those copies.
     """
     return " ".join(words(document[:2000])[:50])
-
-
-def shuffled(frame: pd.DataFrame, seed: int, column: str = "id") -> pd.DataFrame:
-    """The rows in a seeded order that depends on one column alone, so a larger sample contains a smaller one."""
-    rank = [hashlib.sha256(f"{seed}:{value}".encode()).hexdigest() for value in frame[column]]
-    return frame.iloc[sorted(range(len(frame)), key=rank.__getitem__)]
 
 
 def drop_repeats(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,10 @@ import random
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from capelab.text import load_spacy, sentences
+import pandas as pd
+
+from capelab.common.memo import Memo
+from capelab.common.text import load_spacy, sentences, spacy_version
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Token
@@ -91,3 +94,29 @@ def _edits(sentence: Doc, entities: list[tuple[str, str]]) -> Iterator[_Edit]:
         elif token.text in _AUXILIARIES and token.pos_ == "AUX":
             negated = token.nbor().lower_ in ("not", "n't")
             yield _Edit("negation", token.i, token.i + 1 + negated, token.text if negated else f"{token.text} not")
+
+
+def synthetic_claims(articles: pd.DataFrame, max_sentences: int, seed: int, memo: Memo) -> pd.DataFrame:
+    """Two rows for each article that has a corruptible sentence, in the layout of the human-labelled sets.
+
+    Articles are cut to `max_sentences` first, so that a claim never comes from a part that a detector does not read.
+    """
+    documents = ["\n".join(sentences(document)[:max_sentences]) for document in articles["document"]]
+    key = ["claims", 1, seed, spacy_version()]
+    made = memo("making claims", key, documents, lambda d: [make_claims(x, seed) for x in d], 32, "articles")
+    rows = [
+        {
+            "id": f"{article.id}-{kind}",
+            "dataset": "synthetic",
+            "split": article.split,
+            "doc_id": article.id,
+            "document": document,
+            "summary": text,
+            "kind": kind,
+            "span": span,
+            "label": int(kind == "supported"),
+        }
+        for article, document, claims in zip(articles.itertuples(), documents, made, strict=True)
+        for text, kind, span in claims
+    ]
+    return pd.DataFrame(rows)

@@ -1,1 +1,22 @@
-"""Detectors of inconsistent summaries, and their evaluation."""
+"""Detectors of inconsistent summaries, and how well they agree with people."""
+
+from capelab.detectors.base import as_pairs
+from capelab.detectors.benchmark import Run
+from capelab.detectors.dae_training import dae_quality
+from capelab.detectors.evaluation import fit_threshold
+from capelab.detectors.evidence import read_article, terms
+from capelab.detectors.summac import Blocks, SummaCConv, SummaCZS, blocks, histogram
+
+__all__ = [
+    "Blocks",
+    "Run",
+    "SummaCConv",
+    "SummaCZS",
+    "as_pairs",
+    "blocks",
+    "dae_quality",
+    "fit_threshold",
+    "histogram",
+    "read_article",
+    "terms",
+]

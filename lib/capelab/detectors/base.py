@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from capelab.errors import StudyError
-from capelab.text import MAX_CHARACTERS, canonical
+from capelab.common.errors import StudyError
+from capelab.common.text import MAX_CHARACTERS, canonical
 
 Pair = tuple[str, str]
 Item = TypeVar("Item")
@@ -41,6 +41,11 @@ class Detector(ABC):
 
     def _truncated(self, document: str, summary: str) -> bool:
         return False
+
+
+def as_pairs(rows: Any) -> list[Pair]:
+    """The `document` and `summary` columns of a frame."""
+    return list(zip(rows["document"], rows["summary"], strict=True))
 
 
 def evidence_entry(sentence: str, score: float, evidence: list[str]) -> dict[str, Any]:

@@ -3,35 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from capelab.common.errors import StudyError
+from capelab.common.memo import Memo, Store, forgetful, stated
 from capelab.detectors.base import Detector, Pair, regroup
 from capelab.detectors.evidence import premises
-from capelab.engines.memo import Memo, forgetful
-from capelab.engines.models import Checkpoint, best_device, load_config, load_model, load_tokenizer, save_model
-from capelab.engines.nli import MAX_TOKENS, classify, too_long
-from capelab.engines.optimizing import Schedule, optimize
-from capelab.errors import StudyError
+from capelab.models.checkpoint import Checkpoint, best_device, load_config, load_model, load_tokenizer, save_model
+from capelab.models.nli import MAX_TOKENS, classify, too_long
+from capelab.models.optimize import Schedule, optimize
 
 LABELS = {0: "inconsistent", 1: "consistent"}
 EVIDENCE = 3
 
 
 def train_classifier(
+    start: Checkpoint, pairs: Sequence[Pair], labels: Sequence[int], schedule: Schedule, seed: int, store: Store
+) -> Checkpoint:
+    """An encoder, fine-tuned to call these (document, summary) pairs consistent (1) or not (0)."""
+    key = ["classifier", 2, start.fingerprint, pairs, labels, stated(schedule), seed]
+    return Checkpoint("classifier", *store.model(key, partial(_train, start, pairs, labels, schedule, seed)))
+
+
+def _train(
     start: Checkpoint,
     pairs: Sequence[Pair],
     labels: Sequence[int],
     schedule: Schedule,
     seed: int,
     folder: Path,
-    state_file: Path | None = None,
+    scratch: Path,
 ) -> None:
-    """Fine-tune an encoder on (document, summary) pairs, each read as one claim, and save it in `folder`."""
     import torch
 
     torch.manual_seed(seed)
@@ -45,7 +52,7 @@ def train_classifier(
         inputs["labels"] = torch.tensor([labels[i] for i in positions])
         return len(positions), lambda: model(**inputs.to(model.device)).loss
 
-    optimize(model, len(pairs), prepare, schedule, seed, state_file, "training the classifier")
+    optimize(model, len(pairs), prepare, schedule, seed, scratch / "state.pt", "training the classifier")
     save_model(model, tokenizer, folder)
 
 
@@ -65,7 +72,8 @@ class Classifier(Detector):
         return classify(self._model, self.checkpoint, calls)[:, 1].tolist()
 
     def _score(self, pairs: list[Pair]) -> list[float]:
-        calls, key = [premises(*pair, EVIDENCE) for pair in pairs], ["classifier", 1, self.checkpoint.fingerprint]
+        calls = [premises(*pair, EVIDENCE) for pair in pairs]
+        key = ["classifier", 1, self.checkpoint.fingerprint]
         values = self._memo("classifying", key, list(chain.from_iterable(calls)), self._consistent, 128, "pairs")
         return [float(group.mean()) for group in regroup(np.array(values), calls)]
 

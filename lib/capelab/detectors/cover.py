@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from capelab.common.errors import StudyError, one_of
 from capelab.detectors.base import OPERATORS, Detector, Pair, check_pairs, evidence_entry, has_text, regroup
 from capelab.detectors.evidence import premises, read_article
-from capelab.engines.nli import NLI
-from capelab.errors import StudyError, one_of
+from capelab.models.nli import NLI
 
 # Chosen on development rows, whose articles are in no test split. docs/methods.md has the figures.
 TEMPERATURE = 2.0

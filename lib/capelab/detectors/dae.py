@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -12,16 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from capelab.common.errors import StudyError
+from capelab.common.memo import Memo, forgetful
+from capelab.common.text import spacy_version
 from capelab.detectors.base import Detector, Pair, check_pairs, evidence_entry, has_text
 from capelab.detectors.evidence import premises
 from capelab.detectors.fitted import Fitted
-from capelab.engines.encoding import word_vectors
-from capelab.engines.memo import Memo, forgetful
-from capelab.engines.models import best_device, load_model, load_tokenizer, locate
-from capelab.engines.nli import too_long
-from capelab.errors import StudyError
 from capelab.metrics.arcs import Arc, find_arcs
-from capelab.text import spacy_version
+from capelab.models.checkpoint import best_device, load_model, load_tokenizer, locate
+from capelab.models.encoders import word_vectors
+from capelab.models.nli import too_long
 
 EVIDENCE = 4  # article sentences that the encoder reads with each summary sentence
 HEAD_FILE = "head.json"
@@ -34,6 +34,7 @@ class ArcHead(Fitted):
     encoder: str | None
     weights: list[float]
     bias: float
+    articles: list[str] = field(default_factory=list)  # the ids of the labelled articles that it was trained on
 
 
 class JudgedArc(NamedTuple):
@@ -89,7 +90,8 @@ class Dae(Detector):
     """The probability of the least entailed arc. Above 0.5 the summary passes, which is what D_sum counts."""
 
     def __init__(self, weights: Path, memo: Memo = forgetful) -> None:
-        self.head, self._memo = ArcHead.load(weights / HEAD_FILE if weights.is_dir() else weights), memo
+        self._memo = memo
+        self.head = ArcHead.load(weights / HEAD_FILE if weights.is_dir() else weights)
         self.checkpoint = locate(self.head.encoder or (weights if weights.is_dir() else weights.parent))
 
     @cached_property
@@ -106,6 +108,11 @@ class Dae(Detector):
         judged = iter(self._memo("DAE", key, list(chain.from_iterable(calls)), self._judge, 128, "sentences"))
         return [Verdict([(claim, [JudgedArc(*arc) for arc in next(judged)]) for _, claim in group]) for group in calls]
 
+    def columns(self, pairs: Iterable[Pair]) -> dict[str, list[float]]:
+        """D_arc and D_sum."""
+        verdicts = self.explain(pairs)
+        return {"dae_arc": [each.d_arc for each in verdicts], "dae_summary": [each.d_sum for each in verdicts]}
+
     def evidence(self, pairs: Iterable[Pair]) -> list[list[dict[str, Any]]]:
         """The evidence is the offending words. A sentence with no arc is left out."""
         return [
@@ -120,7 +127,8 @@ class Dae(Detector):
     def _judge(self, calls: list[Pair]) -> list[list[JudgedArc]]:
         import torch
 
-        arcs, judged = find_arcs([claim for _, claim in calls]), [list[JudgedArc]() for _ in calls]
+        arcs = find_arcs([claim for _, claim in calls])
+        judged: list[list[JudgedArc]] = [[] for _ in calls]
         weights = torch.tensor(self.head.weights, device=self._model.device)
         with torch.inference_mode():
             for i, vectors in arc_vectors(self._model, load_tokenizer(self.checkpoint), calls, arcs):

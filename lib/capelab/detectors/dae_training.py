@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from capelab.common.errors import StudyError
+from capelab.common.memo import Store, stated
+from capelab.common.progress import bar
+from capelab.data.labelled import dae_training_articles, dae_training_rows
 from capelab.detectors.base import Pair
-from capelab.detectors.dae import EVIDENCE, HEAD_FILE, ArcHead, arc_vectors
+from capelab.detectors.dae import EVIDENCE, HEAD_FILE, ArcHead, Dae, arc_vectors
 from capelab.detectors.evaluation import fit_threshold
 from capelab.detectors.evidence import premises
-from capelab.engines.models import Checkpoint, best_device, load_model, load_tokenizer, save_model
-from capelab.engines.optimizing import Schedule, optimize
-from capelab.errors import StudyError
 from capelab.metrics.arcs import Arc, find_arcs
-from capelab.progress import bar
+from capelab.models.checkpoint import Checkpoint, best_device, load_model, load_tokenizer, save_model
+from capelab.models.optimize import Schedule, optimize
 
 REGULARISATION = 1e-4  # scikit-learn's C, for standardised vectors; chosen by cross-validation on training articles
 
@@ -61,7 +64,30 @@ def label_arcs(rows: pd.DataFrame) -> list[LabelledSentence]:
     ]
 
 
-def fit_head(encoder: Checkpoint, rows: pd.DataFrame) -> ArcHead:
+def train_dae(
+    encoder: Checkpoint,
+    synthetic: pd.DataFrame,
+    labelled: pd.DataFrame | None,
+    schedule: Schedule | None,
+    seed: int,
+    store: Store,
+) -> Path:
+    """DAE's weights, from synthetic claims and any human-labelled sets. Without a `schedule` the encoder is frozen."""
+    spans = [[{"start": span[0], "end": span[1]}] if span else [] for span in synthetic["span"]]
+    rows = synthetic.assign(article=synthetic["doc_id"], spans=spans, human=False)
+    articles = []
+    if labelled is not None:
+        rows = pd.concat([dae_training_rows(labelled).assign(human=True), rows], ignore_index=True)
+        articles = dae_training_articles(labelled)
+    key = ["dae", 2, encoder.fingerprint, rows[["document", "summary", "label", "spans"]].to_json(), articles]
+    if schedule is None:
+        folder, _ = store.model(key, partial(_fit_head, encoder, rows, articles), shared=False)
+        return folder / HEAD_FILE
+    job = partial(_fine_tune_encoder, encoder, rows, articles, schedule, seed)
+    return store.model([*key, stated(schedule), seed], job)[0]
+
+
+def _fit_head(encoder: Checkpoint, rows: pd.DataFrame, articles: list[str], folder: Path, scratch: Path) -> None:
     """A logistic regression over a frozen encoder. `rows` also has `article`, and `human` for people's labels.
 
     One failed arc fails a summary, so a head that is right about arcs would fail too many. Its bias is therefore
@@ -86,14 +112,17 @@ def fit_head(encoder: Checkpoint, rows: pd.DataFrame) -> ArcHead:
     cut = np.nan_to_num(fit_threshold(summaries["label"], summaries["score"]), nan=0.5, posinf=0.5)
     weights = model.fit(vectors, entailed).coef_[0] / scaler.scale_
     bias = model.intercept_.item() - weights @ scaler.mean_ - logit(cut)
-    return ArcHead(encoder.name, [float(f"{weight:.6g}") for weight in weights], round(float(bias), 6))
+    rounded = [float(f"{weight:.6g}") for weight in weights]
+    ArcHead(encoder.pinned, rounded, round(float(bias), 6), articles).save(folder / HEAD_FILE)
 
 
 def _frozen_vectors(encoder: Checkpoint, sentences: list[LabelledSentence]) -> np.ndarray:
     import torch
 
     model = load_model(encoder, "AutoModelForSequenceClassification").to(best_device())
-    calls, arcs, vectors = [s.call for s in sentences], [s.arcs for s in sentences], {}
+    calls = [sentence.call for sentence in sentences]
+    arcs = [sentence.arcs for sentence in sentences]
+    vectors = {}
     with torch.inference_mode(), bar("encoding arcs", len(calls), "sentences") as progress:
         for position, rows in arc_vectors(model, load_tokenizer(encoder), calls, arcs):
             vectors[position] = rows.cpu().numpy()
@@ -101,8 +130,14 @@ def _frozen_vectors(encoder: Checkpoint, sentences: list[LabelledSentence]) -> n
     return np.concatenate([vectors[position] for position in range(len(calls))])
 
 
-def fine_tune_encoder(
-    encoder: Checkpoint, rows: pd.DataFrame, schedule: Schedule, seed: int, folder: Path, state_file: Path | None = None
+def _fine_tune_encoder(
+    encoder: Checkpoint,
+    rows: pd.DataFrame,
+    articles: list[str],
+    schedule: Schedule,
+    seed: int,
+    folder: Path,
+    scratch: Path,
 ) -> None:
     """Train the whole encoder with the head, as the authors do, and save both in `folder`."""
     import torch
@@ -124,6 +159,20 @@ def fine_tune_encoder(
 
         return sum(len(sentence.arcs) for sentence in batch), loss
 
-    optimize(torch.nn.ModuleList([body, head]), len(sentences), prepare, schedule, seed, state_file, "training DAE")
+    both = torch.nn.ModuleList([body, head])
+    optimize(both, len(sentences), prepare, schedule, seed, scratch / "state.pt", "training DAE")
     save_model(body, tokenizer, folder)
-    ArcHead(None, head.weight[0].tolist(), head.bias.item()).save(folder / HEAD_FILE)
+    ArcHead(None, head.weight[0].tolist(), head.bias.item(), articles).save(folder / HEAD_FILE)
+
+
+def dae_quality(dae: Dae, rows: pd.DataFrame) -> dict[str, float]:
+    """At DAE's own cut, in points: balanced accuracy on summaries, and how well it finds the marked arcs."""
+    from sklearn.metrics import balanced_accuracy_score, precision_recall_fscore_support
+
+    verdicts = dae.explain(zip(rows["document"], rows["summary"], strict=True))
+    marked: Sequence[bool] = [not entailed for sentence in label_arcs(rows) for entailed in sentence.entailed]
+    failed = [arc.probability <= 0.5 for verdict in verdicts for arc in verdict.arcs]
+    arcs = precision_recall_fscore_support(marked, failed, average="binary", zero_division=0)[:3]
+    accuracy = balanced_accuracy_score(rows["label"], [not verdict.failed for verdict in verdicts])
+    figures = zip(("accuracy", "arc_precision", "arc_recall", "arc_f1"), (accuracy, *arcs), strict=True)
+    return {"summaries": len(rows), "arcs": len(failed)} | {name: 100 * value for name, value in figures}

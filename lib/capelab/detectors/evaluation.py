@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from capelab.stats import Estimate, percentile_interval
+from capelab.common.stats import Estimate, percentile_interval
 
 MEASURE_NAMES = {
     "accuracy": "Balanced accuracy, threshold from validation",

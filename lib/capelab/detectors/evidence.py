@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from itertools import chain, pairwise
 
+from capelab.common.text import sentences, words
 from capelab.detectors.tidying import recase, tidy, usual_spellings
 from capelab.metrics.entities import share_found, stop_words
-from capelab.text import sentences, words
 
 MAX_WORDS = 80  # a longer sentence, such as an unpunctuated list, is read in overlapping windows
 
@@ -30,7 +30,8 @@ def _bigrams(stems: list[str]) -> set[str]:
     return {f"{first} {second}" for first, second in pairwise(stems)}
 
 
-def _terms(text: str) -> set[str]:
+def terms(text: str) -> set[str]:
+    """The stemmed words of a text, and its pairs of them."""
     stems = _stems(text)
     return {*stems, *_bigrams(stems)}
 
@@ -48,9 +49,9 @@ class Article:
         text = tidy(document)
         self.spellings = usual_spellings(text)
         self.sentences = [window for sentence in sentences(text) for window in _windows(sentence, MAX_WORDS // 2)]
-        self._terms = [_terms(sentence) for sentence in self.sentences]
+        self._terms = [terms(sentence) for sentence in self.sentences]
         counts = Counter(chain.from_iterable(self._terms))
-        self._rarity = {term: math.log(1 + len(self.sentences) / count) for term, count in counts.items()}
+        self.rarity = {term: math.log(1 + len(self.sentences) / count) for term, count in counts.items()}
 
     def claims(self, summary: str) -> list[str]:
         """The summary's sentences, tidied. A scrap of under three words joins the one before it, or else the next."""
@@ -67,9 +68,10 @@ class Article:
 
         Rare terms weigh more, and ties go to the earlier sentence. With nothing in common, it is the first sentence.
         """
-        uncovered, chosen = _terms(claim) & self._rarity.keys(), list[int]()
+        uncovered = terms(claim) & self.rarity.keys()
+        chosen: list[int] = []
         while uncovered and len(chosen) < limit:
-            gains = [math.fsum(self._rarity[term] for term in uncovered & terms) for terms in self._terms]
+            gains = [math.fsum(self.rarity[term] for term in uncovered & own) for own in self._terms]
             chosen.append(gains.index(max(gains)))
             uncovered -= self._terms[chosen[-1]]
         return [self.sentences[position] for position in sorted(chosen or [0])]
@@ -79,7 +81,7 @@ class Article:
         every_word = set(_stems(claim))
         content = {_stemmer()(word) for word in words(claim) if word not in stop_words()} or every_word
         bigrams = _bigrams(_stems(claim)) or every_word
-        return share_found(content, content & self._rarity.keys()), share_found(bigrams, bigrams & self._rarity.keys())
+        return share_found(content, content & self.rarity.keys()), share_found(bigrams, bigrams & self.rarity.keys())
 
 
 @lru_cache(maxsize=16)

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from capelab.errors import StudyError
-from capelab.files import replacing
+from capelab.common.errors import StudyError
+from capelab.common.files import replacing
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from capelab.common.text import words
 from capelab.detectors.base import Detector, Pair
 from capelab.detectors.evidence import read_article
 from capelab.metrics.entities import entity_words, find_entities, share_found
-from capelab.metrics.overlap import bigrams_copied
-from capelab.text import words
+from capelab.metrics.wording import bigrams_copied
 
 
 class Bigrams(Detector):

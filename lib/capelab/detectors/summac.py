@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from capelab.common.errors import StudyError, one_of
+from capelab.common.text import sentences
 from capelab.detectors.base import OPERATORS, Detector, Pair, check_pairs, evidence_entry, has_text, regroup
 from capelab.detectors.fitted import Fitted
-from capelab.engines.nli import CATEGORIES, NLI
-from capelab.errors import StudyError, one_of
-from capelab.text import sentences
+from capelab.models.nli import CATEGORIES, NLI
 
 GRANULARITIES = ("sentence", "two-sentences", "paragraph", "document")
 
@@ -101,7 +101,8 @@ class _SummaC(Detector):
     def evidence(self, pairs: Iterable[Pair]) -> list[list[dict[str, Any]]]:
         """For each summary block, its best entailment and the document block that gives it."""
         checked = check_pairs(pairs)
-        matrices, found = iter(pair_matrices(self.nli, filter(has_text, checked), self.cut)), []
+        matrices = iter(pair_matrices(self.nli, filter(has_text, checked), self.cut))
+        found = []
         for pair in checked:
             columns = zip(self._columns(*pair), next(matrices)[:, :, 0].T, strict=True) if has_text(pair) else ()
             found.append([evidence_entry(calls[0][1], e.max(), [calls[e.argmax()][0]]) for calls, e in columns])
@@ -153,7 +154,7 @@ class SummaCConv(_SummaC):
     """
 
     def __init__(self, nli: NLI, fitted: ConvWeights) -> None:
-        if nli.name != fitted.nli_model:
+        if fitted.nli_model not in (nli.name, nli.pinned):
             raise StudyError(
                 f"These SummaC-Conv weights were fitted for {fitted.nli_model}, not {nli.name}. "
                 "Fit new ones with `capelab fit summac-conv`."
@@ -179,7 +180,8 @@ class SummaCConv(_SummaC):
         edges = np.linspace(0, 1, bins + 1).tolist() if isinstance(bins, int) else list(bins)
         features = [histogram(matrix, categories, edges) for matrix in pair_matrices(nli, check_pairs(pairs), cut)]
         model = LogisticRegression(max_iter=10_000).fit(features, labels)
-        return cls(nli, ConvWeights(nli.name, cut, categories, edges, model.coef_[0].tolist(), model.intercept_.item()))
+        weights = model.coef_[0].tolist()
+        return cls(nli, ConvWeights(nli.pinned, cut, categories, edges, weights, model.intercept_.item()))
 
     def _score(self, pairs: list[Pair]) -> np.ndarray:
         from scipy.special import expit

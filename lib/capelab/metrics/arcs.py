@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from capelab.common.text import load_spacy
 from capelab.metrics.entities import Span
-from capelab.text import load_spacy
 
 if TYPE_CHECKING:
     from spacy.tokens import Token

@@ -5,16 +5,27 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from importlib.metadata import version
 from typing import Any
 
-from capelab.engines.models import Checkpoint, best_device, load_config, load_tokenizer
+from capelab.common.memo import Memo, forgetful
+from capelab.models.checkpoint import Checkpoint, best_device, load_config, load_tokenizer
 
 
 class BertScore:
     """Precision and recall from one layer of an encoder, without idf weights or rescaling."""
 
-    def __init__(self, checkpoint: Checkpoint, layer: int) -> None:
-        self.checkpoint, self.layer = checkpoint, layer
+    def __init__(self, checkpoint: Checkpoint, layer: int, memo: Memo = forgetful) -> None:
+        self.checkpoint = checkpoint
+        self.layer = layer
+        self._memo = memo
+
+    def columns(self, pairs: Sequence[tuple[str, str]]) -> dict[str, list[float]]:
+        key = ["bertscore", 2, self.checkpoint.fingerprint, self.layer, version("bert-score")]
+        # Sorting by document puts its summaries in one chunk, where it is encoded once.
+        scores = self._memo("BERTScore", key, pairs, self.score, 24, "summaries", size=lambda pair: pair[0])
+        names = ("bertscore_precision", "bertscore_recall", "bertscore_truncated")
+        return {name: [row[position] for row in scores] for position, name in enumerate(names)}
 
     @cached_property
     def _model(self) -> Any:

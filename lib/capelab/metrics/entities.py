@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from capelab.text import SPACY_MODEL, load_spacy, word_spans, words
+from capelab.common.text import SPACY_MODEL, load_spacy, word_spans, words
 
 Span = tuple[int, int]
 

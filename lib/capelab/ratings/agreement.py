@@ -6,7 +6,7 @@ import math
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Literal
 
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 
 if TYPE_CHECKING:
     import numpy as np

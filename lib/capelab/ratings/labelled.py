@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 from capelab.ratings.agreement import Level, krippendorff_alpha, metric_agreement
 from capelab.ratings.preference import tally
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from capelab.errors import StudyError
-from capelab.files import replacing
+from capelab.common.errors import StudyError
+from capelab.common.files import replacing
 from capelab.ratings.sheet import Question, Sheet, write_sheet
 
 if TYPE_CHECKING:

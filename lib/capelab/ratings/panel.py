@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 from capelab.ratings.sheet import Sheet, read_sheet, write_sheet
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from typing import TYPE_CHECKING
 
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 
 if TYPE_CHECKING:
     import numpy as np

@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from capelab.errors import StudyError
+from capelab.common.errors import StudyError
 from capelab.ratings.sheet import SUFFIXES, Sheet, read_sheet
 
 if TYPE_CHECKING:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
-import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from capelab.errors import StudyError
-from capelab.files import replacing
+from capelab.common.errors import StudyError
+from capelab.common.files import replacing
+from capelab.common.grids import CELL_START, as_text, from_header
 
 FORMAT = "sheet-1"
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -20,10 +19,8 @@ _REQUIRED = ("item", "answer", "rater", "packet")
 _ANSWERS = {"a": "A", "b": "B", "tie": "tie", "": ""}
 _CELL_LIMIT = 30_000  # Excel holds 32,767 characters a cell, and spills the rest into a row of its own
 
-# Where a cell can start. A spreadsheet that expects semicolons ignores our quotes, and also cuts inside the text.
-_CELL_START = r"(\A|[;\t\r\n])"
-_NEEDS_GUARD = re.compile(_CELL_START + r"(?=[\s\"]*[=+\-@]|')")
-_GUARD = re.compile(_CELL_START + "'")
+# Reading takes off one apostrophe wherever a cell can start, so writing doubles those that belong to the text.
+_GUARD = re.compile(CELL_START + "'")
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ def write_sheet(sheet: Sheet, path: Path) -> None:
         for q in sheet.questions:
             cells = [q.item, q.article[:_CELL_LIMIT], q.summary_a, q.summary_b, q.answer]
             cells += [sheet.rater, sheet.packet, FORMAT, *(q.article[at : at + _CELL_LIMIT] for at in starts)]
-            writer.writerow(_NEEDS_GUARD.sub(r"\1'", cell) for cell in cells)
+            writer.writerow(as_text(_GUARD.sub(r"\1''", cell)) for cell in cells)
 
 
 def read_sheet(path: Path) -> Sheet:
@@ -112,56 +109,29 @@ def _question(cells: dict[str, str], row: int, where: str) -> Question:
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """The numbered rows under the header that have an item or an answer, as cells by column name."""
-    for table in _tables(path):
-        header: list[str] = []
-        row = 0
-        try:
-            for row, cells in enumerate(table, 1):
-                names = [_tidy(cell).replace(" ", "_") for cell in cells]
-                if set(_REQUIRED) <= set(names):
-                    header = names
-                    for column in _REQUIRED:
-                        if header.count(column) > 1:
-                            raise StudyError(f"{path.name}, row {row}: two columns are named {column}. Keep one.")
-                elif header:
-                    record = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
-                    if record["item"].strip() or record["answer"].strip():
-                        yield row, record
-        except csv.Error as error:
-            if header:
-                raise StudyError(
-                    f"{path.name}, row {row + 1}: the CSV is damaged or cut short ({error}). Save it again."
-                ) from None
-        if header:
-            return
-    raise StudyError(
-        f"{path.name}: no row names the columns {', '.join(_REQUIRED)}. "
-        "Put the header back as the first row, or move the file away if it is not a rating sheet."
-    )
+    header: list[str] = []
+    for row, cells in from_header(path, _is_header):
+        if _is_header(cells):
+            header = _names(cells)
+            if twice := [column for column in _REQUIRED if header.count(column) > 1]:
+                raise StudyError(f"{path.name}, row {row}: two columns are named {twice[0]}. Keep one.")
+            continue
+        record = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+        if record["item"].strip() or record["answer"].strip():
+            yield row, record
+    if not header:
+        raise StudyError(
+            f"{path.name}: no row names the columns {', '.join(_REQUIRED)}. "
+            "Put the header back as the first row, or move the file away if it is not a rating sheet."
+        )
 
 
-def _tables(path: Path) -> Iterator[Iterator[Sequence[str]]]:
-    """The tables that a file might be: each worksheet of a workbook, or its text under each usual separator."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise StudyError(f"{path}: cannot be read ({error.strerror}).") from None
-    if path.suffix.lower() == ".xlsx":
-        import pandas as pd
+def _is_header(cells: list[str]) -> bool:
+    return set(_REQUIRED) <= set(_names(cells))
 
-        try:
-            book = pd.read_excel(io.BytesIO(data), None, header=None, dtype=str, na_filter=False, engine="openpyxl")
-        except (zipfile.BadZipFile, KeyError, OSError, ValueError):
-            raise StudyError(f'{path.name}: this is not an Excel workbook. Save it again as "CSV UTF-8".') from None
-        for frame in book.values():
-            yield iter(frame.fillna("").to_numpy().tolist())
-        return
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise StudyError(f'{path.name}: the text is not UTF-8. Open it and save it as "CSV UTF-8".') from None
-    for separator in ",;\t":
-        yield csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+
+def _names(cells: list[str]) -> list[str]:
+    return [_tidy(cell).replace(" ", "_") for cell in cells]
 
 
 def _tidy(cell: str) -> str:

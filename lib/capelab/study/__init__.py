@@ -1,1 +1,5 @@
-"""Profiles, the cache, output folders and the notebook runner."""
+"""Profiles, the cache and the results folder, and the `Study` that builds the methods' objects from them."""
+
+from capelab.study.opening import open_study
+
+__all__ = ["open_study"]

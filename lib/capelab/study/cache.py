@@ -7,16 +7,13 @@ loses one chunk. Trained models are folders. Both carry a checksum, and what fai
 from __future__ import annotations
 
 import copy
-import hashlib
 import inspect
 import json
-import math
 import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -24,45 +21,26 @@ from typing import Any
 
 from filelock import FileLock
 
-from capelab.engines import processes
-from capelab.engines.models import hash_folder
-from capelab.errors import StudyError
-from capelab.progress import bar
+from capelab.common.errors import StudyError
+from capelab.common.memo import Meter, digest
+from capelab.common.progress import bar
+from capelab.models import parallel
+from capelab.models.checkpoint import hash_folder
 
 _WORTH_SHARING = 4  # items; starting processes for fewer costs more than it saves
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value TEXT, seconds REAL, checksum TEXT)"
-
-
-def digest(*parts: Any) -> str:
-    """A key for any values that JSON can hold."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _text_length(item: Any) -> int:
     return len(item) if isinstance(item, str) else sum(map(_text_length, item))
 
 
-@dataclass(eq=False)
-class Meter:
-    """The seconds that each entry once took, for the entries that were found, and for those that were computed."""
-
-    found: dict[str, float] = field(default_factory=dict)
-    computed: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def seconds(self) -> float:
-        return math.fsum((self.found | self.computed).values())
-
-    @property
-    def seconds_saved(self) -> float:
-        return math.fsum(seconds for key, seconds in self.found.items() if key not in self.computed)
-
-
 class Cache:
     """With a `launch`, which runs a job in several processes, the work of models is shared among them."""
 
     def __init__(self, folder: Path, launch: Callable[[Callable[[], Any], str], None] | None = None) -> None:
-        self.folder, self._launch = folder, launch
+        self.folder = folder
+        self._launch = launch
         self.meter = Meter()  # of this object's whole life
         self._meters = [self.meter]
         self._checked: set[tuple[Path, str]] = set()  # hashing a model is slow, so this object does it once
@@ -77,10 +55,7 @@ class Cache:
         unit: str = "texts",
         size: Callable[[Any], Any] = _text_length,
     ) -> list[Any]:
-        """`compute`'s value for each item. It sees only the distinct items not yet cached, in chunks sorted by size.
-
-        `settings` must hold everything besides the item that the value depends on. The label is only shown.
-        """
+        """The `Memo`: `compute` sees only the distinct items that are not yet cached."""
         scope = digest(settings)
         keys = [digest(scope, item) for item in items]
         distinct = dict(zip(keys, items, strict=True))
@@ -96,20 +71,24 @@ class Cache:
         return [values[key] for key in keys]
 
     def _fill(self, label: str, items: dict[str, Any], compute: Any, chunk: int, unit: str) -> dict[str, Any]:
-        keys, values, step = list(items), dict[str, Any](), chunk * processes.count()
+        keys = list(items)
+        values: dict[str, Any] = {}
+        step = chunk * parallel.count()
         with bar(label, len(keys), unit) as progress:
             for start in range(0, len(keys), step):
-                batch, began = keys[start : start + step], time.perf_counter()
-                own = [items[key] for key in processes.own_share(batch)]
-                results = processes.gather_shares(list(compute(own)) if own else [])
-                if processes.is_first():
+                began = time.perf_counter()
+                batch = keys[start : start + step]
+                own = [items[key] for key in parallel.own_share(batch)]
+                results = parallel.gather_shares(list(compute(own)) if own else [])
+                if parallel.is_first():
                     values |= self._write(dict(zip(batch, results, strict=True)), time.perf_counter() - began)
                 progress.update(len(batch))
         return values
 
     def value(self, settings: Any, compute: Callable[[], Any]) -> Any:
         """One value that depends on `settings` alone."""
-        key, began = digest(settings), time.perf_counter()
+        began = time.perf_counter()
+        key = digest(settings)
         found = self._read([key]) or self._write({key: compute()}, time.perf_counter() - began)
         return found[key]
 
@@ -155,7 +134,8 @@ class Cache:
 
     def _write(self, values: dict[str, Any], seconds: float) -> dict[str, Any]:
         """Store the values, and return them as a later read will."""
-        texts, each = {key: json.dumps(value) for key, value in values.items()}, seconds / len(values)
+        texts = {key: json.dumps(value) for key, value in values.items()}
+        each = seconds / len(values)
         rows = [(key, text, each, digest(key, text, each)) for key, text in texts.items()]
         self._transact(lambda database: database.executemany("INSERT OR REPLACE INTO entries VALUES (?,?,?,?)", rows))
         for meter in self._meters:

@@ -12,10 +12,10 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from capelab.errors import StudyError
-from capelab.study import places
-from capelab.study.cache import digest
-from capelab.study.schema import Profile
+from capelab.common import places
+from capelab.common.errors import StudyError
+from capelab.common.memo import digest
+from capelab.study.settings import Profile
 
 Overrides = Mapping[str, Any] | Sequence[str] | str | None
 
@@ -31,7 +31,21 @@ def _flatten(values: Mapping[str, Any], whole: Sequence[str], prefix: str = "") 
 
 _MAPPINGS = ("minutes", "downloads")
 _PATHS = ("corpus.name", "corpus.predictions", "model.name", "model.pretrained", "accelerate")
-DEFAULTS = dict(_flatten(Profile().model_dump(), _MAPPINGS))
+_CHANGE_NO_RESULT = ("description", "caveat", "minutes", "downloads", "accelerate", "training.micro_batch")
+
+
+def dotted(settings: Profile) -> dict[str, Any]:
+    """Every setting by its dotted key."""
+    return dict(_flatten(settings.model_dump(), _MAPPINGS))
+
+
+DEFAULTS = dotted(Profile())
+
+
+def deciding(settings: Profile) -> dict[str, Any]:
+    """The settings that can change a result, with no folder in a file's name."""
+    values = {key: value for key, value in dotted(settings).items() if key not in _CHANGE_NO_RESULT}
+    return values | {key: Path(values[key]).name for key in _PATHS if values.get(key) and Path(values[key]).exists()}
 
 
 @dataclass(frozen=True)
@@ -49,10 +63,11 @@ class NamedProfile:
 
     @property
     def folder_name(self) -> str:
-        """Different settings never share a folder."""
+        """Different settings get different folders. A setting at its default does not count."""
         if self.built_in and not self.changed:
             return self.name
-        return f"{self.name}-{digest(self.settings.model_dump())[:8]}"
+        stated = {key: value for key, value in deciding(self.settings).items() if value != DEFAULTS[key]}
+        return f"{self.name}-{digest(stated)[:8]}"
 
 
 def built_in_profiles() -> list[str]:
@@ -64,8 +79,8 @@ def load_profile(name: str, overrides: Overrides = None) -> NamedProfile:
     values = _read(str(name), Path(), ())
     plain = _validate(values, f"profile {name}")
     settings = _validate(values | parse_overrides(overrides), "the overrides")
-    before, after = (dict(_flatten(profile.model_dump(), _MAPPINGS)) for profile in (plain, settings))
-    changed = {key: value for key, value in after.items() if value != before[key]}
+    before = dotted(plain)
+    changed = {key: value for key, value in dotted(settings).items() if value != before[key]}
     return NamedProfile(Path(name).stem, settings, name in built_in_profiles(), changed)
 
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from capelab.common.errors import StudyError
 from capelab.data.fetch.hub import Hub
 from capelab.data.fetch.ids import id_lists
 from capelab.data.fetch.originals import Original, read_original
 from capelab.data.fetch.rows import SPLITS, Row, numbered, write_rows
 from capelab.data.fetch.sources import SOURCES
-from capelab.errors import StudyError
 
 CORPUS_SPLITS = ("train", *SPLITS)
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from capelab.common.errors import StudyError
 from capelab.data.fetch.originals import describe
 from capelab.data.fetch.rows import Row
-from capelab.errors import StudyError
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
+from capelab.common.errors import StudyError
+from capelab.common.files import replacing
 from capelab.data.fetch.rows import SPLITS, Row
-from capelab.errors import StudyError
-from capelab.files import replacing
 
 TIMEOUT_SECONDS = 60
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from capelab.files import replacing
+from capelab.common.files import replacing
 
 Row = dict[str, Any]
 

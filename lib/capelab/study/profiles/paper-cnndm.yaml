@@ -3,7 +3,8 @@ description: the CaPE paper's own models and settings on all of CNN/DailyMail, f
 cape_only: true
 
 corpus: {name: abisee/cnn_dailymail, config: 3.0.0}
-model: {name: facebook/bart-large-cnn}
+model:
+  name: facebook/bart-large-cnn@37f520fa929c961707657b28798b30c003dd100b
 selection: {noisy: 0.75}
 training: {summary_tokens: 142}
 # The paper's lengths of 56 to 142 count the decoder's start token.

@@ -2,7 +2,7 @@ description: CaPE_PP and SummaC on the News Articles corpus, with small models
 
 corpus: {name: news-articles, validation: 80, test: 250}
 model:
-  name: google/flan-t5-small
+  name: google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
   prompt: "Summarize this article in one sentence:"
   source_tokens: 256
 selection: {clean: 1.0, noisy: 0.2, pairs: 256}
@@ -10,7 +10,8 @@ training: {epochs: 1, batch_size: 8, learning_rate: 3.0e-4}
 cape: {variants: [pp], experiments: [lead]}
 metrics: {costly_rows: 60}
 summac: {max_blocks: 15, train_articles: 40, validation_articles: 20, test_articles: 50}
-detectors: {cover_model: cross-encoder/nli-MiniLM2-L6-H768}
+detectors:
+  cover_model: cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d
 
 minutes: {"01": 1, "02": 7, "03": 6, "04": 4, "05": 0.5, "06": 0.8, "07": 0.8, "08": 0.2}
 downloads:

@@ -1,5 +1,5 @@
 extends: quick
-description: every notebook, variant and baseline on a few dozen rows, for the test suite
+description: every notebook, variant and baseline on a few dozen rows, to check an installation
 caveat: a test run, whose numbers mean nothing
 
 corpus: {train: 40, validation: 3, test: 4}
@@ -20,8 +20,8 @@ cape:
 metrics: {validation: [dae], test: [dae], costly_rows: 2}
 summac: {max_blocks: 4, train_articles: 4, validation_articles: 3, test_articles: 3}
 detectors:
-  large_model: cross-encoder/nli-MiniLM2-L6-H768
-  question_model: google/flan-t5-small
+  large_model: cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d
+  question_model: google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
   synthetic_articles: 4
 benchmark:
   parts: [overlap, cover, dae, small, summac, document, granularity, medium, large, factcc, questions, timing]

@@ -2,7 +2,7 @@ description: every table and figure of both papers on an XSum sample and six hum
 
 corpus: {name: xsum, validation: 300, test: null}
 model:
-  name: google/flan-t5-small
+  name: google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
   prompt: "Summarize this article in one sentence:"
   source_tokens: 256
   base_pairs: 3000

@@ -1,0 +1,102 @@
+"""A contrast is the data for an expert and for an anti-expert. Every variant of CaPE is one way to make it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from capelab.cape.noise import Noise
+from capelab.cape.select import Measure
+from capelab.common.errors import StudyError
+from capelab.models.summarizer import Summarizer
+
+_REMEDIES = {
+    ("entity_precision", "clean"): "Lower selection.clean, or set a larger selection.clean_share.",
+    ("entity_precision", "noisy"): "Raise selection.noisy, or set a larger selection.noisy_share.",
+    ("dae", "clean"): "Raise selection.dae_clean or selection.annotated, or set a larger selection.dae_clean_share.",
+    ("dae", "noisy"): "Lower selection.dae_noisy, or set a larger selection.dae_noisy_share.",
+    ("detector", "clean"): "Raise selection.detector_share or selection.annotated.",
+    ("detector", "noisy"): "Raise selection.detector_share or selection.annotated.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """`chosen_by` names the metric that picked the pairs, or one for each side. Tables mark a gain on it."""
+
+    clean: pd.DataFrame
+    noisy: pd.DataFrame
+    chosen_by: str | tuple[str, str] = ""
+
+    def train(self, base: Summarizer) -> tuple[Summarizer, Summarizer]:
+        """The expert and the anti-expert."""
+        for_clean, for_noisy = (self.chosen_by, self.chosen_by) if isinstance(self.chosen_by, str) else self.chosen_by
+        return base.fine_tune(self.clean, "expert", for_clean), base.fine_tune(self.noisy, "anti-expert", for_noisy)
+
+
+def by_pairs(noise: Noise, for_expert: Measure, for_anti: Measure) -> Contrast:
+    """The paper's contrast: the pairs that one measure calls clean, and those that another calls noisy."""
+    metrics = {"entity_precision": "entity_precision", "dae": "dae", "detector": noise.rule.detector}
+    clean = _subset(noise, for_expert, "clean")
+    noisy = _subset(noise, for_anti, "noisy")
+    return Contrast(clean, noisy, (metrics[for_expert], metrics[for_anti]))
+
+
+def by_tokens(noise: Noise, for_expert: Measure, for_anti: Measure) -> Contrast:
+    """The same pairs twice, at CaPE_PP's cost. The expert skips unsupported words, and the anti-expert supported."""
+    with_entities = noise.scores("entity_precision").dropna().index
+    pairs = noise.train.loc[with_entities[: sum(_usual_sizes(noise)) // 2]]
+    unsupported = [spans for _, spans in noise.supports(for_expert, pairs)]
+    supported = [spans for spans, _ in noise.supports(for_anti, pairs)]
+    return Contrast(pairs.assign(skipped=unsupported), pairs.assign(skipped=supported), (for_expert, for_anti))
+
+
+def at_random(noise: Noise, seed: int) -> Contrast:
+    """A control: two disjoint subsets of CaPE_PP's sizes, chosen without looking at them."""
+    first, second = _usual_sizes(noise)
+    drawn = noise.train.sample(first + second, random_state=seed)
+    return Contrast(drawn.iloc[:first], drawn.iloc[first:])
+
+
+class Variant(NamedTuple):
+    """How a named contrast is made, and what the tables call its two models."""
+
+    by: Callable[[Noise, Measure, Measure], Contrast]
+    measures: tuple[Measure, Measure]
+    experts: tuple[str, str]
+
+    def contrast(self, noise: Noise) -> Contrast:
+        return self.by(noise, *self.measures)
+
+
+VARIANTS = {
+    "pp": Variant(by_pairs, ("entity_precision", "entity_precision"), ("expert_p", "anti_p")),
+    "dp": Variant(by_pairs, ("dae", "entity_precision"), ("expert_d", "anti_p")),
+    "dd": Variant(by_pairs, ("dae", "dae"), ("expert_d", "anti_d")),
+    "pd": Variant(by_pairs, ("entity_precision", "dae"), ("expert_p", "anti_d")),
+    "ss": Variant(by_pairs, ("detector", "detector"), ("expert_s", "anti_s")),
+    "token": Variant(by_tokens, ("entity_precision", "entity_precision"), ("expert_token", "anti_token")),
+    "token_d": Variant(by_tokens, ("dae", "dae"), ("expert_token_d", "anti_token_d")),
+}
+
+
+def _usual_sizes(noise: Noise) -> tuple[int, int]:
+    usual = VARIANTS["pp"].contrast(noise)
+    return len(usual.clean), len(usual.noisy)
+
+
+def _subset(noise: Noise, measure: Measure, side: str) -> pd.DataFrame:
+    """What one model trains on: the first `rule.pairs` of the pairs on that side."""
+    sides = noise.sides(measure)
+    chosen = getattr(sides, side)
+    if len(chosen) < noise.rule.min_pairs:
+        raise StudyError(
+            f"Only {len(chosen)} of {len(noise.train)} training pairs are {side}, and selection.min_pairs is "
+            f"{noise.rule.min_pairs}. {_REMEDIES[measure, side]}"
+        )
+    if both := len(sides.clean.intersection(sides.noisy)):
+        raise StudyError(f"{both} pairs are both clean and noisy. Set smaller shares under selection.")
+    return noise.train.loc[chosen[: noise.rule.pairs]]

@@ -1,0 +1,85 @@
+"""Scoring the training references, each against its article."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from capelab.cape.select import Measure, Selection, Sides
+from capelab.common.text import word_spans, words
+from capelab.metrics.entities import Span
+from capelab.metrics.measures import Measures
+
+_CHUNK = 5_000  # pairs in memory at once
+
+Support = tuple[list[Span], list[Span]]  # where a summary's supported words stand, and where its unsupported ones
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """`visible` cuts articles to what the summarizer reads, and `detector` gives a detector by its name."""
+
+    train: pd.DataFrame
+    rule: Selection
+    measure: Measures
+    visible: Callable[[Iterable[str]], list[str]]
+    detector: Callable[[str], Any]
+    _scores: dict[Any, pd.Series] = field(default_factory=dict, repr=False)
+
+    def sources(self, pairs: pd.DataFrame, against: str | None = None) -> list[str]:
+        """What each reference is checked against: the `whole` article, or the `visible` part."""
+        if (against or self.rule.against) == "visible":
+            return self.visible(pairs["document"])
+        return list(pairs["document"])
+
+    def scores(self, measure: Measure, against: str | None = None, rows: int | None = None) -> pd.Series:
+        """The measure of the first `rows` references. By default a costly measure reads `rule.annotated` of them."""
+        if rows is None and measure != "entity_precision":
+            rows = self.rule.annotated
+        key = (measure, against or self.rule.against, rows)
+        if key not in self._scores:
+            pairs = self.train.iloc[:rows]
+            self._scores[key] = pd.Series(self._each(self._score, measure, pairs, against), pairs.index, dtype=float)
+        return self._scores[key]
+
+    def sides(self, measure: Measure) -> Sides:
+        return self.rule.sides(measure, self.scores(measure))
+
+    def supports(self, measure: Measure, pairs: pd.DataFrame) -> list[Support]:
+        """For each pair, the reference's words that the measure finds supported, and those that it does not."""
+        return self._each(self.support, measure, pairs)
+
+    def support(self, measure: Measure, summaries: Sequence[str], sources: Sequence[str]) -> list[Support]:
+        """By entity precision, these are entity words. By DAE, a word is unsupported if any of its arcs fails."""
+        if measure == "entity_precision":
+            return self.measure.entity_support(summaries, sources)
+        found = []
+        verdicts = self.detector("dae").explain(zip(sources, summaries, strict=True))
+        for summary, verdict in zip(summaries, verdicts, strict=True):
+            wrong = set(words(" ".join(verdict.words)))
+            right = set(words(" ".join(f"{arc.head} {arc.child}" for arc in verdict.arcs))) - wrong
+            word_at = {span: summary[slice(*span)].lower() for span in word_spans(summary)}
+            supported = [span for span, word in word_at.items() if word in right]
+            unsupported = [span for span, word in word_at.items() if word in wrong]
+            found.append((supported, unsupported))
+        return found
+
+    def _score(self, measure: Measure, summaries: Sequence[str], sources: Sequence[str]) -> list[float]:
+        if measure == "entity_precision":
+            return self.measure.entity_precision(summaries, sources)
+        pairs = zip(sources, summaries, strict=True)
+        if measure == "dae":
+            return [verdict.errors for verdict in self.detector("dae").explain(pairs)]
+        return list(self.detector(self.rule.detector).score(pairs))
+
+    def _each(
+        self, judge: Callable[..., list[Any]], measure: Measure, pairs: pd.DataFrame, against: str | None = None
+    ) -> list[Any]:
+        values = []
+        for start in range(0, len(pairs), _CHUNK):
+            chunk = pairs.iloc[start : start + _CHUNK]
+            values += judge(measure, list(chunk["summary"]), self.sources(chunk, against))
+        return values

@@ -1,0 +1,94 @@
+"""The `capelab` command. Each subcommand is a module, imported only when it runs, so `--help` answers at once."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from capelab.common.errors import StudyError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="capelab", description="A reproducible study of CaPE and SummaC.")
+    parser.add_argument("--version", action="version", version=f"capelab {version('capelab')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    run = commands.add_parser("run", help="execute the notebooks, and write their figures, tables and results")
+    _add_profile_options(run, "quick")
+    run.add_argument("--out", type=Path, metavar="DIR", help="write notebooks, figures and results here")
+    run.add_argument("--only", action="append", default=[], metavar="NN", help="run these notebooks: 03, or 01,02")
+    run.add_argument("--parts", metavar="A,B", help="with --only 06 or 07: compute these parts, and keep the others")
+    run.add_argument("--record", action="store_true", help="also save the executed notebooks in notebooks/")
+
+    redraw = commands.add_parser("redraw", help="draw every figure and table again from saved results")
+    redraw.add_argument(
+        "--profile", help="a recorded profile, or a run's --out folder (default: all that are recorded)"
+    )
+    redraw.add_argument("--data", type=Path, metavar="DIR", help="a data folder, to start from the human labels")
+    redraw.add_argument("--out", type=Path, metavar="DIR", help="write to DIR/<profile>/, and not to figures/")
+
+    commands.add_parser("lab", help="open the notebooks in JupyterLab; other options go to Jupyter")
+
+    fetch = commands.add_parser("fetch", help="build a data folder: corpus samples and human-labelled sets")
+    fetch.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder to build")
+
+    merge = commands.add_parser("merge", help="write base + alpha x (expert - anti-expert) as a checkpoint")
+    for name in ("base", "expert", "anti"):
+        merge.add_argument(name, metavar=name.upper(), help="a model folder, or a name on the Hub")
+    merge.add_argument("--alpha", type=float, required=True, help="the weight of the contrast; the paper uses 0.2 to 1")
+    merge.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+
+    score = commands.add_parser("score", help="score summaries for consistency; higher means more consistent")
+    score.add_argument("file", type=Path, nargs="?", metavar="FILE", help="CSV, TSV, xlsx, JSON Lines or Parquet")
+    score.add_argument("--document", metavar="TEXT", help="with --summary: one pair, in place of a file")
+    score.add_argument("--summary", metavar="TEXT")
+    score.add_argument("--detector", default="cover", metavar="NAME", help="cover (default), cover-fast, dae, ...")
+    score.add_argument("--option", action="append", default=[], metavar="KEY=VALUE", help="an option of the detector")
+    score.add_argument("--evidence", action="store_true", help="add each sentence's score and evidence, as JSON")
+    score.add_argument("--document-column", metavar="NAME", help="if it has none of the usual names")
+    score.add_argument("--summary-column", metavar="NAME", help="likewise")
+    score.add_argument("--out", type=Path, metavar="FILE", help="write the CSV here, not to stdout")
+
+    fit = commands.add_parser("fit", help="train a detector's weights, for `score --option weights=PATH`")
+    fit.add_argument("detector", choices=["summac-conv", "dae", "factcc-style"])
+    _add_profile_options(fit, "xsum-cpu")
+    fit.add_argument("--out", type=Path, required=True, metavar="PATH", help="a new file, or folder for a whole model")
+    return parser
+
+
+def _add_profile_options(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--profile", default=default, help="a built-in profile or a YAML file (default: %(default)s)")
+    parser.add_argument("--data", type=Path, metavar="DIR", help="a data folder, as `capelab fetch` builds it")
+    parser.add_argument("--cache", type=Path, metavar="DIR", help="the cache folder (default: data/runs/cache)")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a profile setting")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options, rest = parser.parse_known_args(arguments)
+    if rest and options.command != "lab":
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options.rest = rest
+    try:
+        import_module(f"capelab.cli.{options.command}").main(options)
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (StudyError, OSError) as error:
+        print(f"capelab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\ncapelab: stopped.", file=sys.stderr)
+        return 130
+    return 0

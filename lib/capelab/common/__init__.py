@@ -1,0 +1,1 @@
+"""Plumbing that every layer uses: errors, files, progress, text, statistics and tables."""

@@ -1,0 +1,45 @@
+"""Writing a file so that a reader finds the old one or the new one, never half of either."""
+
+from __future__ import annotations
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from capelab.common.errors import StudyError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which becomes `path` only if the block ends without an error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose files move to the new or empty `folder` only if the block ends without an error.
+
+    An existing folder is filled and never replaced, since it may be a link, a mount point or the current folder.
+    """
+    exists = folder.exists()
+    if exists and (folder.is_file() or any(folder.iterdir())):
+        raise StudyError(f"{folder} already exists. Choose another folder, or remove it first.")
+    scratch = (folder if exists else folder.absolute().parent) / f".{uuid.uuid4().hex}.partial"
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        if exists:
+            for path in scratch.iterdir():
+                path.rename(folder / path.name)
+        else:
+            scratch.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,88 @@
+"""Spreadsheet cells, read and written: the one reader of CSV and xlsx, and the one guard against formulas."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from capelab.common.errors import StudyError
+from capelab.common.text import MAX_CHARACTERS
+
+# Where a cell can start. A spreadsheet that expects semicolons ignores our quotes, and also cuts inside the text.
+CELL_START = r"(\A|[;\t\r\n])"
+
+_FORMULA = re.compile(CELL_START + r"(?=(?:\"|[^\S\t\r\n])*[=+\-@])")
+_NUMBER = re.compile(r"\s*[+-]?[\d.,]+(?:[eE][+-]?\d+)?%?\s*")
+_HEADER_WITHIN = 30  # rows; a title and notes may stand above the header
+
+
+def as_text(cell: str) -> str:
+    """A cell for a CSV file: an apostrophe goes before whatever a spreadsheet would run as a formula."""
+    return cell if _NUMBER.fullmatch(cell) else _FORMULA.sub(r"\1'", cell)
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """A UTF-8 file, gzipped or not."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+            yield file
+    except UnicodeError as error:
+        raise StudyError(f'{path.name}: the text is not UTF-8. Save it again as UTF-8 ("CSV UTF-8").') from error
+    except (gzip.BadGzipFile, EOFError) as error:
+        raise StudyError(f"{path.name} is damaged or cut short: {error}.") from error
+    except OSError as error:
+        raise StudyError(f"{path}: cannot be read ({error.strerror}).") from error
+
+
+def from_header(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[tuple[int, list[str]]]:
+    """The header and the rows under it, numbered as a spreadsheet numbers them. Without a header there are none."""
+    for grid in _grids(path):
+        found = False
+        number = 0
+        try:
+            for number, cells in enumerate(grid, 1):
+                found = found or is_header(cells)
+                if found:
+                    yield number, cells
+                elif number >= _HEADER_WITHIN:
+                    break
+        except csv.Error as error:
+            if found:
+                raise StudyError(
+                    f"{path.name}, row {number + 1}: the CSV is damaged or cut short, or a quotation mark is misplaced "
+                    f'({error}). A cell with one must be wrapped in quotes, with its own doubled ("").'
+                ) from error
+        if found:
+            return
+
+
+def _grids(path: Path) -> Iterator[Iterator[list[str]]]:
+    """The tables that a file might be: each worksheet of a workbook, or its text under each usual separator."""
+    if path.suffix.lower() == ".xlsx":
+        return _worksheets(path)
+    return (_delimited(path, separator) for separator in ",;\t|")
+
+
+def _delimited(path: Path, separator: str) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), 100 * MAX_CHARACTERS))
+    with open_text(path) as file:
+        yield from csv.reader(file, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
+
+
+def _worksheets(path: Path) -> Iterator[Iterator[list[str]]]:
+    import pandas as pd
+
+    try:
+        book = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="openpyxl")
+    except (zipfile.BadZipFile, KeyError, OSError, ValueError) as error:
+        raise StudyError(f'{path.name}: this is not an Excel workbook. Save it again as "CSV UTF-8".') from error
+    for frame in book.values():
+        yield iter(frame.fillna("").to_numpy().tolist())

@@ -1,0 +1,84 @@
+"""How a caller lends a method a memory, without the method knowing of any cache."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Protocol
+
+
+def digest(*parts: Any) -> str:
+    """A key for any values that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def stated(settings: Any) -> dict[str, Any]:
+    """A dataclass's fields that can change a result and are not at their defaults, so a new field changes no key."""
+    values = {each: getattr(settings, each.name) for each in fields(settings) if each.compare}
+    return {each.name: value for each, value in values.items() if value != each.default}
+
+
+class Memo(Protocol):
+    """Gives `compute`'s value for each item. `settings` holds everything besides the item that a value depends on.
+
+    Items may be computed `chunk` at a time, in the order of their `size`. The label and the unit are only shown.
+    """
+
+    def __call__(
+        self,
+        label: str,
+        settings: Any,
+        items: Sequence[Any],
+        compute: Callable[[list[Any]], Sequence[Any]],
+        chunk: int,
+        unit: str = "texts",
+        size: Callable[[Any], Any] = ...,
+    ) -> list[Any]: ...
+
+
+def forgetful(
+    label: str,
+    settings: Any,
+    items: Sequence[Any],
+    compute: Callable[[list[Any]], Sequence[Any]],
+    chunk: int,
+    unit: str = "texts",
+    size: Callable[[Any], Any] = len,
+) -> list[Any]:
+    """Computes each distinct item once, and keeps nothing."""
+    distinct = list(dict.fromkeys(items))
+    values = dict(zip(distinct, compute(distinct) if distinct else [], strict=True))
+    return [values[item] for item in items]
+
+
+@dataclass(eq=False)
+class Meter:
+    """The seconds that each value once took, for the values that were found, and for those that were computed."""
+
+    found: dict[str, float] = field(default_factory=dict)
+    computed: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def seconds(self) -> float:
+        return math.fsum((self.found | self.computed).values())
+
+    @property
+    def seconds_saved(self) -> float:
+        return math.fsum(seconds for key, seconds in self.found.items() if key not in self.computed)
+
+
+class Store(Protocol):
+    """A memory for whatever trains: it also keeps folders, and knows what its contents cost."""
+
+    @property
+    def map(self) -> Memo: ...
+
+    def model(self, settings: Any, build: Callable[[Path, Path], None], shared: bool = True) -> tuple[Path, str]:
+        """A folder and its hash. `build(folder, scratch)` fills it, and `scratch` survives an interruption."""
+
+    def metered(self) -> AbstractContextManager[Meter]: ...

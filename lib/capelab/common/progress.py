@@ -1,0 +1,26 @@
+"""Progress bars that suit a notebook, a terminal or a log file, and leave nothing behind."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+# Set by the notebook runner, which forwards a kernel's stderr: "terminal" or "log".
+STYLE_VARIABLE = "CAPELAB_PROGRESS"
+
+
+def bar(label: str, total: int | None, unit: str, done: int = 0) -> Any:
+    """A tqdm bar on stderr, or a widget in JupyterLab. In a log file it writes a line at most every 30 seconds."""
+    import tqdm
+    import tqdm.auto
+
+    style = os.environ.get(STYLE_VARIABLE)
+    options: dict[str, Any] = {"desc": label, "total": total, "unit": unit, "initial": done, "leave": False}
+    options["disable"] = os.environ.get("LOCAL_RANK", "0") != "0"  # of several processes, only the first shows one
+    if style is None and "ipykernel" in sys.modules:
+        return tqdm.auto.tqdm(**options)
+    if style == "terminal" or (style is None and sys.stderr.isatty()):
+        return tqdm.tqdm(**options, ncols=100)
+    line = "  {desc}: {n_fmt} of {total_fmt} {unit} [{elapsed}, {remaining} left]\n"
+    return tqdm.tqdm(**options, bar_format=line, mininterval=30, maxinterval=60, delay=5, miniters=1)

@@ -1,0 +1,142 @@
+"""Users' tables: CSV, TSV, xlsx, JSON Lines or Parquet, read a row at a time. Every cell stays the text that it is."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from capelab.common.errors import StudyError
+from capelab.common.grids import from_header, open_text
+from capelab.common.text import MAX_CHARACTERS
+
+USUAL_NAMES = {
+    "document": ("document", "article", "text", "source"),
+    "summary": ("summary", "highlights", "target", "claim"),
+    "id": ("id",),
+    "split": ("split",),
+}
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
+
+Row = dict[str, Any]
+
+
+def find_column(columns: Iterable[str], role: str, given: str | None = None) -> str | None:
+    """The column with the given name, or else with the first of the role's usual names, in any letter case."""
+    by_name = {column.strip().casefold(): column for column in reversed(list(columns))}
+    wanted = [given.strip().casefold()] if given else USUAL_NAMES[role]
+    return next((by_name[name] for name in wanted if name in by_name), None)
+
+
+def require_columns(columns: Sequence[str], roles: Mapping[str, str | None], where: str) -> dict[str, str]:
+    """The column of each role. `roles` holds the names that the user gave, if any."""
+    found = {}
+    for role, given in roles.items():
+        if (column := find_column(columns, role, given)) is None:
+            wanted = repr(given) if given else " or ".join(USUAL_NAMES[role])
+            seen = ", ".join(name[:30] for name in columns[:12]) or "none"
+            raise StudyError(f"{where} has no {role} column: none is named {wanted}. Its columns: {seen}.")
+        found[role] = column
+    if len(set(found.values())) < len(found):
+        raise StudyError(f"{where}: one column cannot be both the {' and the '.join(found)}.")
+    return found
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+class Table:
+    """A file that has a column for each role. Opening it checks every row, so a later pass meets no surprise."""
+
+    def __init__(self, path: Path, roles: Mapping[str, str | None]) -> None:
+        if not path.is_file():
+            raise StudyError(f"There is no file {path}.")
+        if not path.stat().st_size:
+            raise StudyError(f"{path.name} is empty.")
+        if suffix_of(path) not in SUFFIXES:
+            raise StudyError(f"{path.name}: save it as CSV, TSV, xlsx, JSON Lines or Parquet, with that extension.")
+        self.path = path
+        self.length = 0
+        self._wanted = roles
+        self._header: list[str] = []
+        columns: dict[str, None] = {}
+        for _, row in self._numbered():
+            columns |= dict.fromkeys(row)
+            self.length += 1
+        self.columns = list(columns) or self._header
+        self.roles = require_columns(self.columns, roles, path.name)
+        for _ in self:
+            pass
+
+    def __iter__(self) -> Iterator[Row]:
+        """The rows. A role's value is always text, and empty where it is missing."""
+        for number, row in self._numbered():
+            for column in self.roles.values():
+                value, where = row.get(column), f"{self.path.name}, row {number}: {column}"
+                if isinstance(value, list | dict | bytes):
+                    raise StudyError(f"{where} holds a {type(value).__name__}, not text.")
+                row[column] = "" if value is None or value != value else str(value)
+                if len(row[column]) > MAX_CHARACTERS:
+                    raise StudyError(f"{where} has {len(row[column]):,} characters; the limit is {MAX_CHARACTERS:,}.")
+            yield row
+
+    def _numbered(self) -> Iterator[tuple[int, Row]]:
+        readers = {".parquet": self._parquet} | dict.fromkeys((".jsonl", ".ndjson", ".json"), self._json_lines)
+        return readers.get(suffix_of(self.path), self._grid)()
+
+    def _parquet(self) -> Iterator[tuple[int, Row]]:
+        import pyarrow.parquet
+
+        try:
+            with pyarrow.parquet.ParquetFile(self.path) as file:
+                self._header = file.schema_arrow.names
+                yield from enumerate((row for batch in file.iter_batches(256) for row in batch.to_pylist()), 1)
+        except pyarrow.ArrowException as error:
+            raise StudyError(f"{self.path.name} is not a whole Parquet file: {error}") from error
+
+    def _json_lines(self) -> Iterator[tuple[int, Row]]:
+        with open_text(self.path) as file:
+            for number, line in enumerate(file, 1):
+                if not line.strip():
+                    continue
+                row = None
+                with suppress(ValueError):
+                    row = json.loads(line)
+                if not isinstance(row, dict):
+                    raise StudyError(
+                        f"{self.path.name}, line {number}: JSON Lines has one whole {{...}} object a line."
+                    )
+                yield number, row
+
+    def _grid(self) -> Iterator[tuple[int, Row]]:
+        rows = from_header(self.path, self._is_header)
+        if next(rows, None) is None:
+            require_columns(self._header, self._wanted, self.path.name)
+        if twice := [name for name in self._header if name and self._header.count(name) > 1]:
+            raise StudyError(f"{self.path.name}: two columns are named {twice[0]}. Rename one.")
+        for number, cells in rows:
+            if any(map(str.strip, cells)) and [cell.strip() for cell in cells] != self._header:
+                yield number, self._named(cells, number)
+
+    def _is_header(self, cells: list[str]) -> bool:
+        """Until the header is found, the row that names most roles stands in for it, to be quoted in an error."""
+        names = [cell.strip() for cell in cells]
+        if self._likeness(names) > self._likeness(self._header):
+            self._header = names
+        return self._likeness(names)[0] == len(self._wanted)
+
+    def _likeness(self, names: list[str]) -> tuple[int, int]:
+        return sum(bool(find_column(names, role, given)) for role, given in self._wanted.items()), len(names)
+
+    def _named(self, cells: list[str], number: int) -> Row:
+        width = len(self._header)
+        if any(map(str.strip, cells[width:])) or len(cells) < max(i for i, name in enumerate(self._header, 1) if name):
+            raise StudyError(
+                f"{self.path.name}, row {number} has {len(cells)} cells under {width} headings. "
+                "A cell with a separator or a line break in it needs quotes."
+            )
+        named = zip(self._header, cells, strict=False)
+        return {name or f"column_{i}": cell for i, (name, cell) in enumerate(named, 1) if name or cell.strip()}

@@ -1,1 +1,0 @@
-"""Batched decoding and encoding."""

@@ -1,0 +1,59 @@
+"""The metrics that need no neural judge, for many summaries at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+
+import pandas as pd
+
+from capelab.common.memo import Memo, forgetful
+from capelab.common.text import SPACY_MODEL, spacy_version, words
+from capelab.metrics.entities import Entity, Span, entity_words, find_entities, share_found, split_by_support
+from capelab.metrics.wording import bigrams_copied, rouge
+
+
+@dataclass(frozen=True)
+class Measures:
+    """An entity word is looked for among the article's `words`, or only among its `entities`."""
+
+    model: str = SPACY_MODEL
+    found_among: str = "words"
+    memo: Memo = forgetful
+
+    def entities(self, texts: Iterable[str]) -> list[list[Entity]]:
+        """The named entities in each text."""
+        key = ["entities", 1, self.model, spacy_version(self.model)]
+        found = self.memo("finding entities", key, list(texts), partial(find_entities, model=self.model), 256)
+        return [[Entity(*entity) for entity in entities] for entities in found]
+
+    def entity_precision(self, summaries: Iterable[str], documents: Iterable[str]) -> list[float]:
+        """For each pair, the share of the summary's entity words that the document supports; NaN if it has none."""
+        available = map(words, documents) if self.found_among == "words" else self._entity_words(documents)
+        return [share_found(*pair) for pair in zip(self._entity_words(summaries), available, strict=True)]
+
+    def entity_support(self, summaries: Iterable[str], documents: Iterable[str]) -> list[tuple[list[Span], list[Span]]]:
+        """Where each summary's supported entity words stand, and where its unsupported ones."""
+        summaries = list(summaries)
+        return list(map(split_by_support, summaries, self.entities(summaries), documents))
+
+    def of(self, summaries: list[str], documents: list[str], references: list[str]) -> pd.DataFrame:
+        """The metrics that every summary gets: a row for each."""
+        named = self._entity_words(summaries)
+        columns = {
+            "entity_precision": self.entity_precision(summaries, documents),
+            "entity_recall": list(map(share_found, self._entity_words(references), named)),
+            "no_entity": [float(not found) for found in named],
+            "bigrams_copied": list(map(bigrams_copied, summaries, documents)),
+            "length": [float(len(summary.split())) for summary in summaries],
+        }
+        key = ["rouge", 1, version("rouge-score"), spacy_version()]
+        pairs = list(zip(summaries, references, strict=True))
+        overlaps = self.memo("ROUGE", key, pairs, lambda new: [rouge(*pair) for pair in new], 512)
+        return pd.DataFrame(columns).join(pd.DataFrame(overlaps))
+
+    def _entity_words(self, texts: Iterable[str]) -> list[set[str]]:
+        texts = list(texts)
+        return list(map(entity_words, texts, self.entities(texts)))

@@ -1,0 +1,31 @@
+"""Word overlap: ROUGE against the reference, and copying from the article."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from capelab.common.text import sentences, words
+
+
+@cache
+def _scorer() -> Any:
+    from rouge_score.rouge_scorer import RougeScorer
+    from rouge_score.tokenizers import DefaultTokenizer
+
+    return RougeScorer(["rouge1", "rouge2", "rougeLsum"], tokenizer=DefaultTokenizer(use_stemmer=True))
+
+
+def rouge(summary: str, reference: str) -> dict[str, float]:
+    """Stemmed ROUGE F1. `rougeL` is ROUGE-Lsum, which equals plain ROUGE-L when both texts are one sentence."""
+    scores = _scorer().score("\n".join(sentences(reference)), "\n".join(sentences(summary)))
+    return {name.removesuffix("sum"): float(score.fmeasure) for name, score in scores.items()}
+
+
+def bigrams_copied(summary: str, document: str) -> float:
+    """The share of the summary's word pairs that occur in the document; NaN for fewer than two words."""
+    bigrams = list(pairwise(words(summary)))
+    available = set(pairwise(words(document)))
+    return sum(bigram in available for bigram in bigrams) / len(bigrams) if bigrams else math.nan

@@ -1,0 +1,218 @@
+"""Finding, identifying and loading models."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import pickle
+import re
+import sys
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from capelab.common.errors import StudyError
+from capelab.models import parallel
+
+NOT_ONLY_TENSORS = "its weights file is damaged, or holds objects other than tensors, which could run code."
+_PINNED = re.compile(r"@[0-9a-f]{40}$")
+_SETTINGS_FILES = ["config.json", "generation_config.json", "*token*.json", "vocab.*", "merges.txt", "*.model"]
+_WEIGHT_FORMATS = [["model*.safetensors", "model.safetensors.index.json"], ["pytorch_model*.bin*"]]
+
+LOCATED: dict[str, str] = {}  # the fingerprint of each model that this process has used, for the manifest
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model on disk. Equal fingerprints mean equal weights: a Hub revision, or a hash of the folder's files."""
+
+    name: str
+    folder: Path
+    fingerprint: str
+
+    @property
+    def origin(self) -> Checkpoint:
+        return self
+
+    @property
+    def pinned(self) -> str:
+        """A name that finds this model again: its folder, or its name on the Hub with the revision."""
+        return self.fingerprint if _PINNED.search(self.fingerprint) else self.name
+
+    def load(self) -> Any:
+        """The summarizer, in fp32 on the CPU."""
+        summarizer_config(self)
+        return load_model(self, "AutoModelForSeq2SeqLM")
+
+
+def locate(name: str | Path, hashed: bool = True) -> Checkpoint:
+    """A checkpoint from a folder, or from the Hub by `owner/model` or `owner/model@revision`.
+
+    Hashing a folder reads all of it. Without that, its fingerprint is one that matches no other.
+    """
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        if not (folder / "config.json").is_file():
+            raise StudyError(f"{folder} is not a model folder: it has no config.json.")
+        checkpoint = Checkpoint(str(name), folder, hash_folder(folder) if hashed else uuid.uuid4().hex)
+    else:
+        checkpoint = _download(str(name))
+    LOCATED[checkpoint.name] = checkpoint.fingerprint
+    return checkpoint
+
+
+def fingerprint(name: str) -> str:
+    """What identifies a model's weights. A name that is pinned to a revision says so without a download."""
+    return name if _PINNED.search(name) else locate(name).fingerprint
+
+
+def unpinned(name: str) -> str:
+    """A model's name for showing."""
+    return _PINNED.sub("", name)
+
+
+@cache
+def _download(name: str) -> Checkpoint:
+    import huggingface_hub
+
+    repository, _, revision = name.partition("@")
+    huggingface_hub.logging.set_verbosity_error()
+    huggingface_hub.utils.disable_progress_bars()
+    for weights in _WEIGHT_FORMATS:
+        try:
+            patterns = [*_SETTINGS_FILES, *weights]
+            folder = Path(
+                huggingface_hub.snapshot_download(repository, revision=revision or None, allow_patterns=patterns)
+            )
+        except Exception as error:
+            cause = str(error).strip().splitlines()[0]
+            raise StudyError(f"{name} is not a folder, and the Hub did not provide it: {cause}") from error
+        if any(folder.glob(weights[0])):
+            return Checkpoint(repository, folder, f"{repository}@{folder.name}")
+    raise StudyError(f"{name} has no PyTorch weights, or their download did not finish. Try again while online.")
+
+
+def hash_folder(folder: Path) -> str:
+    """SHA-256 over the names and contents of a folder's visible files."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and not path.name.startswith("."):
+            with path.open("rb") as file:
+                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def quiet_transformers() -> Any:
+    """The transformers module, without its loading bars and advice."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+def _from_pretrained(checkpoint: Checkpoint, auto_class: str, **options: Any) -> Any:
+    from safetensors import SafetensorError
+
+    loader = getattr(quiet_transformers(), auto_class)
+    try:
+        return loader.from_pretrained(checkpoint.folder, trust_remote_code=False, **options)
+    except pickle.UnpicklingError as error:
+        raise StudyError(f"{checkpoint.name} cannot be loaded: {NOT_ONLY_TENSORS}") from error
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise StudyError(f"{checkpoint.name} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
+
+
+def load_config(checkpoint: Checkpoint) -> Any:
+    return _from_pretrained(checkpoint, "AutoConfig")
+
+
+def summarizer_config(checkpoint: Checkpoint) -> Any:
+    config = load_config(checkpoint)
+    if not config.is_encoder_decoder:
+        raise StudyError(f"{checkpoint.name} is not an encoder-decoder model, such as T5 or BART.")
+    return config
+
+
+def empty_model(checkpoint: Checkpoint) -> Any:
+    """The summarizer's names, shapes and ties, with no memory behind them."""
+    import torch
+
+    with torch.device("meta"):
+        return quiet_transformers().AutoModelForSeq2SeqLM.from_config(summarizer_config(checkpoint))
+
+
+def save_generation_settings(checkpoint: Checkpoint, changes: dict[str, Any], folder: Path) -> None:
+    """Write the checkpoint's generation settings, with these changes, into a model folder."""
+    settings = quiet_transformers().GenerationConfig
+    if (checkpoint.folder / "generation_config.json").is_file():
+        generation = settings.from_pretrained(checkpoint.folder)
+    else:  # older checkpoints keep them in config.json
+        generation = settings.from_model_config(json.loads((checkpoint.folder / "config.json").read_bytes()))
+    generation.update(**changes, _from_model_config=False)
+    if (generation.num_beams or 1) == 1:  # transformers calls a greedy search with these settings invalid
+        generation.update(early_stopping=None, length_penalty=None)
+    generation.to_json_file(folder / "generation_config.json")
+
+
+@cache
+def load_tokenizer(checkpoint: Checkpoint) -> Any:
+    return _from_pretrained(checkpoint, "AutoTokenizer")
+
+
+def load_model(checkpoint: Checkpoint, auto_class: str, new_labels: dict[int, str] | None = None) -> Any:
+    """The model in fp32 and evaluation mode. One that would be partly random is refused, except for `new_labels`."""
+    import torch
+
+    from capelab.models.linear import use_onednn
+
+    head = {"id2label": new_labels, "ignore_mismatched_sizes": True} if new_labels else {}
+    model, report = _from_pretrained(
+        checkpoint, auto_class, dtype=torch.float32, weights_only=True, output_loading_info=True, **head
+    )
+    if (missing := sorted(report["missing_keys"])) and not new_labels:
+        raise StudyError(f"{checkpoint.name} lacks {len(missing)} weights that this use needs, such as {missing[0]}.")
+    for module in model.modules():
+        if type(getattr(module, "act", None)).__name__ == "NewGELUActivation":
+            module.act = torch.nn.GELU("tanh")  # the same function in one pass over memory, where T5 makes eight
+    use_onednn(model)
+    return model.eval()
+
+
+def best_device() -> str:
+    """CUDA if there is one, then Apple's MPS, then the CPU."""
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def device_in_use() -> str:
+    """The same, without the seconds that importing PyTorch takes if no model has run."""
+    return best_device() if "torch" in sys.modules else "cpu"
+
+
+def sorted_batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
+    """Positions in batches of similar length, longest first, each padding to at most `tokens` tokens."""
+    order = sorted(range(len(lengths)), key=lambda position: -lengths[position])
+    start = 0
+    while start < len(order):
+        size = max(1, tokens // max(1, lengths[order[start]]))
+        yield order[start : start + size]
+        start += size
+
+
+def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
+    """Write an ordinary checkpoint. Among several processes, only the first does."""
+    from safetensors import SafetensorError
+
+    if parallel.is_first():
+        try:
+            model.save_pretrained(folder)
+        except SafetensorError as error:  # which is how it reports a full disk
+            raise OSError(f"The model could not be written to {folder}: {error}") from error
+        tokenizer.save_pretrained(folder)

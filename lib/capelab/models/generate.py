@@ -1,0 +1,156 @@
+"""Batched text generation: CTranslate2 in fp32 on a CPU, transformers elsewhere."""
+
+from __future__ import annotations
+
+import importlib.util
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from capelab.common.memo import Memo, forgetful
+from capelab.models.checkpoint import Checkpoint, best_device, load_config, load_tokenizer, sorted_batches
+from capelab.models.memory import return_freed_memory
+
+# The architectures whose CTranslate2 output the tests compare with transformers.
+_CONVERTIBLE = {"t5", "bart"}
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How a summary is generated. Lengths count generated tokens."""
+
+    beams: int = field(default=1, metadata={"ge": 1})
+    min_tokens: int = field(default=0, metadata={"ge": 0})
+    max_tokens: int = field(default=64, metadata={"ge": 2})
+    length_penalty: float = 1.0
+    no_repeat_ngram: int = field(default=0, metadata={"ge": 0})
+
+    def generation_options(self) -> dict[str, Any]:
+        """The same settings, as transformers names them."""
+        options: dict[str, Any] = {
+            "do_sample": False,
+            "num_beams": self.beams,
+            "min_new_tokens": self.min_tokens,
+            "max_new_tokens": self.max_tokens,
+            "no_repeat_ngram_size": self.no_repeat_ngram,
+        }
+        if self.beams > 1:
+            options |= {"length_penalty": self.length_penalty, "early_stopping": True}
+        return options
+
+
+class Loadable(Protocol):
+    """A checkpoint, or a recipe for a model. Its tokenizer and architecture are those of `origin`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def origin(self) -> Checkpoint: ...
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def load(self) -> Any: ...
+
+
+def choose_engine(config: Any) -> str:
+    """The engine that decodes this architecture on this machine."""
+    usable = best_device() == "cpu" and importlib.util.find_spec("ctranslate2") is not None
+    return "ctranslate2" if usable and config.model_type in _CONVERTIBLE else "transformers"
+
+
+class Generator:
+    """Turns texts into generated texts with one model."""
+
+    def __init__(
+        self, model: Any, tokenizer: Any, source_tokens: int, decoding: Decoding, engine: str | None = None
+    ) -> None:
+        self._tokenizer, self._source_tokens, self._decoding = tokenizer, source_tokens, decoding
+        self.engine = engine or choose_engine(model.config)
+        self._forced_first = model.generation_config.forced_bos_token_id
+        self._forces_end = model.generation_config.forced_eos_token_id is not None
+        self._model = _convert(model, tokenizer) if self.engine == "ctranslate2" else model.to(best_device())
+
+    def __call__(self, texts: Sequence[str]) -> list[str]:
+        distinct = list(dict.fromkeys(texts))
+        if not distinct:
+            return []
+        sources = self._tokenizer(distinct, truncation=True, max_length=self._source_tokens)["input_ids"]
+        generated = self._translate(sources) if self.engine == "ctranslate2" else self._generate(sources)
+        decoded = self._tokenizer.batch_decode(generated, skip_special_tokens=True)
+        outputs = dict(zip(distinct, decoded, strict=True))
+        return [outputs[text].strip() for text in texts]
+
+    def _generate(self, sources: list[list[int]]) -> list[list[int]]:
+        import torch
+
+        generated: list[list[int]] = [[] for _ in sources]
+        for batch in sorted_batches([len(source) for source in sources], 16_384 // self._decoding.beams):
+            inputs = self._tokenizer.pad({"input_ids": [sources[i] for i in batch]}, return_tensors="pt")
+            with torch.inference_mode():
+                rows = self._model.generate(**inputs.to(self._model.device), **self._decoding.generation_options())
+            for position, row in zip(batch, rows.tolist(), strict=True):
+                generated[position] = row
+        return generated
+
+    def _translate(self, sources: list[list[int]]) -> list[list[int]]:
+        as_tokens, settings = self._tokenizer.convert_ids_to_tokens, self._decoding
+        prefix = None if self._forced_first is None else [as_tokens([self._forced_first])] * len(sources)
+        results = self._model.translate_batch(
+            [as_tokens(source) for source in sources],
+            target_prefix=prefix,
+            max_batch_size=32,
+            max_input_length=0,
+            beam_size=settings.beams,
+            length_penalty=settings.length_penalty,
+            no_repeat_ngram_size=settings.no_repeat_ngram,
+            min_decoding_length=settings.min_tokens,
+            max_decoding_length=settings.max_tokens - self._forces_end,  # transformers spends the last on its end mark
+        )
+        return [self._tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
+
+
+def _convert(model: Any, tokenizer: Any) -> Any:
+    """A CTranslate2 translator for a model in memory. Nothing stays on disk."""
+    import ctranslate2
+    import torch
+
+    class InMemory(ctranslate2.converters.TransformersConverter):
+        def load_model(self, *_: Any, **__: Any) -> Any:
+            return model
+
+        def load_tokenizer(self, *_: Any, **__: Any) -> Any:
+            return tokenizer
+
+    # The converter expects this attribute of BART, whose layers always normalise afterwards.
+    if model.config.model_type == "bart":
+        model.config.normalize_before = False
+    with tempfile.TemporaryDirectory() as folder:
+        model.config.save_pretrained(folder)
+        converted = InMemory(folder).convert(f"{folder}/converted")
+        return ctranslate2.Translator(converted, compute_type="float32", intra_threads=torch.get_num_threads())
+
+
+class Writer:
+    """Generates from a model that is loaded on first use, so not at all if the memo has every text."""
+
+    def __init__(
+        self, model: Loadable, source_tokens: int, decoding: Decoding, label: str, memo: Memo = forgetful
+    ) -> None:
+        self._source, self._settings, self._label, self._memo = model, (source_tokens, decoding), label, memo
+
+    @cached_property
+    def _model(self) -> Generator:
+        return_freed_memory()
+        return Generator(self._source.load(), load_tokenizer(self._source.origin), *self._settings)
+
+    def __call__(self, texts: Sequence[str]) -> list[str]:
+        engine, (source_tokens, decoding) = choose_engine(load_config(self._source.origin)), self._settings
+        key = ["summary", 1, self._source.fingerprint, engine, source_tokens, asdict(decoding)]
+        return self._memo(self._label, key, texts, self._write, 64)
+
+    def _write(self, texts: list[str]) -> list[str]:
+        return self._model(texts)

@@ -1,0 +1,102 @@
+"""Batched natural language inference."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from capelab.common.errors import StudyError
+from capelab.common.memo import Memo, forgetful
+from capelab.models.checkpoint import (
+    Checkpoint,
+    best_device,
+    load_config,
+    load_model,
+    load_tokenizer,
+    locate,
+    sorted_batches,
+)
+
+Pair = tuple[str, str]
+
+CATEGORIES = "ENC"  # entailment, neutral, contradiction: the order of every probability array
+MAX_TOKENS = 500  # a pair's limit, as in SummaC
+
+
+class NLI(Protocol):
+    """Maps (premise, hypothesis) pairs to an array of probabilities, a row a pair and a column a category."""
+
+    name: str
+    pinned: str  # a name that loads these same weights again
+
+    def __call__(self, pairs: Sequence[Pair]) -> np.ndarray: ...
+
+    def too_long(self, pairs: Sequence[Pair]) -> np.ndarray: ...
+
+
+def label_order(name: str, id2label: dict[int, str]) -> list[int]:
+    """The model's output positions for entailment, neutral and contradiction. Models disagree on the order."""
+    spellings = [("entailment", "supports"), ("neutral", "not enough info"), ("contradiction", "refutes")]
+    order = [index for names in spellings for index, label in id2label.items() if label.lower() in names]
+    if len(order) != 3 or len(id2label) != 3:
+        labels = ", ".join(id2label.values())
+        raise StudyError(
+            f"{name} is not an NLI model: its labels are {labels}, not entailment, neutral, contradiction."
+        )
+    return order
+
+
+def pair_batches(tokenizer: Any, pairs: Sequence[Pair], device: Any) -> Iterator[tuple[list[int], Any, list[Any]]]:
+    """Positions, model inputs and token offsets, in batches of similar length. A long pair's longer side is cut."""
+    encoded = tokenizer([p[0] for p in pairs], [p[1] for p in pairs], truncation=True, max_length=MAX_TOKENS)
+    budget = 1024 if str(device) == "cpu" else 16_384  # a CPU is fastest while a batch fits its cache
+    for batch in sorted_batches([len(ids) for ids in encoded["input_ids"]], budget):
+        inputs = tokenizer.pad({key: [rows[i] for i in batch] for key, rows in encoded.items()}, return_tensors="pt")
+        yield batch, inputs.to(device), [encoded[i] for i in batch]
+
+
+def classify(model: Any, checkpoint: Checkpoint, pairs: Sequence[Pair]) -> np.ndarray:
+    """A pair classifier's probabilities, a row a pair."""
+    import torch
+
+    probabilities = np.zeros((len(pairs), model.config.num_labels))
+    for batch, inputs, _ in pair_batches(load_tokenizer(checkpoint), pairs, model.device):
+        with torch.inference_mode():
+            probabilities[batch] = model(**inputs).logits.softmax(-1).cpu().numpy()
+    return probabilities
+
+
+def too_long(checkpoint: Checkpoint, pairs: Sequence[Pair]) -> np.ndarray:
+    """Which pairs the model reads only in part."""
+    if not pairs:
+        return np.zeros(0, dtype=bool)
+    encoded = load_tokenizer(checkpoint)([p[0] for p in pairs], [p[1] for p in pairs], verbose=False)
+    return np.array([len(ids) > MAX_TOKENS for ids in encoded["input_ids"]])
+
+
+class NLIModel:
+    """An NLI classifier from the Hub or a folder. Its weights are loaded on first use."""
+
+    def __init__(self, name: str, memo: Memo = forgetful) -> None:
+        self.checkpoint = locate(name)
+        self.name = self.checkpoint.name
+        self.pinned = self.checkpoint.pinned
+        self._memo = memo
+        self._order = label_order(self.name, load_config(self.checkpoint).id2label)
+
+    @cached_property
+    def _model(self) -> Any:
+        return load_model(self.checkpoint, "AutoModelForSequenceClassification").to(best_device())
+
+    def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
+        key, label = ["nli", 1, self.checkpoint.fingerprint, MAX_TOKENS], f"NLI, {self.name.rpartition('/')[2][:24]}"
+        return np.array(self._memo(label, key, pairs, self._infer, 128, "pairs")).reshape(-1, 3)
+
+    def _infer(self, pairs: list[Pair]) -> list[list[float]]:
+        return classify(self._model, self.checkpoint, pairs)[:, self._order].tolist()
+
+    def too_long(self, pairs: Sequence[Pair]) -> np.ndarray:
+        return too_long(self.checkpoint, pairs)

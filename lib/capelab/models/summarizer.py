@@ -1,0 +1,160 @@
+"""A summarizer as a value: weights, the way they are used, and what went into them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from capelab.common.memo import Store
+from capelab.common.stats import shuffled
+from capelab.models import parallel
+from capelab.models.checkpoint import Checkpoint, load_tokenizer, save_model
+from capelab.models.generate import Decoding, Loadable, Writer
+from capelab.models.train import Example, Training, fine_tune, prepare_loss
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How a model is prompted, trained and decoded. Training gives it `vocabulary` tokens, so that it can be merged."""
+
+    prompt: str
+    source_tokens: int
+    vocabulary: int
+    training: Training
+    decoding: Decoding
+    seed: int
+    repeat: int = 0  # another number trains on the same pairs in another order of batches
+
+    @property
+    def batch_seed(self) -> int:
+        return self.seed + self.repeat
+
+    def prompted(self, document: str) -> str:
+        return f"{self.prompt} {document}".strip()
+
+
+@dataclass(frozen=True)
+class History:
+    """What went into a system: the seconds of each training, by its weights, and the metrics that chose its data."""
+
+    trainings: Mapping[str, float] = field(default_factory=dict)
+    chosen_by: frozenset[str] = frozenset()
+
+    def __or__(self, other: History) -> History:
+        return History({**self.trainings, **other.trainings}, self.chosen_by | other.chosen_by)
+
+
+@dataclass(frozen=True)
+class Summarizer:
+    """Cheap to make and to pass around: the weights are loaded only for work that the store has not seen."""
+
+    weights: Loadable
+    usage: Usage
+    store: Store = field(compare=False, repr=False)
+    history: History = field(default=History(), compare=False, repr=False)
+
+    def using(self, **changes: Any) -> Summarizer:
+        """The same weights, with some fields of their `Usage` changed."""
+        return replace(self, usage=replace(self.usage, **changes))
+
+    def load(self) -> Any:
+        """The transformers model, in fp32."""
+        return self.weights.load()
+
+    @property
+    def tokenizer(self) -> Any:
+        return load_tokenizer(self.weights.origin)
+
+    def summarize(self, documents: Iterable[str]) -> list[str]:
+        label = f"summarizing, {self.weights.name}"
+        write = Writer(self.weights, self.usage.source_tokens, self.usage.decoding, label, self.store.map)
+        return write([self.usage.prompted(document) for document in documents])
+
+    def fine_tune(self, pairs: pd.DataFrame, name: str = "model", chosen_by: str = "") -> Summarizer:
+        """A copy, trained further on the pairs' `document` and `summary`. The name is only for showing.
+
+        A `skipped` column holds spans of the summary that the loss leaves out. `chosen_by` is the metric that picked
+        the pairs, if one did.
+        """
+        job = _Job(self.weights, _Examples(shuffled(pairs, self.usage.seed), self.usage), self.usage, name)
+        with self.store.metered() as meter:
+            trained = Checkpoint(name, *self.store.model(job.key(), job))
+        added = History({trained.fingerprint: meter.seconds}, frozenset([chosen_by] if chosen_by else []))
+        return replace(self, weights=trained, history=self.history | added)
+
+    def loss(self, pairs: pd.DataFrame) -> float:
+        """The loss that training would see on these pairs as one batch."""
+        import torch
+
+        limits = self.usage.source_tokens, self.usage.training.summary_tokens
+        _, mean_loss = prepare_loss(self.load(), self.tokenizer, list(_Examples(pairs, self.usage)), *limits)
+        with torch.no_grad():
+            return float(mean_loss())
+
+    @property
+    def losses(self) -> list[float]:
+        """The loss at each step of the fine-tuning that made this model."""
+        return list(json.loads((self.weights.origin.folder / "losses.json").read_bytes()))
+
+
+def visible(model: Summarizer, documents: Iterable[str]) -> list[str]:
+    """The part of each document that fits in the model's input, after the prompt."""
+    limit = model.usage.source_tokens
+
+    def cut(texts: list[str]) -> list[int]:
+        encoded = model.tokenizer(texts, truncation=True, max_length=limit, return_offsets_mapping=True)
+        return [max((end for _, end in spans), default=0) for spans in encoded["offset_mapping"]]
+
+    texts = [model.usage.prompted(document.strip()) for document in documents]
+    ends = model.store.map("tokenizing", ["visible", model.weights.origin.fingerprint, limit], texts, cut, 512)
+    start = len(model.usage.prompted("x")) - 1
+    return [text[start:end] for text, end in zip(texts, ends, strict=True)]
+
+
+class _Examples(Sequence[Example]):
+    """A frame's rows as examples, made one at a time so that a large corpus is never a Python list."""
+
+    def __init__(self, pairs: pd.DataFrame, usage: Usage) -> None:
+        self._pairs = pairs
+        self._usage = usage
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def __getitem__(self, position: Any) -> Any:
+        row = self._pairs.iloc[position]
+        return Example(self._usage.prompted(row["document"]), row["summary"], row.get("skipped", ()))
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One fine-tuning. It can be sent to other processes."""
+
+    start: Loadable
+    examples: _Examples
+    usage: Usage
+    name: str
+
+    def key(self) -> list[Any]:
+        texts = hashlib.sha256()
+        for example in self.examples:
+            texts.update(json.dumps(example).encode())
+        recipe = [self.usage.source_tokens, asdict(self.usage.training), self.usage.batch_seed, self.usage.vocabulary]
+        return ["fine-tune", 1, self.start.fingerprint, texts.hexdigest(), *recipe]
+
+    def __call__(self, folder: Path, scratch: Path) -> None:
+        model = self.start.load()
+        tokenizer = load_tokenizer(self.start.origin)
+        if self.usage.vocabulary != model.config.vocab_size:  # BART's summarizers lack its last token, the mask
+            model.resize_token_embeddings(self.usage.vocabulary)
+        recipe = (self.usage.source_tokens, self.usage.training, self.usage.batch_seed)
+        losses = fine_tune(model, tokenizer, self.examples, *recipe, scratch / "state.pt", f"training the {self.name}")
+        save_model(model, tokenizer, folder)
+        if parallel.is_first():
+            (folder / "losses.json").write_text(json.dumps(losses), encoding="utf-8")

@@ -1,0 +1,90 @@
+"""A checkpoint's tensors, read from its files and written to a new one, one at a time."""
+
+from __future__ import annotations
+
+import json
+import math
+import pickle
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from capelab.common.errors import StudyError
+from capelab.models.checkpoint import NOT_ONLY_TENSORS, Checkpoint
+
+# In the order in which transformers looks for them.
+_WEIGHT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+
+
+class StoredWeights:
+    """Only the names and shapes are held in memory. `prefix` is the one that some files leave off their names."""
+
+    def __init__(self, checkpoint: Checkpoint, prefix: str) -> None:
+        from safetensors import SafetensorError
+
+        self.name = checkpoint.name
+        try:
+            files = _weight_files(checkpoint.folder)
+            self._pickles = {file: _unpickled(file) for file in files if file.suffix == ".bin"}
+            found = [(name, shape, file) for file in files for name, shape in self._shapes(file).items()]
+        except pickle.UnpicklingError as error:
+            raise StudyError(f"{self.name} cannot be loaded: {NOT_ONLY_TENSORS}") from error
+        except (SafetensorError, RuntimeError, EOFError, OSError, ValueError, KeyError) as error:
+            raise StudyError(f"{self.name} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
+        self.shapes = {name.removeprefix(prefix): shape for name, shape, _ in found}
+        self._places = {name.removeprefix(prefix): (file, name) for name, _, file in found}
+
+    def _shapes(self, file: Path) -> dict[str, tuple[int, ...]]:
+        from safetensors import safe_open
+
+        if file in self._pickles:
+            return {name: tuple(tensor.shape) for name, tensor in self._pickles[file].items()}
+        with safe_open(file, "pt") as tensors:
+            return {name: tuple(tensors.get_slice(name).get_shape()) for name in list(tensors.keys())}
+
+    def __getitem__(self, name: str) -> Any:
+        """In its stored precision. The file is opened afresh, so that its pages do not stay in memory."""
+        from safetensors import safe_open
+
+        file, stored_as = self._places[name]
+        if file in self._pickles:
+            return self._pickles[file][stored_as]
+        with safe_open(file, "pt") as tensors:
+            return tensors.get_tensor(stored_as)
+
+
+def write_weights(path: Path, shapes: Mapping[str, tuple[int, ...]], pieces: Iterable[Any]) -> None:
+    """Write a safetensors file of fp32 tensors from their flat `pieces`, in order. Its library needs all at once."""
+    header: dict[str, Any] = {"__metadata__": {"format": "pt"}}
+    start = 0
+    for name, shape in shapes.items():
+        end = start + 4 * math.prod(shape)
+        header[name] = {"dtype": "F32", "shape": shape, "data_offsets": [start, end]}
+        start = end
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    with path.open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        for piece in pieces:
+            file.write(piece.numpy().astype("<f4", copy=False).data)
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    for name in _WEIGHT_FILES:
+        if (path := folder / name).is_file():
+            if path.suffix != ".json":
+                return [path]
+            return [folder / shard for shard in sorted(set(json.loads(path.read_bytes())["weight_map"].values()))]
+    raise FileNotFoundError("it has neither model.safetensors nor pytorch_model.bin.")
+
+
+def _unpickled(file: Path) -> dict[str, Any]:
+    import torch
+
+    return torch.load(file, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(file))

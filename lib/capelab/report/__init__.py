@@ -1,0 +1,52 @@
+"""From results to what a reader sees: comparisons, exhibits, claims, marked text, widgets and exercises."""
+
+from capelab.common.places import short
+from capelab.report import ablation_exhibits  # importing a module of exhibits enters them
+from capelab.report.cape_exhibits import loss_table, picked_examples
+from capelab.report.claims import Claim, DetectorGap, Evidence, Gap, System, definitions, verdict
+from capelab.report.comparisons import compare, most_changed, named
+from capelab.report.detector_exhibits import matrix_table, weights_table
+from capelab.report.exercises import check
+from capelab.report.highlight import labelled, mark, mark_entities, mark_support, say, shaded, texts
+from capelab.report.names import MAIN_METRICS, METRIC_NAMES, SYSTEM_NAMES
+from capelab.report.published import published
+from capelab.report.rating_exhibits import published_ratings
+from capelab.report.views import effect, side_by_side
+from capelab.report.widgets import alpha_slider, evidence_table, paste_box
+
+__all__ = [
+    "MAIN_METRICS",
+    "METRIC_NAMES",
+    "SYSTEM_NAMES",
+    "Claim",
+    "DetectorGap",
+    "Evidence",
+    "Gap",
+    "System",
+    "ablation_exhibits",
+    "alpha_slider",
+    "check",
+    "compare",
+    "definitions",
+    "effect",
+    "evidence_table",
+    "labelled",
+    "loss_table",
+    "mark",
+    "mark_entities",
+    "mark_support",
+    "matrix_table",
+    "most_changed",
+    "named",
+    "paste_box",
+    "picked_examples",
+    "published",
+    "published_ratings",
+    "say",
+    "shaded",
+    "short",
+    "side_by_side",
+    "texts",
+    "verdict",
+    "weights_table",
+]

@@ -1,0 +1,127 @@
+"""From per-example rows to paired comparisons.
+
+A system is named by `KEYS`. Its `baseline` says which base it is measured from: the `variant` of that base, which for
+the study's own is empty.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from capelab.common.stats import mean_interval, paired_difference, randomization_test
+from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, system_label
+
+KEYS = ["system", "alpha", "variant"]
+_COLUMNS = [*KEYS, "metric", "n", "mean", "low", "high", "change", "change_low", "change_high", "p"]
+# The columns that are as good as the metric that chose a system's data.
+_SAME_JUDGE = {"dae": ("dae_arc", "dae_summary"), "cover": ("cover-fast",), "cover-fast": ("cover",)}
+CHOSE_DATA = "this metric chose the system's data"
+
+
+def named(systems: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The rows of several systems as one frame, each under its name."""
+    rows = pd.concat([frame.assign(system=name) for name, frame in systems.items()], ignore_index=True)
+    labels = ["variant", "baseline", "chosen", "chosen_by"]
+    return rows.assign(**{label: rows[label].fillna("") if label in rows else "" for label in labels})
+
+
+def base_of(rows: pd.DataFrame, among: pd.DataFrame) -> pd.DataFrame:
+    """From `among`, the base that one system's `rows` are measured from."""
+    baseline = rows["baseline"].iloc[0] if "baseline" in rows else ""
+    return among[(among["system"] == "base") & (among["variant"] == baseline)]
+
+
+def with_bases(rows: pd.DataFrame, among: pd.DataFrame) -> pd.DataFrame:
+    """These rows, with the study's base and exactly those other bases that they are measured from."""
+    others = rows[rows["system"] != "base"]
+    needed = {"", *others.get("baseline", [])}
+    return pd.concat([among[(among["system"] == "base") & among["variant"].isin(needed)], others])
+
+
+def measured(rows: pd.DataFrame) -> list[str]:
+    """The metrics that these rows have, in the tables' order. One that every summary gets stays even if undefined."""
+    always = ("entity_precision", "entity_recall", "bigrams_copied")
+    return [metric for metric in METRIC_NAMES if metric in rows and (metric in always or rows[metric].notna().any())]
+
+
+def compare(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
+    """A row for each system and metric: its mean, and its paired change from its base, both with 95% intervals.
+
+    Values are in points (100 times the score), except length. `n` counts the summaries on which the metric is
+    defined, and `p` comes from the approximate randomization test.
+    """
+    table = []
+    for key, group in sorted(rows.sort_values("id").groupby(KEYS, dropna=False), key=_place):
+        base = base_of(group, rows).sort_values("id")
+        if list(group["id"]) != list(base["id"]):
+            raise ValueError(f"{system_label(*key)} and the base do not cover the same articles, once each.")
+        for metric in metrics:
+            scale = 1 if metric == "length" else 100
+            ours, theirs = scale * group[metric].to_numpy(float), scale * base[metric].to_numpy(float)
+            row = dict(zip(KEYS, key, strict=True)) | {"metric": metric, "n": int(group[metric].count())}
+            row |= zip(("mean", "low", "high"), mean_interval(ours), strict=True)
+            if (key[0], key[2]) != ("base", ""):
+                row |= zip(("change", "change_low", "change_high"), paired_difference(ours, theirs), strict=True)
+                row["p"] = randomization_test(ours, theirs)
+            row["note"] = CHOSE_DATA if _chose_data(group["chosen_by"].iloc[0], metric) else ""
+            table.append(row | {"baseline": group["baseline"].iloc[0]})
+    baseline = ["baseline"] if rows["baseline"].ne("").any() else []
+    return pd.DataFrame(table, columns=[*_COLUMNS, *baseline, "note"])
+
+
+def _place(group: tuple[Any, pd.DataFrame]) -> tuple[int, float]:
+    """Known systems come first, in their usual order. As text, `errors>=10` would sort before `errors>=2`."""
+    system, _, variant = group[0]
+    order = list(SYSTEM_NAMES)
+    threshold = re.search(r"[<>]=([\d.]+)$", variant)
+    return order.index(system) if system in order else len(order), float(threshold[1]) if threshold else 0
+
+
+def _chose_data(chosen_by: str, metric: str) -> bool:
+    return any(metric == judge or metric in _SAME_JUDGE.get(judge, ()) for judge in chosen_by.split())
+
+
+def with_costs(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """A comparison, with each system's measured seconds of training, and of inference per article."""
+    return table.merge(rows.drop_duplicates(KEYS)[[*KEYS, "training_seconds", "inference_seconds"]], "left", KEYS)
+
+
+def first_seed(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows, less those of repeated trainings. A repeat's variant is `seed=1`, `seed=2` and so on."""
+    return rows[~rows["variant"].str.startswith("seed=")]
+
+
+def over_seeds(table: pd.DataFrame) -> pd.DataFrame:
+    """From a comparison, each system that was trained with several seeds: its mean, lowest and highest change."""
+    repeated = ~table.index.isin(first_seed(table).index)
+    rows = table[table["system"].isin(table.loc[repeated, "system"]) & (repeated | (table["variant"] == ""))]
+    changes = rows.groupby(["system", "alpha", "metric"], sort=False)["change"]
+    return changes.agg(seeds="count", change="mean", lowest="min", highest="max").reset_index()
+
+
+def examples(base: pd.DataFrame, system: pd.DataFrame, count: int = 2) -> dict[str, list[str]]:
+    """Articles on which only one of the two summaries has an unsupported entity word.
+
+    The base's error is *replaced* if the new summary names at least as much of the reference, else *removed*. Each
+    list holds the first ids in alphabetical order, so nobody picks them for their looks.
+    """
+    before = base.set_index("id").sort_index()
+    after = system.set_index("id").loc[before.index]
+    wrong_before = before["entity_precision"] < 1
+    wrong_after = after["entity_precision"] < 1
+    names_as_much = after["entity_precision"].notna() & (after["entity_recall"] >= before["entity_recall"])
+    kinds = {
+        "removed": wrong_before & ~wrong_after & ~names_as_much,
+        "replaced": wrong_before & ~wrong_after & names_as_much,
+        "introduced": wrong_after & ~wrong_before,
+    }
+    return {kind: list(before.index[chosen][:count]) for kind, chosen in kinds.items()}
+
+
+def most_changed(swept: pd.DataFrame) -> pd.Index:
+    """The articles of a sweep, starting with those whose entity precision takes the most values."""
+    return swept.groupby("id")["entity_precision"].nunique().sort_values(ascending=False, kind="stable").index

@@ -1,0 +1,69 @@
+"""Text for a notebook to show, with some words marked. The text itself is never read as HTML."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from capelab.metrics.entities import Span
+from capelab.metrics.measures import Measures
+
+# The marks differ by an element as well as in colour, because notebook viewers remove some styles or all of them.
+SUPPORTED = '<mark style="background:#cfe6f5;color:#000">{}</mark>'
+UNSUPPORTED = '<mark style="background:#fbd5b5;color:#000"><ins>{}</ins></mark>'
+
+
+def mark(text: str, spans: Iterable[tuple[int, int, str]] = ()) -> str:
+    """HTML for `text`, with each [start, end) in the given mark."""
+    pieces = []
+    position = 0
+    for start, end, template in sorted(spans):
+        pieces += [html.escape(text[position:start]), template.format(html.escape(text[start:end]))]
+        position = end
+    return "".join([*pieces, html.escape(text[position:])])
+
+
+def mark_support(text: str, supported: Iterable[Span], unsupported: Iterable[Span]) -> str:
+    """HTML for a text, with supported words in blue and unsupported ones in underlined orange."""
+    return mark(text, [*((*span, SUPPORTED) for span in supported), *((*span, UNSUPPORTED) for span in unsupported)])
+
+
+def mark_entities(summaries: Iterable[str], documents: Iterable[str], measure: Measures) -> list[str]:
+    """HTML for each summary, with its entity words marked by whether its document has them."""
+    summaries = list(summaries)
+    supports = measure.entity_support(summaries, documents)
+    return [mark_support(summary, *support) for summary, support in zip(summaries, supports, strict=True)]
+
+
+def shaded(losses: pd.Series) -> Any:
+    """Tokens in a line, each with its loss, and the darker the larger that is."""
+    from IPython.display import HTML
+
+    token = '<span style="background:rgba(213,94,0,{:.2f});padding:2px;white-space:nowrap">{}<sub>{:.1f}</sub></span>'
+    spans = [token.format(min(0.7, loss / 15), html.escape(str(text)), loss) for text, loss in losses.items()]
+    return HTML(f'<p style="line-height:2.2;max-width:60em">{" ".join(spans)}</p>')
+
+
+def say(markdown: str, **metadata: str) -> None:
+    """Show computed prose in a notebook."""
+    from IPython.display import display
+
+    display({"text/markdown": markdown, "text/plain": markdown}, metadata=metadata, raw=True)
+
+
+def texts(rows: Mapping[str, str]) -> Any:
+    """A display of plain texts, each beside its label."""
+    return labelled((label, mark(text)) for label, text in rows.items())
+
+
+def labelled(rows: Iterable[tuple[str, str]]) -> Any:
+    """A display of (label, HTML from `mark`) rows."""
+    from IPython.display import HTML
+
+    left = "text-align:left;vertical-align:top"
+    row = f'<tr><th style="{left};white-space:nowrap">{{}}</th><td style="{left}">{{}}</td></tr>'
+    lines = [row.format(html.escape(label), body) for label, body in rows]
+    return HTML(f'<table class="tex2jax_ignore mathjax_ignore" style="max-width:60em">{"".join(lines)}</table>')

@@ -1,0 +1,89 @@
+"""What the tables and figures call each metric and system. A name that is not listed stands for itself."""
+
+from __future__ import annotations
+
+import math
+
+import pandas as pd
+
+METRIC_NAMES = {
+    "entity_precision": "Entity precision",
+    "entity_recall": "Entity recall",
+    "no_entity": "Summaries with no entity",
+    "rouge1": "ROUGE-1",
+    "rouge2": "ROUGE-2",
+    "rougeL": "ROUGE-L",
+    "bertscore_precision": "BERTScore precision",
+    "bertscore_recall": "BERTScore recall",
+    "bigrams_copied": "Bigrams copied",
+    "length": "Length in words",
+    "dae_arc": "D_arc",
+    "dae_summary": "D_sum",
+    "summac-zs": "SummaC-ZS",
+    "summac-conv": "SummaC-Conv",
+    "nli-document": "Document-level NLI",
+    "mnli": "MNLI",
+    "cover": "cover",
+    "cover-fast": "cover-fast",
+    "dae": "DAE",
+    "factcc-style": "FactCC-style",
+    "feqa-style": "FEQA-style",
+    "questeval-style": "QuestEval-style",
+    "qafacteval-style": "QAFactEval-style",
+    "entities": "Entity overlap",
+    "bigrams": "Bigram overlap",
+}
+SYSTEM_NAMES = {
+    "base": "Base",
+    "expert_p": "Expert (P)",
+    "expert_d": "Expert (D)",
+    "expert_s": "Expert (S)",
+    "expert_token": "Expert (Token)",
+    "expert_token_d": "Expert (Token, DAE)",
+    "anti_p": "Anti-expert (P)",
+    "anti_d": "Anti-expert (D)",
+    "anti_s": "Anti-expert (S)",
+    "anti_token": "Anti-expert (Token)",
+    "anti_token_d": "Anti-expert (Token, DAE)",
+    "cape_pp": "CaPE_PP",
+    "cape_dp": "CaPE_DP",
+    "cape_dd": "CaPE_DD",
+    "cape_pd": "CaPE_PD",
+    "cape_ss": "CaPE_SS",
+    "cape_token": "Token contrast",
+    "cape_token_d": "Token contrast (DAE)",
+    "ensemble": "Ensemble",
+    "filtered": "Filtered",
+    "pp": "PP",
+    "pp_clean": "PP-clean",
+    "pp_cc": "PP-CC",
+    "expert_only": "Expert only",
+    "anti_only": "Anti-expert only",
+    "random_control": "Random control",
+    "lead": "Lead sentence",
+    "own": "Your system",
+}
+RIVALS = ("ensemble", "pp", "pp_clean", "pp_cc")
+# The measures that every figure shows: faithfulness, and three ways of paying for it.
+MAIN_METRICS = ["entity_precision", "entity_recall", "rouge1", "bigrams_copied"]
+# A rise in one of these is a cost.
+LOWER_IS_BETTER = ("bigrams_copied", "no_entity")
+
+
+def system_label(system: str, alpha: float = math.nan, variant: str = "", baseline: str = "") -> str:
+    parts = [SYSTEM_NAMES.get(system, system)]
+    if not pd.isna(alpha):
+        parts.append(f"α = {alpha:g}")
+    if variant:
+        parts.append(variant)
+    if baseline:
+        parts.append(f"on base {baseline}")
+    return ", ".join(parts)
+
+
+def row_label(row: pd.Series) -> str:
+    return system_label(row["system"], row["alpha"], row["variant"], row.get("baseline", ""))
+
+
+def run_label(detector: str, variant: str = "") -> str:
+    return f"{METRIC_NAMES[detector]}, {variant}" if variant else METRIC_NAMES[detector]

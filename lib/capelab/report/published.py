@@ -1,0 +1,52 @@
+"""The papers' own figures, from data/published/, and ours beside them."""
+
+from __future__ import annotations
+
+import math
+
+import pandas as pd
+
+from capelab.common import places
+from capelab.detectors.benchmark import RUN
+
+
+def published(name: str, corpus: str | None = None) -> pd.DataFrame:
+    """One of the papers' tables; with a `corpus`, only its rows for the paper's corpus that ours is set beside."""
+    table = pd.read_csv(places.ROOT / "data" / "published" / f"{name}.csv")
+    return table if corpus is None else table[table["corpus"] == paper_corpus(corpus)]
+
+
+def paper_corpus(corpus: str) -> str:
+    return "cnndm" if corpus in ("cnndm", "abisee/cnn_dailymail") else "xsum"
+
+
+def beside_published(table: pd.DataFrame, name: str, corpus: str) -> pd.DataFrame:
+    """A comparison, with the paper's value for each system and metric: at the same alpha, or else at its own choice."""
+    paper = published(name, corpus)
+    paper = paper.reindex(columns=paper.columns.union(["alpha"]))
+
+    def beside(row: pd.Series) -> pd.Series:
+        own = paper[paper["system"] == row["system"]]
+        match = pd.concat([own[own["alpha"] == row["alpha"]], own]).reindex(columns=["alpha", row["metric"]])
+        alpha, value = match.iloc[0] if len(match) else (math.nan, math.nan)
+        notes = [row["note"]]
+        if row["metric"].endswith("-style"):
+            notes.append("published: the original metric, on another scale")
+        return pd.Series({"published": value, "published_alpha": alpha, "note": "; ".join(filter(None, notes))})
+
+    added = table.apply(beside, axis=1).infer_objects()
+    return table.drop(columns="note").join(added).assign(published_on=f"BART-large, {paper_corpus(corpus)}")
+
+
+def beside_summac(table: pd.DataFrame) -> pd.DataFrame:
+    """Detectors' figures, with the SummaC paper's and the system that it belongs to, wherever it has one."""
+    benchmark = published("summac_benchmark")
+    by_set = benchmark.drop(columns="auc").melt(["detector", "original"], var_name="dataset", value_name="published")
+    auc = benchmark[["detector", "original", "auc"]].rename(columns={"auc": "published"})
+    ablations = published("summac_ablations").rename(columns={"accuracy": "published"})
+    paper = [
+        by_set.assign(variant="", measure="accuracy_test_fitted"),
+        auc.assign(variant="", dataset="mean", measure="auc"),
+        ablations.assign(dataset="mean", measure="accuracy_test_fitted"),
+    ]
+    return table.merge(pd.concat(paper).dropna(subset="published"), "left", [*RUN, "dataset", "measure"])

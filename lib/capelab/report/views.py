@@ -1,0 +1,94 @@
+"""Tables and changes as text for reading."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from capelab.report.comparisons import CHOSE_DATA
+from capelab.report.names import METRIC_NAMES, row_label, run_label, system_label
+
+
+class Effect(NamedTuple):
+    """One system's change from its base in one metric. As text: `+7.2 points (95% interval +4.3 to +10.1)`."""
+
+    change: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.change:+.1f} points (95% interval {self.low:+.1f} to {self.high:+.1f})"
+
+    @property
+    def direction(self) -> str:
+        """What the interval allows one to say."""
+        if self.low > 0:
+            return "higher than"
+        return "lower than" if self.high < 0 else "not clearly different from"
+
+
+def effect(table: pd.DataFrame, system: str, metric: str, alpha: float | None = None) -> Effect:
+    """One row of a comparison."""
+    rows = table[(table["system"] == system) & (table["metric"] == metric) & (table["variant"] == "")]
+    row = (rows if alpha is None else rows[rows["alpha"] == alpha]).iloc[0]
+    return Effect(row["change"], row["change_low"], row["change_high"])
+
+
+def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
+    """A comparison with a column for each system. A cell is `mean (change [interval])`.
+
+    A star marks p < 0.05, and a dagger a metric that chose the system's training data.
+    """
+    cells: dict[str, dict[str, str]] = {}
+    for _, row in table.iterrows():
+        cells.setdefault(row_label(row), {})[METRIC_NAMES.get(row["metric"], row["metric"])] = _cell(row)
+    return pd.DataFrame(cells).fillna("")
+
+
+def _cell(row: pd.Series) -> str:
+    if pd.isna(row["mean"]):
+        return "undefined"
+    text = f"{row['mean']:.1f}"
+    if pd.notna(row["change"]):
+        text += f" ({row['change']:+.1f} [{row['change_low']:+.1f}, {row['change_high']:+.1f}])"
+    if row["p"] < 0.05:
+        text += " *"
+    if CHOSE_DATA in row["note"]:
+        text += " †"
+    return text
+
+
+def seed_ranges(table: pd.DataFrame) -> pd.DataFrame:
+    """The result of `over_seeds` with a row for each system. A cell is `mean (lowest to highest)`."""
+    cells: dict[str, dict[str, str]] = {}
+    for _, row in table.iterrows():
+        line = cells.setdefault(f"{system_label(row['system'], row['alpha'])}, {row['seeds']} seeds", {})
+        line[METRIC_NAMES[row["metric"]]] = f"{row['change']:+.1f} ({row['lowest']:+.1f} to {row['highest']:+.1f})"
+    return pd.DataFrame(cells).T
+
+
+def overview(table: pd.DataFrame) -> pd.DataFrame:
+    """Detectors' figures with a row for each run: the means over the sets, and the published accuracy."""
+    short = {"accuracy": "Accuracy", "accuracy_test_fitted": "Accuracy, test-fitted", "auc": "ROC-AUC"}
+    runs: dict[str, dict[str, object]] = {}
+    for row in table[table["dataset"] == "mean"].to_dict("records"):
+        label = run_label(row["detector"], row["variant"])
+        if row.get("note"):
+            label += f" ({row['note']})"
+        cells = runs.setdefault(label, {"Model": row["model"].rpartition("/")[2], "Test rows": row["rows"]})
+        cells[short[row["measure"]]] = _with_interval(row["value"], row["low"], row["high"])
+        if row["measure"] == "accuracy_test_fitted" and pd.notna(row.get("published")):
+            cells["Published, test-fitted"] = f"{row['published']:.1f}: {row['original']}"
+    return pd.DataFrame.from_dict(runs, orient="index").fillna("")
+
+
+def _with_interval(value: float, low: float, high: float) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.1f}" if pd.isna(low) else f"{value:.1f} [{low:.1f}, {high:.1f}]"
+
+
+def plain(table: pd.DataFrame, digits: int = 1) -> pd.DataFrame:
+    """Rounded, indexed by its first column, and with nothing in the place of a missing value."""
+    return table.set_index(table.columns[0]).round(digits).astype(object).fillna("")

@@ -1,0 +1,65 @@
+"""What saved results stand on. Results can be compared if they agree in every fact that both of them state."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from capelab.common.memo import digest
+from capelab.detectors.registry import VERSIONS
+from capelab.models.checkpoint import fingerprint
+from capelab.study.detectors import options
+from capelab.study.profile import DEFAULTS, deciding
+from capelab.study.settings import Profile
+
+Facts = dict[str, Any]
+
+_SECTIONS = ("seed", "corpus", "model", "entities", "selection", "training", "decoding")
+# The texts and the weights stand for the first three, wherever they lie. The others change only one system's rows.
+_LEFT_OUT = ("corpus.name", "corpus.config", "model.name", "corpus.predictions", "model.pretrained")
+
+
+def differences(saved: Facts, ours: Facts) -> list[str]:
+    """The facts that conflict. A setting that did not exist when the results were saved was at its default."""
+    if not saved:
+        return []
+    ours = json.loads(json.dumps(ours))
+    return [key for key, value in ours.items() if saved.get(key, DEFAULTS.get(key, value)) != value]
+
+
+def of_settings(settings: Profile) -> Facts:
+    values = deciding(settings)
+    return {key: value for key, value in values.items() if key.partition(".")[0] in _SECTIONS and key not in _LEFT_OUT}
+
+
+def of_judge(settings: Profile, name: str, identify: Callable[[str], str] = fingerprint, **changes: Any) -> Facts:
+    """A judge's version and options, with each model as its weights."""
+    chosen = options(settings, name, **changes)
+    models = {option: identify(model) for option, model in chosen.items() if option.endswith("model")}
+    return {"version": VERSIONS.get(name, 1)} | chosen | models
+
+
+def judges(settings: Profile) -> list[str]:
+    return sorted({*settings.metrics.validation, *settings.metrics.test, *settings.metrics.sampled})
+
+
+def of_texts(frames: Iterable[pd.DataFrame]) -> str:
+    """A hash of the pairs and their ids. Copies of a corpus differ in white space, which therefore does not count."""
+    hashed = hashlib.sha256()
+    for frame in frames:
+        for row in zip(frame["id"], frame["document"], frame["summary"], strict=True):
+            hashed.update("\0".join("".join(text.split()) for text in row).encode(errors="replace") + b"\n")
+    return hashed.hexdigest()[:32]
+
+
+def of_ids(ids: Iterable[str]) -> str:
+    return digest(sorted(ids))
+
+
+def recipe(facts: Mapping[str, Any]) -> str:
+    """A short hash of the settings among these facts that are not at their defaults."""
+    return digest({key: value for key, value in facts.items() if value != DEFAULTS.get(key, value)})[:16]

@@ -1,0 +1,61 @@
+"""From a results folder to the `Record` that exhibits are drawn from."""
+
+from __future__ import annotations
+
+from functools import cache, partial
+from pathlib import Path
+
+from capelab.common import places
+from capelab.models.checkpoint import unpinned
+from capelab.report.exhibit import EXHIBITS, About, Record, draw_all
+from capelab.study import records
+from capelab.study.settings import Profile
+
+# The committed studies that claims are measured on, the largest first. Notebooks show the first beside their own.
+RECORDED = ("xsum-cpu", "quick")
+
+
+def open_record(folder: Path, label: str, settings: Profile) -> Record:
+    about = About(
+        profile=label,
+        caveat=settings.caveat,
+        corpus=settings.corpus.name,
+        corpus_title=settings.corpus.title,
+        model=unpinned(settings.model.name),
+        variants=settings.cape.variants,
+        selection=settings.selection,
+        thresholds={"entity_precision": settings.cape.precision_thresholds, "dae": settings.cape.dae_thresholds},
+        training=settings.training,
+        tolerance=settings.sweep.tolerance,
+        judges=settings.metrics.test,
+        human_labels=settings.benchmark.data == "human",
+    )
+    own = Record(about, cache(partial(records.read, folder)))
+    return Record(about, own.read, cache(partial(_sources, own)))
+
+
+def saved_settings(folder: Path) -> dict[str, Profile]:
+    """The settings with which each notebook, by its number, last wrote to the folder."""
+    stages = records.read_manifest(folder)["stages"]
+    return {name[:2]: Profile.model_validate(stage["settings"]) for name, stage in stages.items() if "," not in name}
+
+
+def saved_record(folder: Path, number: str) -> Record:
+    return open_record(folder, records.read_manifest(folder)["profile"], saved_settings(folder)[number])
+
+
+def redraw(results: Path, figures: Path, numbers: list[str] | None = None) -> list[str]:
+    """Draw every exhibit of these notebooks, or of all that have written to the folder, and return their names."""
+    drawn = []
+    for number in saved_settings(results):
+        if numbers is None or number in numbers:
+            exhibits = [exhibit for exhibit in EXHIBITS.values() if exhibit.notebook == number]
+            drawn += draw_all(exhibits, saved_record(results, number), figures)
+    return drawn
+
+
+def _sources(own: Record) -> list[Record]:
+    """A study on other data or models comes before the committed ones."""
+    folders = [places.RESULTS / name for name in RECORDED]
+    committed = [saved_record(folder, "07") for folder in folders if "07" in saved_settings(folder)]
+    return committed if own.about.profile in (*RECORDED, "smoke") else [own, *committed]

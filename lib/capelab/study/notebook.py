@@ -1,0 +1,247 @@
+"""The study as one notebook sees it: the configured methods, and the ways to save and show what they give."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+from IPython.display import Image, display
+
+from capelab.cape.merging import Merged
+from capelab.common import places
+from capelab.common.memo import forgetful
+from capelab.common.text import spacy_version
+from capelab.data.corpora import TITLES
+from capelab.detectors.benchmark import Run
+from capelab.models.checkpoint import LOCATED, device_in_use
+from capelab.models.summarizer import Summarizer
+from capelab.report.claims import Claim, judge, readable
+from capelab.report.comparisons import named
+from capelab.report.exhibit import EXHIBITS, Exhibit, NotRecorded, Record, draw_all, read_table
+from capelab.report.highlight import say
+from capelab.study import basis
+from capelab.study.core import Study
+from capelab.study.course import Notebook
+from capelab.study.drawing import RECORDED, open_record
+from capelab.study.profile import NamedProfile
+from capelab.study.results import MODEL_MARK, Folders, Results
+from capelab.study.scoring import score_runs
+from capelab.study.settings import Experiment, Part
+
+FINDING = "capelab_finding"  # the key, in an output's metadata, under which the runner finds a notebook's finding
+_PACKAGES = ("capelab", "torch", "transformers", "ctranslate2", "spacy", "rouge-score", "bert-score", "numpy")
+
+Rows = Iterable[tuple[str, pd.DataFrame]]
+
+
+class NotebookStudy(Study):
+    """With `parts`, only the experiments or runs of those names are computed, and the other saved results stay."""
+
+    def __init__(
+        self,
+        profile: NamedProfile,
+        notebook: Notebook,
+        folders: Folders,
+        cache_dir: Path,
+        data_dir: Path | None = None,
+        parts: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(profile.settings, cache_dir, data_dir)
+        self.profile = profile
+        self.notebook = notebook
+        self.parts = parts
+        self.results = Results(folders)
+        self._began = time.monotonic()
+        self._drawn: set[str] = set()
+        self._joined = notebook.number > "06"  # the benchmark and the findings stand on no base
+
+    # Saving
+
+    def save(self, systems: dict[str, pd.DataFrame] | pd.DataFrame) -> None:
+        """Save systems' rows: by their names, or as one frame that has the names."""
+        self._before_saving()
+        self.results.add_rows(named(systems) if isinstance(systems, dict) else systems)
+
+    def keep(self, **tables: pd.DataFrame) -> None:
+        """Save other measurements that exhibits are drawn from."""
+        self._before_saving()
+        for name, table in tables.items():
+            self.results.put(name, table)
+
+    def wants(self, part: str) -> bool:
+        """Whether this run computes the part. One of a student's own, which no profile knows, runs by default."""
+        if self.parts is not None:
+            return part in self.parts
+        listed = [*self.settings.cape.experiments, *self.settings.benchmark.parts]
+        return part in listed or part not in (*get_args(Experiment), *get_args(Part))
+
+    def experiment(self, name: str) -> Callable[[Callable[[], Rows | None]], None]:
+        """A decorator that runs the function if this run wants it, and saves each (system, rows) that it yields."""
+
+        def run(function: Callable[[], Rows | None]) -> None:
+            if self.wants(name):
+                for system, rows in function() or ():
+                    self.save({system: rows})
+
+        return run
+
+    def needs(self, *systems: str) -> Callable[[Callable[[], Rows]], None]:
+        """Like `experiment`, for what the others are compared with. A run of some parts uses saved rows if it can."""
+
+        def run(function: Callable[[], Rows]) -> None:
+            if self.parts == []:
+                return
+            self._before_saving()
+            saved = self.results.read("summaries")
+            tested = set() if saved is None else set(saved.loc[saved["split"] == "test", "system"])
+            if self.parts is None or not tested.issuperset(systems):
+                self.save(dict(function()))
+
+        return run
+
+    def score(self, runs: Sequence[Run]) -> pd.DataFrame:
+        """Score the runs that this run wants, and return the saved scores of all of them."""
+        return score_runs(self, self.results, runs, {run.part for run in runs if self.wants(run.part)})
+
+    def seconds(self, run: Run) -> dict[str, Any]:
+        """How long a run's detector takes per summary, with no cache."""
+        benchmark = self.detectors.benchmark
+        seconds = benchmark.seconds(self.detectors.load(run.detector, forgetful, **run.options))
+        return {
+            "detector": run.detector,
+            "variant": run.variant,
+            "timed_rows": len(benchmark.timed),
+            "seconds": seconds,
+        }
+
+    def save_model(self, model: Summarizer, card: str) -> Path:
+        """Write the headline model into the run's folder. Another that was there joins the earlier results."""
+        assert isinstance(model.weights, Merged)
+        folder = self.results.folders.work / "models" / self.headline
+        options = self.settings.decoding.generation_options()
+        recipe = f"{model.weights.fingerprint}\n{options}\n"
+        mark = folder / MODEL_MARK
+        if mark.is_file() and mark.read_text(encoding="utf-8").startswith(recipe):
+            (folder / "README.md").write_text(card, encoding="utf-8")
+            return folder
+        if folder.exists():
+            with self.results.changing():
+                aside = self.results.set_aside("this run saves another model") / "models" / self.headline
+                if aside.exists():
+                    aside = (
+                        self.results.set_aside("this run saves another model", afresh=True) / "models" / self.headline
+                    )
+                aside.parent.mkdir(exist_ok=True)
+                shutil.move(folder, aside)
+        model.weights.save(folder, card, options)
+        mark.write_text(recipe, encoding="utf-8")
+        return folder
+
+    def ratings_folder(self, chosen: str | None) -> Path:
+        return Path(chosen).expanduser().absolute() if chosen else self.results.folders.ratings
+
+    def _before_saving(self) -> None:
+        if not self._joined:
+            self.results.join(*self._facts())
+            self._joined = True
+        self._drawn.clear()
+        vars(self).pop("record", None)
+
+    def _facts(self) -> tuple[basis.Facts, basis.Facts]:
+        facts = basis.of_settings(self.settings)
+        facts["texts"] = basis.of_texts(self.corpus.splits.values())
+        facts["corpus"] = self.settings.corpus.name if self.settings.corpus.name in TITLES else "your own"
+        facts["model weights"] = self.given.weights.fingerprint
+        if self.notebook.number == "01":
+            return facts, {}
+        judges = {f"judge {name}": basis.of_judge(self.settings, name) for name in basis.judges(self.settings)}
+        return facts, {"base weights": self.base.weights.fingerprint} | judges
+
+    # Showing
+
+    @cached_property
+    def record(self) -> Record:
+        return open_record(self.results.folders.results, self.profile.label, self.settings)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """An exhibit's table, from this study's results."""
+        return read_table(self._draw(EXHIBITS[name]) / f"{name}.csv")
+
+    def show(self, *names: str) -> None:
+        """Draw exhibits from this study's results. Where it has none, the recorded one is shown, and labelled."""
+        for name in names:
+            try:
+                _display(EXHIBITS[name], self._draw(EXHIBITS[name]))
+            except NotRecorded:
+                self.show_recorded(name)
+
+    def show_recorded(self, *names: str) -> None:
+        """Show exhibits of the committed study on XSum."""
+        profile = RECORDED[0]
+        for exhibit in map(EXHIBITS.__getitem__, names):
+            command = f"`./run_all.sh --profile {profile} --data DIR --only {exhibit.notebook}`"
+            if files := exhibit.files(places.FIGURES / profile):
+                say(f"**Recorded**, not computed here: `figures/{profile}/{files[0].name}`. {command} regenerates it.")
+                _display(exhibit, places.FIGURES / profile)
+            else:
+                say(f"**Not recorded.** Neither this study nor `{profile}` has results for `{exhibit.name}`.")
+
+    def verdicts(self, claims: Sequence[Claim]) -> pd.DataFrame:
+        """The claims for reading, each measured on the first study that has what it needs."""
+        return readable(judge(claims, self.record.sources()))
+
+    def _draw(self, exhibit: Exhibit) -> Path:
+        if exhibit.name not in self._drawn:
+            exhibit.draw(self.record, self.results.folders.figures)
+            self._drawn.add(exhibit.name)
+        return self.results.folders.figures
+
+    def finish(self, finding: str) -> None:
+        """Show the finding, draw the notebook's other exhibits, and enter the run in the manifest."""
+        if caveat := self.settings.caveat:
+            finding = f"{finding} (This is {caveat}.)"
+        own = [each for each in EXHIBITS.values() if each.notebook == self.notebook.number]
+        draw_all([each for each in own if each.name not in self._drawn], self.record, self.results.folders.figures)
+        stage = {"finding": finding, **self._circumstances()}
+        with self.results.changing() as manifest:
+            stages = manifest["stages"] | {self.notebook.name: stage}
+            if self.parts:  # this entry outlasts later runs of the other parts
+                stages[f"{self.notebook.name}, parts {','.join(self.parts)}"] = stage
+            manifest.update(profile=self.profile.label, stages=dict(sorted(stages.items())))
+        say(f"**Finding.** {finding}", **{FINDING: finding})
+
+    def _circumstances(self) -> dict[str, Any]:
+        """What is needed to repeat the run."""
+        import psutil
+
+        installed = {each.name.lower().replace("_", "-"): each.version for each in distributions()}
+        spacy_model = self.settings.entities.model
+        return {
+            "minutes": round((time.monotonic() - self._began) / 60, 1),
+            "minutes_reused": round(self.cache.meter.seconds_saved / 60, 1),
+            "settings": self.settings.model_dump(exclude={"description", "minutes", "downloads"}),
+            "models": dict(sorted({**LOCATED, spacy_model: spacy_version(spacy_model)}.items())),
+            "packages": {"python": platform.python_version()} | {name: installed.get(name) for name in _PACKAGES},
+            "hardware": {
+                "machine": f"{platform.system()} {platform.machine()}",
+                "cores": os.cpu_count(),
+                "memory_gb": round(psutil.virtual_memory().total / 2**30),
+                "device": device_in_use(),
+            },
+        }
+
+
+def _display(exhibit: Exhibit, folder: Path) -> None:
+    table, picture = folder / f"{exhibit.name}.csv", folder / f"{exhibit.name}.png"
+    if exhibit.view:
+        display(exhibit.view(read_table(table).drop(columns="profile")))
+    if picture.is_file():
+        display(Image(picture.read_bytes(), alt=f"The figure {exhibit.name.replace('_', ' ')}, of {folder.name}."))

@@ -1,0 +1,172 @@
+"""Adding to a folder of results so that nothing is ever lost.
+
+Before a saved value is replaced or dropped, the results and the figures are copied whole to `earlier/`.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+
+from capelab.common import places
+from capelab.common.errors import StudyError
+from capelab.report.exhibit import EXHIBITS
+from capelab.study import basis, format1, records
+from capelab.study.profile import NamedProfile
+
+# Set by `capelab run`, the only caller that may rewrite the committed figures and results. It names the run.
+RUN_VARIABLE = "CAPELAB_RUN"
+MODEL_MARK = ".recipe"  # marks a model's folder as the study's own, and says what it holds
+
+
+@dataclass(frozen=True)
+class Folders:
+    figures: Path
+    results: Path
+    work: Path  # executed notebooks, saved models and earlier results: never committed
+    ratings: Path
+
+
+def choose_folders(profile: NamedProfile, out_dir: Path | None, by_runner: bool) -> Folders:
+    """Only `capelab run` of an unchanged built-in profile, other than `smoke`, writes to the committed folders."""
+    work = out_dir or places.runs() / profile.folder_name
+    apart = out_dir is not None or profile.name == "smoke"
+    ratings = (work if apart else places.home() / "data") / "ratings"
+    if by_runner and profile.built_in and not profile.changed and not apart and places.IN_CHECKOUT:
+        return Folders(places.FIGURES / profile.name, places.RESULTS / profile.name, work, ratings)
+    return Folders(work / "figures", work / "results", work, ratings)
+
+
+def new_run_name() -> str:
+    return f"{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+
+
+class Results:
+    def __init__(self, folders: Folders) -> None:
+        self.folders = folders
+        self._run = os.environ.get(RUN_VARIABLE) or new_run_name()
+        self._facts: basis.Facts = {}
+
+    def read(self, name: str) -> pd.DataFrame | None:
+        return records.read(self.folders.results, name)
+
+    def join(self, facts: basis.Facts, of_models: basis.Facts) -> None:
+        """Stand on these facts. What stands on others is moved aside: notebook 01's only if more than models differ."""
+        with self.changing() as manifest:
+            saved = manifest.get("basis", {})
+            if conflicts := basis.differences(saved, facts | of_models):
+                aside = self.set_aside(f"they differ from this run's in {', '.join(conflicts)}", afresh=True)
+                first = "01" if basis.differences(saved, facts) else "02"
+                self._clear(first, manifest, aside)
+                saved = {}
+            self._facts = facts | of_models
+            manifest["basis"] = saved | self._facts
+
+    def add_rows(self, rows: pd.DataFrame) -> None:
+        """Save systems' rows in the place of the same runs'. A summary that is unchanged keeps its other scores."""
+        rows = rows.drop_duplicates(records.ROW).assign(recipe=basis.recipe(self._facts))
+        rows["summary"] = rows["summary"].where(rows["system"] != "lead", "")  # it is the corpus's own text
+        with self.changing():
+            if (saved := self.read("summaries")) is not None:
+                replaced = saved.set_index(records.RUN).index.isin(rows.set_index(records.RUN).index)
+                rows = self._over(saved[replaced], rows)
+                rows = pd.concat([saved[~replaced], rows])
+            records.write(self.folders.results, "summaries", rows)
+
+    def put(self, name: str, table: pd.DataFrame) -> None:
+        """Save a table in the place of the one of that name."""
+        with self.changing():
+            saved = self.read(name)
+            if saved is not None and not _lines(saved) <= _lines(table):
+                self.set_aside("this run replaces some of them")
+            records.write(self.folders.results, name, table)
+
+    @contextmanager
+    def changing(self) -> Iterator[dict[str, Any]]:
+        """Yield the manifest to change. Notebooks that are open side by side take turns."""
+        folder = self.folders.results
+        self.folders.work.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folders.work / ".saving.lock"):
+            manifest = records.read_manifest(folder)
+            if manifest["format"] < records.FORMAT:
+                self._upgrade(manifest)
+            if basis.differences(manifest.get("basis", {}), self._facts):
+                raise StudyError(
+                    f"A run with other settings has taken over {folder}, and has kept this one's results in "
+                    f"{self.folders.work / 'earlier'}. Give each run an output folder of its own."
+                )
+            records.write_manifest(folder, manifest)
+            yield manifest
+            records.write_manifest(folder, manifest)
+
+    def set_aside(self, why: str, afresh: bool = False) -> Path:
+        """Copy the results and figures whole, unless this run has done so already, and return the copy's folder."""
+        aside = self.folders.work / "earlier" / self._run
+        if aside.exists() and afresh:
+            aside = aside.with_name(new_run_name())
+        if not aside.exists():
+            scratch = aside.with_name(f".{aside.name}")
+            for name, folder in (("results", self.folders.results), ("figures", self.folders.figures)):
+                (scratch / name).mkdir(parents=True, exist_ok=True)
+                for path in filter(Path.is_file, folder.glob("[!.]*")):
+                    shutil.copy2(path, scratch / name)
+            scratch.rename(aside)
+            print(f"The earlier results and figures are kept in {places.short(aside)}: {why}.", file=sys.stderr)
+        return aside
+
+    def _over(self, saved: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+        """The new rows, with any scores that only the saved ones have."""
+        keys = [*records.ROW, "summary"]
+        metrics = records.metric_columns(saved)
+        before = saved.set_index(keys)[metrics]
+        after = rows.set_index(keys)
+        after = after.assign(**after.reindex(columns=metrics).fillna(before.reindex(after.index)))
+        is_kept = before.isna() | np.isclose(before, after[metrics].reindex(before.index), atol=1e-6)
+        if not (before.index.isin(after.index).all() and is_kept.all(axis=None)):
+            self.set_aside("this run replaces some of them")
+        return after.reset_index()
+
+    def _clear(self, first: str, manifest: dict[str, Any], aside: Path) -> None:
+        """Remove what notebooks `first` to 06 saved, once it has been set aside. The benchmark stands apart."""
+        kept = ("manifest", "headline", "detector", "claims", *(["training_pairs"] if first == "02" else []))
+        for path in [*self.folders.results.glob("[!.]*.gz"), *self.folders.results.glob("systems.csv")]:
+            if not path.name.startswith(kept):
+                path.unlink()
+        self.clear_figures(first, "06")
+        for mark in (self.folders.work / "models").glob(f"[!.]*/{MODEL_MARK}"):
+            (aside / "models").mkdir(exist_ok=True)
+            shutil.move(mark.parent, aside / "models")
+        manifest["stages"] = {
+            name: stage for name, stage in manifest["stages"].items() if not first <= name[:2] <= "06"
+        }
+
+    def clear_figures(self, first: str, last: str) -> None:
+        for exhibit in EXHIBITS.values():
+            if first <= exhibit.notebook <= last:
+                for path in exhibit.files(self.folders.figures):
+                    path.unlink()
+
+    def _upgrade(self, manifest: dict[str, Any]) -> None:
+        self.set_aside(f"this run brings them from format {manifest['format']} to format {records.FORMAT}")
+        tables = {name: self.read(name) for name in ("summaries", "table_3", "detector_runs")}
+        if tables["summaries"] is not None:
+            manifest["basis"] = format1.facts(tables["summaries"], manifest)
+        for name, table in tables.items():
+            if table is not None:
+                records.write(self.folders.results, name, table)
+
+
+def _lines(table: pd.DataFrame) -> set[str]:
+    return set(records.as_csv(table).splitlines())

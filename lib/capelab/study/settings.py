@@ -1,0 +1,124 @@
+"""Every setting of a profile, with its type, range and default. docs/profiles.md explains them."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from capelab.cape.contrasts import VARIANTS
+from capelab.cape.select import Selection
+from capelab.cape.sweep import Sweep
+from capelab.common.errors import one_of
+from capelab.common.sections import Count, Fraction, Listed, Section
+from capelab.data.corpora import Corpus
+from capelab.detectors import registry
+from capelab.detectors.benchmark import Sizes
+from capelab.detectors.registry import DetectorName
+from capelab.models.generate import Decoding
+from capelab.models.train import Training
+
+SUMMARIZER = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
+ENCODER = "distilbert/distilroberta-base@fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b"
+
+Variant = Annotated[str, AfterValidator(lambda name: one_of("variant", name, VARIANTS))]
+# What notebooks 06 and 07 can run. Each is also a name for `--parts`.
+Experiment = Literal[
+    "filtered", "ensemble", "pp", "pp_clean", "pp_cc", "start", "single", "threshold", "table_3",
+    "lead", "random_control", "cape_ss", "cape_token", "cape_token_d", "seeds",
+]  # fmt: skip
+Part = Literal[
+    "overlap", "cover", "dae", "small", "summac", "document", "granularity", "medium", "large", "factcc", "questions",
+    "timing",
+]  # fmt: skip
+
+
+class Model(Section):
+    name: str = SUMMARIZER
+    pretrained: str | None = None
+    prompt: str = ""
+    source_tokens: Annotated[int, Field(ge=16)] = 256
+    base_pairs: Annotated[int, Field(ge=0)] = 0
+
+
+class Entities(Section):
+    model: str = "en_core_web_sm"
+    found_among: Literal["words", "entities"] = "words"
+
+
+class Cape(Section):
+    variants: Annotated[list[Variant], Listed, Field(min_length=1)] = ["pp"]
+    experiments: Annotated[list[Experiment], Listed] = []
+    seeds: Annotated[list[Count], Listed] = [1, 2]
+    seeded: Annotated[list[Variant], Listed] = ["pp", "token"]
+    editor_pairs: Count | None = 1500
+    start_epochs: Count = 1
+    precision_thresholds: Annotated[list[Fraction], Listed] = [0.1, 0.25, 0.5, 0.75, 0.9]
+    dae_thresholds: Annotated[list[Count], Listed] = [2, 5, 10, 15]
+
+
+class Metrics(Section):
+    validation: Annotated[list[DetectorName], Listed] = []
+    test: Annotated[list[DetectorName], Listed] = []
+    sampled: Annotated[list[DetectorName | Literal["bertscore"]], Listed] = ["bertscore"]
+    table_3: Annotated[list[DetectorName], Listed] = ["mnli", "qafacteval-style"]
+    costly_rows: Count = 60
+    bertscore_model: str = ENCODER
+    bertscore_layer: Count = 5
+
+
+class Summac(Section):
+    nli_model: str = registry.SMALL_NLI
+    max_blocks: Count = 100
+    bins: Annotated[int, Field(ge=2)] = 50
+    train_articles: Annotated[int, Field(ge=2)] = 40
+    validation_articles: Annotated[int, Field(ge=2)] = 20
+    test_articles: Annotated[int, Field(ge=2)] = 50
+
+
+class Detectors(Section):
+    cover_model: str = registry.COVER_NLI
+    large_model: str = registry.LARGE_NLI
+    question_model: str = registry.QUESTION_MODEL
+    answer_model: str = registry.ANSWER_MODEL
+    classifier_model: str = ENCODER
+    synthetic_articles: Annotated[int, Field(ge=4)] = 400
+    dae: Literal["shipped", "head", "encoder"] = "shipped"
+    dae_model: str = registry.SMALL_NLI
+    epochs: Count = 1
+    learning_rate: Annotated[float, Field(gt=0)] = 2e-5
+
+
+class Benchmark(Sizes):
+    data: Literal["synthetic", "human"] = "synthetic"
+    parts: Annotated[list[Part], Listed] = ["overlap", "cover", "dae", "summac"]
+
+
+class Ratings(Section):
+    articles: Count = 100
+    raters: Count = 6
+    per_article: Count = 2
+
+
+class Profile(Section):
+    description: str = ""
+    caveat: str = ""
+    seed: Annotated[int, Field(ge=0)] = 0
+    cape_only: bool = False
+    accelerate: str | None = None
+    corpus: Corpus = Corpus()
+    model: Model = Model()
+    entities: Entities = Entities()
+    selection: Selection = Selection()
+    training: Training = Training()
+    decoding: Decoding = Decoding()
+    sweep: Sweep = Sweep()
+    cape: Cape = Cape()
+    metrics: Metrics = Metrics()
+    summac: Summac = Summac()
+    detectors: Detectors = Detectors()
+    benchmark: Benchmark = Benchmark()
+    ratings: Ratings = Ratings()
+    # What to expect on 2 cores. These are shown to the user, and change no result.
+    minutes: dict[str, float] = {}
+    downloads: dict[str, int] = {}

@@ -1,0 +1,237 @@
+"""No run loses a result."""
+
+import errno
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from capelab import StudyError
+from capelab.cape import Pipeline
+from capelab.cli import main
+from capelab.detectors import Run
+from capelab.detectors.registry import VERSIONS
+from capelab.study import records
+
+
+def saying(study, text, split="test"):
+    return study.trial.evaluate(Pipeline(lambda documents: [text] * len(documents)), split)
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.glob("*/*") if path.is_file()}
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def first(open_own, out):
+    """A folder with results of notebooks 01 and 03, and a figure. It gives their files' contents."""
+    open_own(notebook="01").keep(training_pairs=pd.DataFrame({"id": ["007"], "against_whole": [0.5]}))
+    study = open_own()
+    study.save({"base": saying(study, "NA"), "cape_pp": saying(study, "In London.").assign(alpha=1.0)})
+    study.show("cape_effect")
+    return contents(out)
+
+
+def earlier(out):
+    return sorted((out / "earlier").glob("*"))
+
+
+def systems(out):
+    return set(records.read(out / "results", "summaries")["system"])
+
+
+def test_saved_runs_replace_only_themselves_and_what_they_replace_is_kept(open_own, out, first):
+    study = open_own()
+    study.save({"pp": saying(study, "007").assign(variant="seed=1"), "lead": saying(study, "The corpus's text.")})
+    assert earlier(out) == []
+    study.save({"cape_pp": saying(study, "new").assign(alpha=0.5)})
+    saved = records.read(out / "results", "summaries")
+    assert saved["summary"].value_counts().to_dict() == {"NA": 6, "new": 6, "007": 6, "": 6}
+    assert set(saved["id"]) == set(study.split("test")["id"])
+    (aside,) = earlier(out)
+    assert "In London." in set(records.read(aside / "results", "summaries")["summary"])
+
+
+def test_the_bases_summaries_do_not_decide_what_can_be_compared(open_own, out, first):
+    study = open_own()
+    study.save({"base": saying(study, "Every summary differs.")})
+    assert systems(out) == {"base", "cape_pp"}
+    assert [contents(aside) for aside in earlier(out)] == [first]
+
+
+@pytest.mark.parametrize(
+    "change", ["corpus.predictions=mine.csv", "training.micro_batch=1", "sweep.tolerance=0.5", "metrics.test=bigrams"]
+)
+def test_a_setting_that_changes_no_saved_row_leaves_them_in_place(open_own, out, first, change):
+    study = open_own(change)
+    study.save({"base": saying(study, "NA", "validation")})
+    assert (systems(out), earlier(out)) == ({"base", "cape_pp"}, [])
+
+
+def test_a_corpus_and_a_model_that_moved_or_differ_in_white_space_are_the_same(open_own, out, first, corpus, tiny):
+    import shutil
+
+    corpus.assign(document=corpus["document"].str.replace(". ", ".\n")).to_csv(out.parent / "copy.csv", index=False)
+    model = shutil.copytree(tiny("t5").folder, out.parent / "copy")
+    study = open_own(f"corpus.name={out.parent / 'copy.csv'}", f"model.name={model}")
+    study.save({"own": saying(study, "x")})
+    assert (systems(out), earlier(out)) == ({"base", "cape_pp", "own"}, [])
+
+
+@pytest.mark.parametrize("change", ["training.epochs=2", "seed=1", "corpus.test=5", "weights", "texts"])
+def test_what_cannot_be_compared_is_moved_aside_whole_with_its_figures(
+    open_own, out, first, corpus, tiny, capsys, change
+):
+    if change == "texts":
+        corpus.assign(summary=corpus["summary"] + " Again.").to_csv(out.parent / "pairs.csv", index=False)
+    study = open_own({"weights": f"model.name={tiny('t5', 1).folder}", "texts": "seed=0"}.get(change, change))
+    study.save({"own": saying(study, "x")})
+    (aside,) = earlier(out)
+    assert contents(aside) == first
+    assert f"kept in {aside}: they differ from this run's in" in capsys.readouterr().err
+    assert (systems(out), list((out / "figures").iterdir())) == ({"own"}, [])
+
+
+def test_another_trained_base_moves_the_rows_aside_but_not_the_noise(open_own, out):
+    open_own("model.base_pairs=4", notebook="01").keep(training_pairs=pd.DataFrame({"id": ["a"]}))
+    study = open_own("model.base_pairs=4")
+    study.save({"base": saying(study, "same")})
+    elsewhere = open_own("model.base_pairs=4")
+    elsewhere.base = elsewhere.base.fine_tune(elsewhere.split("train").head(1))  # as rounding would make it
+    elsewhere.save({"own": saying(elsewhere, "same")})
+    assert (systems(out), systems(*earlier(out))) == ({"own"}, {"base"})
+    assert records.read(out / "results", "training_pairs") is not None
+
+
+def test_rows_from_another_version_of_a_judge_are_not_mixed_in(open_own, out, monkeypatch):
+    study = open_own("metrics.test=bigrams")
+    study.save({"base": saying(study, "a b")})
+    monkeypatch.setitem(VERSIONS, "bigrams", 99)
+    study = open_own("metrics.test=bigrams")
+    study.save({"own": saying(study, "a b")})
+    assert (systems(out), systems(*earlier(out))) == ({"own"}, {"base"})
+
+
+def test_an_unchanged_summary_keeps_a_score_that_this_run_did_not_compute(open_own, out):
+    study = open_own()
+    study.save({"base": saying(study, "x").assign(cover=0.25)})
+    again = open_own()
+    again.save({"base": saying(again, "x")})
+    assert (list(records.read(out / "results", "summaries")["cover"]), earlier(out)) == ([0.25] * 6, [])
+
+
+def test_two_notebooks_with_other_settings_in_one_folder_lose_nothing(open_own, out):
+    one, other = open_own("seed=1"), open_own("seed=2")
+    one.save({"base": saying(one, "one")})
+    other.save({"base": saying(other, "other")})
+    with pytest.raises(StudyError, match="has taken over"):
+        one.save({"own": saying(one, "more")})
+    kept = [set(records.read(folder / "results", "summaries")["summary"]) for folder in (out, *earlier(out))]
+    assert kept == [{"other"}, {"one"}]
+
+
+def test_a_second_run_into_one_folder_is_refused(out, capsys):
+    from filelock import FileLock
+
+    out.mkdir()
+    with FileLock(out / ".run.lock"):
+        assert main(["run", "--only", "08", "--out", str(out)]) == 1
+    assert "Another run is writing to" in capsys.readouterr().err
+
+
+def test_a_saved_model_is_never_replaced(open_own, with_cape, out):
+    study = open_own()
+    weights = (study.save_model(with_cape(study), "card") / "model.safetensors").read_bytes()
+    assert (open_own().save_model(with_cape(study), "new card") / "README.md").read_text() == "new card"
+    assert earlier(out) == []
+    other = open_own("training.epochs=2")
+    assert (other.save_model(with_cape(other), "card") / "model.safetensors").read_bytes() != weights
+    assert (earlier(out)[0] / "models" / "cape_pp" / "model.safetensors").read_bytes() == weights
+
+
+def test_a_full_disk_leaves_earlier_results_whole(open_own, out, first, monkeypatch):
+    def half_written(path, data, write=Path.write_bytes):
+        write(path, data[:4])
+        if path.suffix == ".gz":
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    study = open_own()
+    more = saying(study, "more")
+    monkeypatch.setattr(Path, "write_bytes", half_written)
+    with pytest.raises(OSError, match="No space left"):
+        study.save({"own": more})
+    assert contents(out) == first
+
+
+def test_experiments_run_when_the_profile_or_the_parts_name_them(open_own):
+    def ran(*overrides, parts=None):
+        study, names = open_own(*overrides, notebook="06", parts=parts), []
+        for name in ("lead", "single", "mine"):
+            study.experiment(name)(lambda name=name: names.append(name))
+        return names
+
+    assert ran("cape.experiments=lead") == ["lead", "mine"]
+    assert ran("cape.experiments=lead", parts=["single"]) == ["single"]
+    assert ran("cape.experiments=lead", parts=[]) == []
+
+
+def test_a_run_of_some_parts_takes_what_it_is_compared_with_from_the_saved_rows(open_own, first):
+    def computed(*overrides):
+        study, calls = open_own(*overrides, notebook="06", parts=["lead"]), []
+        study.needs("base", "cape_pp")(lambda: calls.append(1) or [("base", saying(study, "x"))])
+        return bool(calls)
+
+    assert (computed(), computed("seed=1")) == (False, True)
+
+
+@pytest.fixture
+def score(open_own):
+    def run(parts, *overrides):
+        study = open_own(*overrides, notebook="07", parts=parts)
+        rows = study.detectors.benchmark.everything
+        return set(study.score([Run("overlap", "bigrams", rows), Run("cover", "cover", rows)])["detector"])
+
+    return run
+
+
+def test_the_benchmarks_parts_add_up_across_runs(score, out):
+    assert score(["cover"]) == {"cover"}
+    assert score(["overlap"]) == score([], "training.epochs=2") == {"bigrams", "cover"}
+    assert earlier(out) == []
+
+
+@pytest.mark.parametrize("change", ["model", "version"])
+def test_scores_of_another_model_or_version_are_known_as_stale_and_kept(score, out, tiny, monkeypatch, capsys, change):
+    score(["cover", "overlap"])
+    if change == "version":
+        monkeypatch.setitem(VERSIONS, "cover", 99)
+    assert score([], f"detectors.cover_model={tiny('nli', int(change == 'model')).folder}") == {"bigrams"}
+    assert f"The saved scores of cover are stale in: {change}." in capsys.readouterr().err
+    assert set(records.read(earlier(out)[0] / "results", "detectors")["detector"]) == {"bigrams", "cover"}
+
+
+def test_white_space_in_the_labelled_rows_makes_no_score_stale(open_own, score):
+    score(["cover"])
+    study = open_own(notebook="07", parts=[])
+    rows = study.detectors.benchmark.everything
+    respaced = rows.assign(document=rows["document"].str.replace("\n", "  "))
+    assert len(study.score([Run("cover", "cover", respaced)])) == len(rows)
+
+
+@pytest.mark.parametrize("name", ["quick", "xsum-cpu", "cnndm-cpu"])
+def test_the_recorded_results_stand_on_their_own_profile(root, name):
+    from capelab.study import basis
+    from capelab.study.profile import load_profile
+
+    saved = json.loads((root / "data" / "results" / name / "manifest.json").read_text())["basis"]
+    settings = load_profile(name).settings
+    facts = basis.of_settings(settings) | {"model weights": settings.model.name}
+    assert set(facts) <= set(saved)
+    assert basis.differences(saved, facts) == []
+    assert basis.differences(saved, facts | {"training.epochs": 2}) == ["training.epochs"]
