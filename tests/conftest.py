@@ -13,8 +13,8 @@ from capelab.data import example
 from capelab.models.checkpoint import locate, quiet_transformers
 from capelab.study.course import find_notebook
 from capelab.study.notebook import NotebookStudy
-from capelab.study.results import choose_folders
 from capelab.study.profile import load_profile
+from capelab.study.results import choose_folders
 
 ROOT = Path(__file__).resolve().parents[1]
 

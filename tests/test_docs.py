@@ -4,11 +4,11 @@ import re
 
 import pandas as pd
 import pytest
-
 from capelab.detectors.reports import overview
+from capelab.seeds import first_seed, seeds_side_by_side
+
 from capelab.report.claims import readable
 from capelab.report.comparisons import METRIC_NAMES, side_by_side
-from capelab.seeds import first_seed, seeds_side_by_side
 
 CAPE_COLUMNS = ["Entity precision", "D_sum", "cover", "ROUGE-1", "Bigrams copied"]
 ABLATION_COLUMNS = ["Entity precision", "Entity recall", "ROUGE-1", "D_sum"]

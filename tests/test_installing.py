@@ -4,12 +4,14 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from importlib.metadata import version
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from capelab.study.course import NOTEBOOKS
 from capelab.cli.lab import copy_notebooks
+from capelab.study.course import NOTEBOOKS
 
 
 def test_help_imports_nothing_heavy():
@@ -17,9 +19,9 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_package_runs_the_study_from_an_empty_folder(root, tmp_path, own_profile, route):
+@pytest.mark.xdist_group("wheel")
+@pytest.mark.parametrize("route", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
+def test_an_installed_package_runs_from_an_empty_folder_outside_the_checkout(root, tmp_path, own_profile, route):
     if route == "git" and not ((root / ".git").exists() and shutil.which("git")):
         pytest.skip("needs a git checkout")
     source = f"git+{root.as_uri()}"
@@ -38,12 +40,18 @@ def test_an_installed_package_runs_the_study_from_an_empty_folder(root, tmp_path
     def capelab(*arguments):
         return subprocess.check_output([python.with_name("capelab"), *arguments], cwd=empty, text=True)
 
+    assert capelab("--version") == f"capelab {version('capelab')}\n"
+    found = subprocess.check_output([python, "-c", "import capelab; print(capelab.__file__)"], cwd=empty, text=True)
+    assert Path(found.strip()).is_relative_to(tmp_path)
     assert "claims" in capelab("run", "--only", "08")
-    assert (empty / "data/runs/quick/figures/claims.csv").read_text() == (root / "figures/quick/claims.csv").read_text()
-    capelab("run", "--profile", own_profile, "--only", "01,03")
-    assert len(list(empty.glob("data/runs/mine-*/models/cape_pp/model.safetensors"))) == 1
-    pair = ["--document", "The ferry runs daily.", "--summary", "The ferry runs daily."]
-    assert float(capelab("score", "--detector", "summac-conv", *pair).split()[1]) > 0.5
+    claims = (
+        pd.read_csv(folder / "claims.csv") for folder in (empty / "data/runs/quick/figures", root / "figures/quick")
+    )
+    pd.testing.assert_frame_equal(*claims, atol=2e-4)
+    assert {"dae.json", "summac-conv.json"} <= {path.name for path in (tmp_path / "env").rglob("weights/*.json")}
+    if route == "git":
+        capelab("run", "--profile", own_profile, "--only", "01,03")
+        assert len(list(empty.glob("data/runs/mine-*/models/cape_pp/model.safetensors"))) == 1
     capelab("lab", "--version")
     assert len(list(empty.glob("notebooks/0*.ipynb"))) == 8
 

@@ -6,7 +6,20 @@ from graphlib import TopologicalSorter
 import pytest
 
 # A layer imports only from those after it, and from itself. `capelab` is the package's few public names.
-LAYERS = ["__main__", "cli", "capelab", "study", "report", "cape", "ratings", "detectors", "metrics", "data", "models", "common"]
+LAYERS = [
+    "__main__",
+    "cli",
+    "capelab",
+    "study",
+    "report",
+    "cape",
+    "ratings",
+    "detectors",
+    "metrics",
+    "data",
+    "models",
+    "common",
+]
 
 
 @pytest.fixture(scope="module")

@@ -49,10 +49,10 @@ def test_a_run_upgrades_format_1_and_keeps_the_original(tmp_path, name):
 
 def test_a_system_on_a_retrained_base_is_still_measured_from_that_base():
     rows = records.read(RELEASED / "results-retrained", "summaries").query("split == 'test'")
-    table = compare(rows, ["rouge1"]).set_index(["system", "variant"]).sort_index()
-    assert table.at[("pp_clean", ""), "baseline"].item() == "no. 2"
-    means = table["mean"]
-    assert table["change"]["pp_clean", ""].item() == pytest.approx(means["pp_clean", ""].item() - means["base", "no. 2"].item())
+    table = compare(rows, ["rouge1"])
+    editor, base = (table.query(rule).iloc[0] for rule in ("system == 'pp_clean'", "variant == 'no. 2'"))
+    assert (editor["baseline"], base["system"]) == ("no. 2", "base")
+    assert editor["change"] == pytest.approx(editor["mean"] - base["mean"])
     assert set(rows.loc[rows["system"] == "cape_dp", "chosen_by"]) == {"dae entity_precision"}
     assert set(rows.loc[rows["system"] == "lead", "training_seconds"]) == {0}
 

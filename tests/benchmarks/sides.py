@@ -9,8 +9,8 @@ from io import StringIO
 from itertools import chain, cycle, islice
 from pathlib import Path
 
-from capelab.models.memory import reuse_freed_memory
 from capelab.models.checkpoint import best_device, load_tokenizer, locate, quiet_transformers
+from capelab.models.memory import reuse_freed_memory
 
 SUMMARIZER, NLI = "google/flan-t5-small", "cross-encoder/nli-MiniLM2-L6-H768"
 PROMPT, SOURCE_TOKENS, SUMMARY_TOKENS = "Summarize this article in one sentence: ", 256, 64
@@ -25,21 +25,16 @@ def timed(work):
 
 
 def open_quick(*overrides, cache=None):
-    from capelab.study.course import find_notebook
-    from capelab.study.opening import make_study
+    from capelab.common import places
+    from capelab.study.core import Study
     from capelab.study.profile import load_profile
 
-    return make_study(load_profile("quick", overrides), find_notebook("01"), None, None, cache)
+    return Study(load_profile("quick", overrides).settings, cache or places.runs() / "cache")
 
 
 def pairs(count):
     """The first (article, lead) pairs of the default corpus's training split, repeated if it has too few."""
-    from capelab.common import places
-    from capelab.study.cache import Cache
-    from capelab.data.corpora import load_corpus
-    from capelab.study.settings import Corpus
-
-    train = load_corpus(Corpus(), 0, None, Cache(places.runs() / "cache")).splits["train"]
+    train = open_quick().split("train")
     return list(islice(cycle(zip(train["document"], train["summary"], strict=True)), count))
 
 
@@ -207,5 +202,5 @@ def annotate(rows, length):
     with tempfile.TemporaryDirectory() as folder:
         write_rows(source := Path(folder, "in.csv"), rows + 2, length)
         study = open_quick(f"corpus.name={source}", "corpus.validation=1", "corpus.test=1", cache=Path(folder))
-        study.measure.entities(study.visible(["The libraries load before the clock starts."]))
-        return timed(lambda: study.noise.precision().mean())
+        study.measure.entities(study.noise.visible(["The libraries load before the clock starts."]))
+        return timed(lambda: study.noise.scores("entity_precision").mean())

@@ -11,9 +11,9 @@ from transformers import AutoModelForSeq2SeqLM
 import capelab
 from capelab.cape.merging import Merged, directions
 from capelab.cape.rivals import ensemble
-from capelab.models.summarizer import Summarizer
 from capelab.cli import main
 from capelab.models.checkpoint import locate
+from capelab.models.summarizer import Summarizer
 
 KINDS = ["t5", "bart"]
 

@@ -37,5 +37,3 @@ def test_a_share_takes_the_best_and_the_right_number(values, share):
 def test_the_rule_for_alpha(rouge, recall, expected):
     swept = pd.DataFrame({"alpha": [0.2, 0.6, 1.0], "rouge1": rouge, "entity_recall": recall})
     assert choose_alpha(swept, pd.DataFrame({"rouge1": [100], "entity_recall": [50]}), 0.01) == expected
-
-

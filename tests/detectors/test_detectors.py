@@ -10,6 +10,7 @@ from capelab.detectors.dae import JudgedArc, Verdict
 from capelab.detectors.evidence import read_article
 from capelab.detectors.fitted import SHIPPED
 from capelab.detectors.questions import Questions, token_f1
+from capelab.detectors.registry import VERSIONS
 from capelab.detectors.summac import Blocks, ConvWeights, SummaCConv, SummaCZS, blocks, histogram, zero_shot
 from capelab.detectors.tidying import tidy
 from capelab.models.reading import Answer
@@ -150,3 +151,29 @@ def test_dae_is_not_word_overlap():
 def test_mistakes_are_named(call, message):
     with pytest.raises(StudyError, match=message):
         call()
+
+
+# Saved scores are known to be stale only by a detector's version. If its scores change on purpose, raise its number in
+# registry.VERSIONS, and enter the new number and scores here.
+KNOWN_SCORES = {
+    "cover": [1, 0.76, 0.63],
+    "cover-fast": [1, 0.76, 0.63],
+    "summac-zs": [1, 0.698, 0.75],
+    "summac-conv": [1, 0.513, 0.522],
+    "nli-document": [1, 0.819, 0.787],
+    "mnli": [1, 0.837, 0.84],
+    "dae": [1, 0.684, 0.056],
+    "factcc-style": [1, 0.912, 0.848],
+    "feqa-style": [1, 0.0, 0.022],
+    "questeval-style": [1, 0.309, 0.314],
+    "qafacteval-style": [1, 0.0, 0.0],
+    "entities": [1, 1.0, 0.0],
+    "bigrams": [1, 0.5, 0.263],
+}
+
+
+def test_a_detectors_scores_change_only_with_its_version(open_own):
+    detectors = open_own("detectors.dae=shipped").detectors
+    pairs = [(example.ARTICLE, summary) for summary in (example.MISATTRIBUTED, example.THREE_SENTENCES)]
+    found = {name: [version, *detectors.load(name).score(pairs)] for name, version in VERSIONS.items()}
+    assert found == {name: pytest.approx(known, abs=5e-3, nan_ok=True) for name, known in KNOWN_SCORES.items()}

@@ -9,11 +9,18 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from capelab import load_detector
 from capelab.cli import main
-from capelab.data.labelled import dae_training_articles, dae_training_rows, load_labelled, same_article, stratified, unseen
+from capelab.data.labelled import (
+    dae_training_articles,
+    dae_training_rows,
+    load_labelled,
+    same_article,
+    stratified,
+    unseen,
+)
 from capelab.data.samples import BENCHMARK, read_labelled
+from capelab.detectors.dae import ArcHead
 from capelab.detectors.dae_training import label_arcs, marked_characters
 from capelab.detectors.evaluation import evaluate, fit_threshold, paired_test
-from capelab.detectors.dae import ArcHead
 from capelab.detectors.fitted import SHIPPED
 
 
@@ -102,5 +109,3 @@ def test_fitted_weights_score_as_the_study_does(own_profile, open_own, corpus, t
     assert load_detector(name, weights=out).score(pairs) == pytest.approx(expected, abs=1e-5)
     assert len(set(expected)) > 1 or name == "summac-conv"
     assert main(["fit", name, *options, "--out", str(out)]) == 1
-
-

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capelab import StudyError
+from capelab.common.text import load_spacy, sentences, words
 from capelab.data import example
-from capelab.models.checkpoint import locate
-from capelab.report.highlight import labelled, mark_entities
 from capelab.metrics.arcs import find_arcs
 from capelab.metrics.bertscore import BertScore
 from capelab.metrics.entities import Entity, entity_words, share_found
 from capelab.metrics.wording import bigrams_copied, rouge
-from capelab.common.text import load_spacy, sentences, words
+from capelab.models.checkpoint import locate
+from capelab.report.highlight import labelled, mark_support
 
 TEXTS = st.lists(st.sampled_from(["bridge", "ferry", "closed", "council", "the"]), min_size=2).map(" ".join)
 
@@ -85,11 +85,11 @@ def test_a_missing_spacy_model_comes_with_its_command():
 
 
 def test_marked_text_is_never_html():
-    shown = labelled([("<i>", mark_entities("<script>York</script>", [Entity(8, 12, "GPE")], "York"))]).data
+    shown = labelled([("<i>", mark_support("<script>York</script>", [(8, 12)], []))]).data
     assert "&lt;script&gt;<mark" in shown
     assert "<script>" not in shown and "<i>" not in shown
 
 
 def test_an_unsupported_word_stands_out_where_styles_are_removed():
-    shown = mark_entities("York {0} Hull", [Entity(0, 4, "GPE"), Entity(9, 13, "GPE")], "York")
+    shown = mark_support("York {0} Hull", [(0, 4)], [(9, 13)])
     assert re.sub(' style=".*?"', "", shown) == "<mark>York</mark> {0} <mark><ins>Hull</ins></mark>"

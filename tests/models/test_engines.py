@@ -10,9 +10,17 @@ from transformers import AutoModelForSeq2SeqLM
 
 from capelab import StudyError
 from capelab.data import example
+from capelab.models.checkpoint import (
+    fingerprint,
+    load_config,
+    load_model,
+    load_tokenizer,
+    locate,
+    sorted_batches,
+    unpinned,
+)
 from capelab.models.generate import Decoding, Generator, choose_engine
 from capelab.models.linear import OneDnnLinear, use_onednn
-from capelab.models.checkpoint import fingerprint, load_config, load_model, load_tokenizer, locate, sorted_batches, unpinned
 from capelab.models.nli import NLIModel, label_order
 from capelab.study.settings import SUMMARIZER
 

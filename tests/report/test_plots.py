@@ -1,34 +1,47 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
+from matplotlib.colors import to_hex
 
-from capelab import plots
+from capelab.report import canvas, detector_plots, plots
 from capelab.report.comparisons import compare, measured
+from capelab.report.exhibit import read_table, write_table
 
 
 def test_the_pair_matrix_names_every_sentence_however_long():
     premises = [f"Sentence {number} " + "goes on and on " * 12 for number in range(6)]
-    figure = plots.pair_matrix(np.zeros((6, 2, 3)), premises, ["First claim.", "Second claim."])
-    assert [label.get_text().split()[1] for label in figure.axes[0].get_yticklabels()] == list("012345")
-    plots.plt.close(figure)
+    cells = pd.DataFrame({"premise": premises, "hypothesis": "A claim.", "entailment": 0.0, "contradiction": 0.0})
+    labels = detector_plots.pair_matrix(cells).axes[0].get_yticklabels()
+    assert [label.get_text().split()[1] for label in labels] == list("012345")
 
 
-def test_a_model_that_names_no_entity_still_gets_its_figure():
-    rows = pd.DataFrame({"system": ["base", "cape_pp"], "alpha": [np.nan, 1], "variant": None, "id": "a"})
-    rows = rows.assign(entity_precision=np.nan, rouge1=0.5, cover=np.nan)
-    table = compare(rows, measured(rows))
-    assert table.groupby("metric")["n"].sum().to_dict() == {"entity_precision": 0, "rouge1": 2}
-    figure = plots.changes(table, ["entity_precision", "rouge1"], "")
-    assert figure.axes[0].get_title().startswith("Entity precision")
-    plots.plt.close(figure)
+def test_a_model_that_names_no_entity_still_gets_its_figures(rows):
+    scores = {"entity_precision": [np.nan], "entity_recall": np.nan, "rouge1": 0.5, "bigrams_copied": 0.5}
+    results = pd.concat([rows("base", **scores), rows("cape_pp", 1, **scores), rows("lead", **scores)])
+    table = compare(results, measured(results))
+    assert plots.changes(table, ["entity_precision"], "").axes[0].get_title().endswith("(undefined for the base)")
+    assert plots.trade_offs(table).axes[0].get_title().endswith("0 of 1 pay a clear cost")
 
 
-def test_the_lead_sentence_widens_only_the_last_panel_of_the_trade_offs():
-    rows = pd.DataFrame({"system": ["base", "cape_pp", "lead"], "alpha": [np.nan, 1, np.nan], "variant": None})
-    rows = rows.assign(entity_precision=[0.7, 0.8, 1], rouge1=[0.3, 0.29, 0.1], bigrams_copied=[0.3, 0.32, 1])
-    rows = pd.concat(rows.assign(id=name, entity_recall=np.nan) for name in "ab")
-    costs = ["rouge1", "entity_recall", "bigrams_copied"]
-    figure = plots.trade_offs(compare(rows, ["entity_precision", *costs]), "entity_precision", costs)
-    left, right = figure.axes[0].get_xlim()
-    assert 10 < left < 29 < 30 < right
-    assert figure.axes[2].get_xlim()[1] > 100
-    plots.plt.close(figure)
+def test_a_cost_does_not_look_like_a_gain(rows):
+    metrics = {"entity_precision": [0.5, 0.5], "bigrams_copied": 0.5, "rouge1": 0.5, "entity_recall": 0.5}
+    changed = {"entity_precision": [0.6, 0.7], "bigrams_copied": 0.6, "rouge1": 0.4, "entity_recall": [0.4, 0.6]}
+    table = compare(pd.concat([rows("base", **metrics), rows("cape_pp", 1, **changed)]), list(metrics))
+    colours = [to_hex(axis.patches[0].get_facecolor()) for axis in plots.changes(table, list(metrics), "").axes]
+    assert colours == [canvas.BLUE, canvas.ORANGE, canvas.ORANGE, canvas.PALE]
+
+
+def test_every_recorded_point_of_the_trade_offs_has_a_label_that_no_other_covers(root):
+    canvas.use_style()
+    table = read_table(root / "figures" / "xsum-cpu" / "trade_offs.csv")
+    systems = table[~table["system"].isin(["base", "lead"]) & (table["metric"] == "rouge1")]
+    for axis in plots.trade_offs(table).axes:
+        boxes = [text.get_window_extent() for text in axis.texts if text.get_text()]
+        assert len(boxes) == len(systems) + 1
+        assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+def test_a_table_keeps_a_formula_as_text(tmp_path):
+    write_table(pd.DataFrame({"summary": ["=1+1"], "change": [-1.5], "tiny": [-1e-9]}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == "summary,change,tiny\n'=1+1,-1.5,0.0\n"

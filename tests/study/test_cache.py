@@ -3,17 +3,17 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-
 from dataclasses import dataclass
-from capelab.common.memo import stated
-from capelab.models.train import Training
+
 import pandas as pd
 import pytest
 
 from capelab import StudyError
+from capelab.cape import merge
+from capelab.common.memo import stated
+from capelab.models.train import Training
 from capelab.study.cache import Cache
 from capelab.study.records import COSTS
-from capelab.cape import merge
 
 
 def with_cape(study):

@@ -1,18 +1,17 @@
 import json
 
-import pandas as pd
 import pytest
 
 from capelab import StudyError
 from capelab.cli import main
 from capelab.common import places
-from capelab.study.results import choose_folders
 from capelab.detectors.dae import ArcHead
 from capelab.detectors.fitted import SHIPPED
 from capelab.detectors.summac import ConvWeights
 from capelab.models.checkpoint import unpinned
 from capelab.study.profile import DEFAULTS, built_in_profiles, dotted, load_profile
 from capelab.study.records import read_manifest
+from capelab.study.results import choose_folders
 
 
 @pytest.mark.parametrize(

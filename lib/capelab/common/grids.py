@@ -35,7 +35,9 @@ def open_text(path: Path) -> Iterator[IO[str]]:
         with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
             yield file
     except UnicodeError as error:
-        raise StudyError(f'{path.name}: the text is not UTF-8. Save it again as UTF-8 ("CSV UTF-8").') from error
+        raise StudyError(
+            f'{path.name}: the text is not UTF-8. Save it as UTF-8; in Excel, save it as "CSV UTF-8".'
+        ) from error
     except (gzip.BadGzipFile, EOFError) as error:
         raise StudyError(f"{path.name} is damaged or cut short: {error}.") from error
     except OSError as error:

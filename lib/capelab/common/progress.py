@@ -18,7 +18,7 @@ def bar(label: str, total: int | None, unit: str, done: int = 0) -> Any:
     style = os.environ.get(STYLE_VARIABLE)
     options: dict[str, Any] = {"desc": label, "total": total, "unit": unit, "initial": done, "leave": False}
     options["disable"] = os.environ.get("LOCAL_RANK", "0") != "0"  # of several processes, only the first shows one
-    if style is None and "ipykernel" in sys.modules:
+    if style is None and "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
         return tqdm.auto.tqdm(**options)
     if style == "terminal" or (style is None and sys.stderr.isatty()):
         return tqdm.tqdm(**options, ncols=100)

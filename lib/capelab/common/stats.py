@@ -1,4 +1,8 @@
-"""Intervals and tests. Everything is seeded, and a missing value (NaN) is left out of its own mean only."""
+"""Seeded orders, intervals and tests.
+
+The statistics take an array with a row for each quantity and a column for each article, and treat all the rows in one
+pass. An article whose value is missing (NaN) is left out of that row.
+"""
 
 from __future__ import annotations
 
@@ -28,19 +32,6 @@ def shuffled(frame: pd.DataFrame, seed: int, column: str = "id") -> pd.DataFrame
     return frame.iloc[sorted(range(len(frame)), key=rank.__getitem__)]
 
 
-def _mean(values: np.ndarray) -> np.ndarray:
-    """The mean along the last axis without NaNs; NaN where nothing is left."""
-    with np.errstate(invalid="ignore"):
-        return np.nansum(values, axis=-1) / (~np.isnan(values)).sum(axis=-1)
-
-
-def _blocks(resamples: int, rows: int) -> Iterator[tuple[int, int]]:
-    """Shapes that add up to `resamples` draws of `rows` values, each small enough to hold in memory."""
-    step = max(1, 2_000_000 // rows)
-    for start in range(0, resamples, step):
-        yield min(step, resamples - start), rows
-
-
 def percentile_interval(value: float, draws: np.ndarray) -> Estimate:
     """`value`, with the central 95% of the bootstrap draws that are defined."""
     draws = draws[~np.isnan(draws)]
@@ -50,38 +41,43 @@ def percentile_interval(value: float, draws: np.ndarray) -> Estimate:
     return Estimate(float(value), float(low), float(high))
 
 
-def _paired(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
-    if a.shape != b.shape or not a.size:
-        raise ValueError(f"Paired samples need one value an article on each side, not {a.size} and {b.size}.")
-    return a, b
+def mean_intervals(values: ArrayLike, seed: int = 0, resamples: int = RESAMPLES) -> list[Estimate]:
+    """Each row's mean, with a bootstrap interval. For a paired change, the values are the articles' differences."""
+    values = np.atleast_2d(np.asarray(values, dtype=float))
+    articles = values.shape[1]
+    random = np.random.default_rng(seed)
+    draws = []
+    for size in _blocks(resamples, articles):
+        drawn = random.integers(articles, size=(size, articles)) + articles * np.arange(size)[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=size * articles).reshape(size, articles)
+        draws.append(_weighted_means(values, counts.astype(float)))
+    means = _weighted_means(values, np.ones((1, articles)))[0]
+    return list(map(percentile_interval, means, np.concatenate(draws).T))
 
 
-def paired_difference(system: ArrayLike, base: ArrayLike, seed: int = 0, resamples: int = RESAMPLES) -> Estimate:
-    """mean(system) - mean(base), with a bootstrap interval that resamples the articles for both at once.
-
-    Each side may have a row for each of several trainings. The result is then the mean of their differences.
-    """
-    a, b = np.atleast_2d(*_paired(system, base))
-    random, articles = np.random.default_rng(seed), a.shape[1]
-    samples = (random.integers(articles, size=shape) for shape in _blocks(resamples, articles))
-    draws = np.concatenate([(_mean(a[:, rows]) - _mean(b[:, rows])).mean(axis=0) for rows in samples])
-    return percentile_interval(float((_mean(a) - _mean(b)).mean()), draws)
-
-
-def mean_interval(values: ArrayLike, seed: int = 0, resamples: int = RESAMPLES) -> Estimate:
-    """The mean, with a bootstrap interval."""
-    return paired_difference(values, np.zeros(np.shape(values)), seed, resamples)
-
-
-def randomization_test(system: ArrayLike, base: ArrayLike, seed: int = 0, resamples: int = RESAMPLES) -> float:
+def randomization_tests(differences: ArrayLike, seed: int = 0, resamples: int = RESAMPLES) -> list[float]:
     """Two-sided approximate randomization: how often do random swaps within articles give so large a difference?"""
-    a, b = _paired(system, base)
-    observed = abs(_mean(a) - _mean(b))
-    if np.isnan(observed):
-        return math.nan
-    random, as_large = np.random.default_rng(seed), 0
-    for shape in _blocks(resamples, len(a)):
-        swap = random.random(shape) < 0.5
-        as_large += int((abs(_mean(np.where(swap, b, a)) - _mean(np.where(swap, a, b))) >= observed - 1e-12).sum())
-    return (as_large + 1) / (resamples + 1)
+    differences = np.atleast_2d(np.asarray(differences, dtype=float))
+    articles = differences.shape[1]
+    filled = np.nan_to_num(differences)
+    observed = abs(filled.sum(axis=1)) - 1e-6  # a tie is still one after the values were rounded for saving
+    random = np.random.default_rng(seed)
+    as_large = np.zeros(len(differences))
+    for size in _blocks(resamples, articles):
+        signs = np.where(random.random((size, articles)) < 0.5, -1.0, 1.0)
+        as_large += (abs(signs @ filled.T) >= observed).sum(axis=0)
+    p = (as_large + 1) / (resamples + 1)
+    return list(np.where(np.isnan(differences).all(axis=1), math.nan, p))
+
+
+def _weighted_means(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A row for each row of weights, and a column for each row of values; NaN where no article has a value."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return (weights @ np.nan_to_num(values).T) / (weights @ np.isfinite(values).astype(float).T)
+
+
+def _blocks(resamples: int, articles: int) -> Iterator[int]:
+    """Numbers of resamples that add up to all of them, each small enough to hold in memory."""
+    step = max(1, 500_000 // articles)
+    for start in range(0, resamples, step):
+        yield min(step, resamples - start)

@@ -14,8 +14,8 @@ from capelab.common.errors import StudyError
 from capelab.common.memo import Memo, Store, forgetful, stated
 from capelab.detectors.base import Detector, Pair, regroup
 from capelab.detectors.evidence import premises
-from capelab.models.checkpoint import Checkpoint, best_device, load_config, load_model, load_tokenizer, save_model
-from capelab.models.nli import MAX_TOKENS, classify, too_long
+from capelab.models.checkpoint import Checkpoint, load_config, load_model, load_tokenizer, save_model
+from capelab.models.nli import MAX_TOKENS, classify, load_classifier, too_long
 from capelab.models.optimize import Schedule, optimize
 
 LABELS = {0: "inconsistent", 1: "consistent"}
@@ -66,7 +66,7 @@ class Classifier(Detector):
 
     @cached_property
     def _model(self) -> Any:
-        return load_model(self.checkpoint, "AutoModelForSequenceClassification").to(best_device())
+        return load_classifier(self.checkpoint)
 
     def _consistent(self, calls: list[Pair]) -> list[float]:
         return classify(self._model, self.checkpoint, calls)[:, 1].tolist()

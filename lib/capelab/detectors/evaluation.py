@@ -69,7 +69,9 @@ def _draws_for_one_set(rows: pd.DataFrame) -> np.ndarray:
     threshold = fit_threshold(validation["label"], validation["score"])
     honest = accuracy[:, np.searchsorted(values, threshold, side="right")] + (np.nan if np.isnan(threshold) else 0)
     auc = (np.diff(consistent) * (inconsistent[:, :-1] + inconsistent[:, 1:]) / 2).sum(axis=1)
-    return 100 * np.array([honest, accuracy.max(axis=1), auc])
+    test_fitted = np.full(len(accuracy), np.nan)  # every resample's maximum flatters too, so it gets no interval
+    test_fitted[0] = accuracy[0].max()
+    return 100 * np.array([honest, test_fitted, auc])
 
 
 def _draws(rows: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import importlib.util
+import math
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
-from capelab.common.memo import Memo, forgetful
+from capelab.common.memo import Memo, forgetful, stated
 from capelab.models.checkpoint import Checkpoint, best_device, load_config, load_tokenizer, sorted_batches
 from capelab.models.memory import return_freed_memory
 
 # The architectures whose CTranslate2 output the tests compare with transformers.
 _CONVERTIBLE = {"t5", "bart"}
+_BATCH_TOKENS = 16_384  # source tokens, times the number of beams
+_WORKERS = 2  # one step is too small to keep several threads busy, so two batches run side by side
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,9 @@ class Generator:
     def __init__(
         self, model: Any, tokenizer: Any, source_tokens: int, decoding: Decoding, engine: str | None = None
     ) -> None:
-        self._tokenizer, self._source_tokens, self._decoding = tokenizer, source_tokens, decoding
+        self._tokenizer = tokenizer
+        self._source_tokens = source_tokens
+        self._decoding = decoding
         self.engine = engine or choose_engine(model.config)
         self._forced_first = model.generation_config.forced_bos_token_id
         self._forces_end = model.generation_config.forced_eos_token_id is not None
@@ -88,7 +93,7 @@ class Generator:
         import torch
 
         generated: list[list[int]] = [[] for _ in sources]
-        for batch in sorted_batches([len(source) for source in sources], 16_384 // self._decoding.beams):
+        for batch in sorted_batches([len(source) for source in sources], _BATCH_TOKENS // self._decoding.beams):
             inputs = self._tokenizer.pad({"input_ids": [sources[i] for i in batch]}, return_tensors="pt")
             with torch.inference_mode():
                 rows = self._model.generate(**inputs.to(self._model.device), **self._decoding.generation_options())
@@ -102,7 +107,7 @@ class Generator:
         results = self._model.translate_batch(
             [as_tokens(source) for source in sources],
             target_prefix=prefix,
-            max_batch_size=32,
+            max_batch_size=_batch_size(sources, settings.beams),
             max_input_length=0,
             beam_size=settings.beams,
             length_penalty=settings.length_penalty,
@@ -111,6 +116,12 @@ class Generator:
             max_decoding_length=settings.max_tokens - self._forces_end,  # transformers spends the last on its end mark
         )
         return [self._tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
+
+
+def _batch_size(sources: list[list[int]], beams: int) -> int:
+    """A batch for each worker, as large as memory allows: every step reads all the weights, however few its rows."""
+    fitting = _BATCH_TOKENS // (beams * max(map(len, sources)))
+    return max(1, min(fitting, math.ceil(len(sources) / _WORKERS)))
 
 
 def _convert(model: Any, tokenizer: Any) -> Any:
@@ -131,7 +142,9 @@ def _convert(model: Any, tokenizer: Any) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         model.config.save_pretrained(folder)
         converted = InMemory(folder).convert(f"{folder}/converted")
-        return ctranslate2.Translator(converted, compute_type="float32", intra_threads=torch.get_num_threads())
+        workers = min(_WORKERS, torch.get_num_threads())
+        threads = {"inter_threads": workers, "intra_threads": torch.get_num_threads() // workers}
+        return ctranslate2.Translator(converted, compute_type="float32", **threads)
 
 
 class Writer:
@@ -140,7 +153,10 @@ class Writer:
     def __init__(
         self, model: Loadable, source_tokens: int, decoding: Decoding, label: str, memo: Memo = forgetful
     ) -> None:
-        self._source, self._settings, self._label, self._memo = model, (source_tokens, decoding), label, memo
+        self._source = model
+        self._settings = (source_tokens, decoding)
+        self._label = label
+        self._memo = memo
 
     @cached_property
     def _model(self) -> Generator:
@@ -148,9 +164,10 @@ class Writer:
         return Generator(self._source.load(), load_tokenizer(self._source.origin), *self._settings)
 
     def __call__(self, texts: Sequence[str]) -> list[str]:
-        engine, (source_tokens, decoding) = choose_engine(load_config(self._source.origin)), self._settings
-        key = ["summary", 1, self._source.fingerprint, engine, source_tokens, asdict(decoding)]
-        return self._memo(self._label, key, texts, self._write, 64)
+        engine = choose_engine(load_config(self._source.origin))
+        source_tokens, decoding = self._settings
+        key = ["summary", 2, self._source.fingerprint, engine, source_tokens, stated(decoding)]
+        return self._memo(self._label, key, texts, self._write, 128)
 
     def _write(self, texts: list[str]) -> list[str]:
         return self._model(texts)

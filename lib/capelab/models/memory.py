@@ -8,11 +8,12 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def reuse_freed_memory() -> None:
-    """Have glibc keep freed tensors' memory for the next ones. Elsewhere this does nothing.
+    """Have glibc keep freed tensors' memory for the next ones. Also look for garbage less often.
 
-    By default it hands every large block back to the system, which must then zero it again, page by page. The
+    By default glibc hands every large block back to the system, which must then zero it again, page by page. The
     setting holds for the whole process, so only the notebooks and the command line make it.
     """
+    gc.set_threshold(50_000)  # importing the model libraries makes millions of objects, and none is garbage
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**28)

@@ -58,6 +58,15 @@ def pair_batches(tokenizer: Any, pairs: Sequence[Pair], device: Any) -> Iterator
         yield batch, inputs.to(device), [encoded[i] for i in batch]
 
 
+def load_classifier(checkpoint: Checkpoint) -> Any:
+    """A pair classifier. These families decide from the first token, so their last layer drops the others early."""
+    model = load_model(checkpoint, "AutoModelForSequenceClassification")
+    if model.config.model_type in ("bert", "roberta", "electra", "deberta-v2"):
+        after_attention = model.base_model.encoder.layer[-1].attention.output
+        after_attention.register_forward_pre_hook(lambda _, states: tuple(each[:, :1] for each in states))
+    return model.to(best_device())
+
+
 def classify(model: Any, checkpoint: Checkpoint, pairs: Sequence[Pair]) -> np.ndarray:
     """A pair classifier's probabilities, a row a pair."""
     import torch
@@ -89,10 +98,11 @@ class NLIModel:
 
     @cached_property
     def _model(self) -> Any:
-        return load_model(self.checkpoint, "AutoModelForSequenceClassification").to(best_device())
+        return load_classifier(self.checkpoint)
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
-        key, label = ["nli", 1, self.checkpoint.fingerprint, MAX_TOKENS], f"NLI, {self.name.rpartition('/')[2][:24]}"
+        key = ["nli", 1, self.checkpoint.fingerprint, MAX_TOKENS]
+        label = f"NLI, {self.name.rpartition('/')[2][:24]}"
         return np.array(self._memo(label, key, pairs, self._infer, 128, "pairs")).reshape(-1, 3)
 
     def _infer(self, pairs: list[Pair]) -> list[list[float]]:

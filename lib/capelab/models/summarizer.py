@@ -5,13 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from capelab.common.memo import Store
+from capelab.common.memo import Store, stated
 from capelab.common.stats import shuffled
 from capelab.models import parallel
 from capelab.models.checkpoint import Checkpoint, load_tokenizer, save_model
@@ -145,8 +145,8 @@ class _Job:
         texts = hashlib.sha256()
         for example in self.examples:
             texts.update(json.dumps(example).encode())
-        recipe = [self.usage.source_tokens, asdict(self.usage.training), self.usage.batch_seed, self.usage.vocabulary]
-        return ["fine-tune", 1, self.start.fingerprint, texts.hexdigest(), *recipe]
+        recipe = [self.usage.source_tokens, stated(self.usage.training), self.usage.batch_seed, self.usage.vocabulary]
+        return ["fine-tune", 2, self.start.fingerprint, texts.hexdigest(), *recipe]
 
     def __call__(self, folder: Path, scratch: Path) -> None:
         model = self.start.load()

@@ -58,20 +58,22 @@ def label_points(axis: Any, points: Sequence[tuple[float, float, str, str]]) -> 
         x, y, text, colour = points[position]
         label = axis.annotate(text, (x, y), (0, 0), textcoords="offset points", color=colour, size=8.5, va="center")
         label.set_in_layout(False)
-        distance = _move_clear(label, taken, axis.bbox)
+        distance = _move_clear(label, taken, axis.bbox, spots, position)
         taken.append(label.get_window_extent().padded(1))
         if distance > 8:
             line = {"arrowstyle": "-", "color": colour, "linewidth": 0.6, "shrinkA": 0, "shrinkB": 3}
             axis.annotate("", (x, y), label.xyann, textcoords="offset points", arrowprops=line).set_in_layout(False)
 
 
-def _move_clear(label: Any, taken: list[Bbox], frame: Bbox) -> int:
+def _move_clear(label: Any, taken: list[Bbox], frame: Bbox, spots: Any, own: int) -> int:
+    """Try ever more distant places, of those that are nearer to the label's own point than to any other."""
     for distance in (7, 14, 22, 32, 44, 60):
         for angle in np.radians([0, 180, 40, -40, 140, -140, 75, -75, 105, -105]):
             label.xyann = (distance * math.cos(angle), distance * math.sin(angle))
             label.set_horizontalalignment("left" if math.cos(angle) > 0 else "right")
             box = label.get_window_extent()
-            if frame.contains(*box.p0) and frame.contains(*box.p1) and not box.count_overlaps(taken):
+            is_own = np.linalg.norm(spots - spots[own] - label.xyann, axis=1).argmin() == own
+            if is_own and frame.contains(*box.p0) and frame.contains(*box.p1) and not box.count_overlaps(taken):
                 return distance
     return distance
 

@@ -166,7 +166,7 @@ def _without_rivals(table: pd.DataFrame) -> pd.DataFrame:
     return side_by_side(with_bases(table[~table["system"].isin(RIVALS)], table))
 
 
-@exhibit("03", _without_rivals)
+@exhibit("03", _without_rivals, also="06")
 def cape_table_2(record: Record) -> pd.DataFrame:
     """The paper's main table, from whichever of its systems are recorded."""
     rows = record.systems("test", {*published("cape_table_2")["system"], *contrasts(record), "own"})

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 from pydantic import TypeAdapter
 
-from capelab.common.stats import paired_difference
+from capelab.common.stats import mean_intervals
 from capelab.report.comparisons import base_of
 from capelab.report.exhibit import NotRecorded, Record, exhibit
 
@@ -54,31 +54,33 @@ class Gap:
     seeds: tuple[int, ...] = ()
 
     def measure(self, record: Record) -> Evidence:
-        rows = record.split(self.split).set_index("id").sort_index()
+        rows = record.split(self.split)
+        rows = rows[rows["system"].isin(["base", self.first.name, self.second.name])].set_index("id").sort_index()
         trainings = [(self.first, self.second)]
         trainings += [(_repeated(self.first, seed), _repeated(self.second, seed)) for seed in self.seeds]
-        pairs = [self._sides(rows, *systems) for systems in trainings]
-        a, b = (pd.DataFrame([side[self.metric] for side in sides]) for sides in zip(*pairs, strict=True))
-        scale = 100 / (b.mean(axis=1).mean() if self.relative else 1)
+        sides = [self._sides(rows, *systems) for systems in trainings]
+        differences = pd.DataFrame([ours - theirs for ours, theirs, _ in sides]).mean()
+        scale = 100 / sides[0][1].mean() if self.relative else 100
         source = [record.about.profile, self.split]
         if self.seeds:
-            source.append(f"{len(pairs)} seeds")
-        if "base" not in (self.first.name, self.second.name) and any(
-            pd.concat(p)["baseline"].nunique() > 1 for p in pairs
-        ):
+            source.append(f"{len(sides)} seeds")
+        if any(apart for *_, apart in sides):
             source.append("two bases")
-        return Evidence(*paired_difference(scale * a, scale * b), a.shape[1], ", ".join(source))
+        return Evidence(*mean_intervals(scale * differences)[0], int(differences.count()), ", ".join(source))
 
-    def _sides(self, rows: pd.DataFrame, first: System, second: System) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The two systems' rows. The base is the one that the other side is measured from."""
+    def _sides(self, rows: pd.DataFrame, first: System, second: System) -> tuple[pd.Series, pd.Series, bool]:
+        """The two systems' values, and whether their bases differ. If so, each is its change from its own base."""
         ours, theirs = first.among(rows), second.among(rows)
-        if self.metric not in rows or not ours[self.metric].count() or not theirs[self.metric].count():
-            raise NotRecorded(self.metric)
+        metric = self.metric
+        if metric not in rows or not ours[metric].count() or not theirs[metric].count():
+            raise NotRecorded(metric)
         if first == System("base"):
-            return base_of(theirs, rows), theirs
+            return base_of(theirs, rows)[metric], theirs[metric], False
         if second == System("base"):
-            return ours, base_of(ours, rows)
-        return ours, theirs
+            return ours[metric], base_of(ours, rows)[metric], False
+        if ours["baseline"].iloc[0] == theirs["baseline"].iloc[0]:
+            return ours[metric], theirs[metric], False
+        return ours[metric] - base_of(ours, rows)[metric], theirs[metric] - base_of(theirs, rows)[metric], True
 
 
 def _repeated(system: System, seed: int) -> System:
@@ -94,11 +96,7 @@ class DetectorGap:
 
     def measure(self, record: Record) -> Evidence:
         tests = record.table("detector_tests")
-        found = tests[
-            (tests["first"] == self.first)
-            & (tests["second"] == self.second)
-            & (tests["measure"] == "accuracy_test_fitted")
-        ]
+        found = tests[(tests["first"] == self.first) & (tests["second"] == self.second) & (tests["measure"] == "auc")]
         if found.empty or not record.about.human_labels:
             raise NotRecorded("paired test")
         test = found.iloc[0]
@@ -170,7 +168,7 @@ def readable(claims: pd.DataFrame) -> pd.DataFrame:
         cells = {"Difference in": claim["measure"]}
         if "published" in claim:
             cells["Published"] = "none" if pd.isna(claim["published"]) else f"{claim['published']:+.1f}"
-        ours = f"{claim['ours']:+.1f} [{claim['low']:+.1f}, {claim['high']:+.1f}]"
+        ours = f"{claim['ours']:+z.1f} [{claim['low']:+.1f}, {claim['high']:+.1f}]"
         cells["Ours"] = ours if claim["rows"] else "none"
         cells["Must exceed"] = f"{claim['bar']:g}"
         cells["Measured on"] = f"{claim['source']}, n = {claim['rows']:,}" if claim["rows"] else claim["source"]

@@ -10,13 +10,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from capelab.common.stats import mean_interval, paired_difference, randomization_test
+from capelab.common.stats import mean_intervals, randomization_tests
 from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, system_label
 
 KEYS = ["system", "alpha", "variant"]
-_COLUMNS = [*KEYS, "metric", "n", "mean", "low", "high", "change", "change_low", "change_high", "p"]
+_CHANGE = ["paired_n", "change", "change_low", "change_high", "p"]
 # The columns that are as good as the metric that chose a system's data.
 _SAME_JUDGE = {"dae": ("dae_arc", "dae_summary"), "cover": ("cover-fast",), "cover-fast": ("cover",)}
 CHOSE_DATA = "this metric chose the system's data"
@@ -52,25 +53,33 @@ def compare(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
     """A row for each system and metric: its mean, and its paired change from its base, both with 95% intervals.
 
     Values are in points (100 times the score), except length. `n` counts the summaries on which the metric is
-    defined, and `p` comes from the approximate randomization test.
+    defined. The change is over the `paired_n` articles on which it is defined for the base too, and its `p` comes from
+    the approximate randomization test.
     """
-    table = []
+    entries, values, differences = [], [], []
     for key, group in sorted(rows.sort_values("id").groupby(KEYS, dropna=False), key=_place):
         base = base_of(group, rows).sort_values("id")
         if list(group["id"]) != list(base["id"]):
             raise ValueError(f"{system_label(*key)} and the base do not cover the same articles, once each.")
         for metric in metrics:
             scale = 1 if metric == "length" else 100
-            ours, theirs = scale * group[metric].to_numpy(float), scale * base[metric].to_numpy(float)
-            row = dict(zip(KEYS, key, strict=True)) | {"metric": metric, "n": int(group[metric].count())}
-            row |= zip(("mean", "low", "high"), mean_interval(ours), strict=True)
-            if (key[0], key[2]) != ("base", ""):
-                row |= zip(("change", "change_low", "change_high"), paired_difference(ours, theirs), strict=True)
-                row["p"] = randomization_test(ours, theirs)
-            row["note"] = CHOSE_DATA if _chose_data(group["chosen_by"].iloc[0], metric) else ""
-            table.append(row | {"baseline": group["baseline"].iloc[0]})
-    baseline = ["baseline"] if rows["baseline"].ne("").any() else []
-    return pd.DataFrame(table, columns=[*_COLUMNS, *baseline, "note"])
+            values.append(scale * group[metric].to_numpy(float))
+            differences.append(values[-1] - scale * base[metric].to_numpy(float))
+            note = CHOSE_DATA if _chose_data(group["chosen_by"].iloc[0], metric) else ""
+            entries.append((*key, metric, group["baseline"].iloc[0], note))
+
+    table = pd.DataFrame(entries, columns=[*KEYS, "metric", "baseline", "note"])
+    intervals = mean_intervals([*values, *differences])
+    table["n"] = np.isfinite(values).sum(axis=1)
+    table[["mean", "low", "high"]] = intervals[: len(values)]
+    table["paired_n"] = np.isfinite(differences).sum(axis=1).astype(float)
+    table[["change", "change_low", "change_high"]] = intervals[len(values) :]
+    table["p"] = randomization_tests(differences)
+    table.loc[(table["system"] == "base") & (table["variant"] == ""), _CHANGE] = np.nan
+    baseline = ["baseline"] if table["baseline"].ne("").any() else []
+    return table[[*KEYS, "metric", "n", "mean", "low", "high", *_CHANGE, *baseline, "note"]].astype(
+        {"paired_n": "Int64"}
+    )
 
 
 def _place(group: tuple[Any, pd.DataFrame]) -> tuple[int, float]:

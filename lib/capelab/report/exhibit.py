@@ -98,6 +98,7 @@ class Exhibit:
     notebook: str
     make: Callable[[Record], pd.DataFrame | Picture]
     view: Callable[[pd.DataFrame], Any] | None = None
+    also: str = ""  # a later notebook that adds to what it shows
 
     def draw(self, record: Record, folder: Path) -> None:
         """Write `<name>.csv`, `<name>.png` or both."""
@@ -118,11 +119,13 @@ class Exhibit:
 EXHIBITS: dict[str, Exhibit] = {}
 
 
-def exhibit(notebook: str, view: Callable[[pd.DataFrame], Any] | None = None, name: str = "") -> Callable[[Any], Any]:
+def exhibit(
+    notebook: str, view: Callable[[pd.DataFrame], Any] | None = None, name: str = "", also: str = ""
+) -> Callable[[Any], Any]:
     """Enter a function as the maker of the exhibit of its name, which belongs to the notebook of that number."""
 
     def enter(make: Any) -> Any:
-        EXHIBITS[name or make.__name__] = Exhibit(name or make.__name__, notebook, make, view)
+        EXHIBITS[name or make.__name__] = Exhibit(name or make.__name__, notebook, make, view, also)
         return make
 
     return enter

@@ -76,17 +76,16 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
         for label, (_, row) in zip(labels, rows.iterrows(), strict=True):
             if pd.notna(row["change"]):
                 place = (max(row["change_high"], 0), label)
-                axis.annotate(f"{row['change']:+.1f}", place, (4, 0), textcoords="offset points", va="center", size=9)
+                axis.annotate(f"{row['change']:+z.1f}", place, (4, 0), textcoords="offset points", va="center", size=9)
         axis.axvline(0, color="black", linewidth=1)
-        axis.margins(x=0.2)
+        axis.margins(x=0.25)
         means = base_of(rows, table[table["metric"] == metric])["mean"].dropna()
         base = f"base: {means.item():.1f}" if len(means) else "undefined for the base"
         better = "Lower" if metric in LOWER_IS_BETTER else "Higher"
         axis.set(title=f"{METRIC_NAMES[metric]}\n({base})", xlabel=f"Change in points\n{better} is better")
         axis.yaxis.set_inverted(True)
-    figure.suptitle(title)
     key = [Patch(color=colour, label=name) for name, colour in _OUTCOMES.items()]
-    figure.legend(handles=key, loc="outside lower center", ncols=3)
+    figure.legend(handles=key, loc="outside upper center", ncols=3, title=title, title_fontsize=12)
     return figure
 
 
@@ -132,15 +131,11 @@ def trade_offs(table: pd.DataFrame) -> Any:
             axis.plot(x, y, "o", color=colour, zorder=3)
         axis.axhline(0, color=PALE, linewidth=1)
         axis.axvline(0, color=PALE, linewidth=1)
-        axis.margins(x=0.4, y=0.12)
+        axis.margins(x=0.3, y=0.1)
         answer = _clear_costs(systems[(systems["metric"] == cost) & (systems["system"] != "lead")])
         if cost == "bigrams_copied" and len(lead) and lead[cost].item() > 0:
-            slope = lead["entity_precision"].item() / lead[cost].item()
-            axis.axline((0, 0), slope=np.nan_to_num(slope), color="black", linestyle=":", label="copying alone")
-            axis.legend(loc="lower right")
-            answer = f"{(shown['entity_precision'] > slope * shown[cost].clip(0)).sum()} of {len(shown)} gain more"
-            answer += " than copying explains"
-        axis.set(title=f"{question}\n{answer}", xlabel=f"Change in {METRIC_NAMES[cost]} (points; {worse})")
+            answer = _against_copying(axis, systems, lead["entity_precision"].item() / lead[cost].item())
+        axis.set(title=f"{question}\n{answer}", xlabel=f"{METRIC_NAMES[cost]}: change in points\n({worse})")
     axes[0].set_ylabel("Change in entity precision (points)")
     figure.draw_without_rendering()
     for axis, texts in zip(axes, labels, strict=True):
@@ -155,6 +150,17 @@ def _tag(row: pd.Series, points: pd.DataFrame) -> tuple[str, str]:
     if row["system"] == "random_control":
         return label, "#555555"
     return label, ORANGE if row["system"] in (*RIVALS, "own") else BLUE
+
+
+def _against_copying(axis: Any, systems: pd.DataFrame, slope: float) -> str:
+    """Draw what mixing in lead sentences would gain, and count the systems whose whole interval is above that."""
+    right = axis.get_xlim()[1]
+    axis.plot([0, right], [0, slope * right], ":", color="black", label="what copying alone gains", scalex=False)
+    axis.legend(loc="lower right")
+    models = systems[systems["system"] != "lead"]
+    copying = models.loc[models["metric"] == "bigrams_copied", "change"].clip(0).to_numpy()
+    above = models.loc[models["metric"] == "entity_precision", "change_low"].to_numpy() > slope * copying
+    return f"{above.sum()} of {len(above)} gain clearly more"
 
 
 def _clear_costs(rows: pd.DataFrame) -> str:

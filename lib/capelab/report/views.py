@@ -11,18 +11,23 @@ from capelab.report.names import METRIC_NAMES, row_label, run_label, system_labe
 
 
 class Effect(NamedTuple):
-    """One system's change from its base in one metric. As text: `+7.2 points (95% interval +4.3 to +10.1)`."""
+    """A system's change from its base. As text: `+7.2 points (95% interval +4.3 to +10.1, n = 816)`."""
 
     change: float
     low: float
     high: float
+    articles: int  # on which the metric is defined for both
 
     def __str__(self) -> str:
-        return f"{self.change:+.1f} points (95% interval {self.low:+.1f} to {self.high:+.1f})"
+        if not self.articles:
+            return "an unknown amount (no article has a score for both)"
+        return f"{self.change:+z.1f} points (95% interval {self.low:+z.1f} to {self.high:+z.1f}, n = {self.articles:,})"
 
     @property
     def direction(self) -> str:
         """What the interval allows one to say."""
+        if not self.articles:
+            return "not comparable with"
         if self.low > 0:
             return "higher than"
         return "lower than" if self.high < 0 else "not clearly different from"
@@ -32,26 +37,29 @@ def effect(table: pd.DataFrame, system: str, metric: str, alpha: float | None = 
     """One row of a comparison."""
     rows = table[(table["system"] == system) & (table["metric"] == metric) & (table["variant"] == "")]
     row = (rows if alpha is None else rows[rows["alpha"] == alpha]).iloc[0]
-    return Effect(row["change"], row["change_low"], row["change_high"])
+    return Effect(row["change"], row["change_low"], row["change_high"], int(row["paired_n"]))
 
 
 def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
     """A comparison with a column for each system. A cell is `mean (change [interval])`.
 
-    A star marks p < 0.05, and a dagger a metric that chose the system's training data.
+    A star marks p < 0.05, and a dagger a metric that chose the system's training data. A change that rests on only
+    some of the articles says on how many.
     """
     cells: dict[str, dict[str, str]] = {}
     for _, row in table.iterrows():
-        cells.setdefault(row_label(row), {})[METRIC_NAMES.get(row["metric"], row["metric"])] = _cell(row)
+        name = METRIC_NAMES.get(row["metric"], row["metric"])
+        cells.setdefault(row_label(row), {})[name] = _cell(row, articles=table["n"].max())
     return pd.DataFrame(cells).fillna("")
 
 
-def _cell(row: pd.Series) -> str:
+def _cell(row: pd.Series, articles: int) -> str:
     if pd.isna(row["mean"]):
-        return "undefined"
+        return "no score"
     text = f"{row['mean']:.1f}"
     if pd.notna(row["change"]):
-        text += f" ({row['change']:+.1f} [{row['change_low']:+.1f}, {row['change_high']:+.1f}])"
+        on_some = f", n = {row['paired_n']:.0f}" if row["paired_n"] < articles else ""
+        text += f" ({row['change']:+z.1f} [{row['change_low']:+z.1f}, {row['change_high']:+z.1f}]{on_some})"
     if row["p"] < 0.05:
         text += " *"
     if CHOSE_DATA in row["note"]:
@@ -64,7 +72,7 @@ def seed_ranges(table: pd.DataFrame) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {}
     for _, row in table.iterrows():
         line = cells.setdefault(f"{system_label(row['system'], row['alpha'])}, {row['seeds']} seeds", {})
-        line[METRIC_NAMES[row["metric"]]] = f"{row['change']:+.1f} ({row['lowest']:+.1f} to {row['highest']:+.1f})"
+        line[METRIC_NAMES[row["metric"]]] = f"{row['change']:+z.1f} ({row['lowest']:+z.1f} to {row['highest']:+z.1f})"
     return pd.DataFrame(cells).T
 
 

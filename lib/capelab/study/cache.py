@@ -43,7 +43,6 @@ class Cache:
         self._launch = launch
         self.meter = Meter()  # of this object's whole life
         self._meters = [self.meter]
-        self._checked: set[tuple[Path, str]] = set()  # hashing a model is slow, so this object does it once
 
     def map(
         self,
@@ -85,13 +84,6 @@ class Cache:
                 progress.update(len(batch))
         return values
 
-    def value(self, settings: Any, compute: Callable[[], Any]) -> Any:
-        """One value that depends on `settings` alone."""
-        began = time.perf_counter()
-        key = digest(settings)
-        found = self._read([key]) or self._write({key: compute()}, time.perf_counter() - began)
-        return found[key]
-
     def model(self, settings: Any, build: Callable[[Path, Path], None], shared: bool = True) -> tuple[Path, str]:
         """A folder of files and its hash. `build(folder, scratch)` fills it; `scratch` survives an interruption."""
         key = digest(settings)
@@ -99,8 +91,7 @@ class Cache:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):  # a second run waits, then finds the folder built
             stored = self._read([key]).get(key)
-            if stored and folder.is_dir() and ((folder, stored) in self._checked or hash_folder(folder) == stored):
-                self._checked.add((folder, stored))
+            if stored and folder.is_dir() and self._hash(folder) == stored:
                 return folder, stored
             began = time.perf_counter()
             shutil.rmtree(folder, ignore_errors=True)
@@ -110,10 +101,17 @@ class Cache:
                 self._launch(partial(build, folder, scratch), key)
             else:
                 build(folder, scratch)
-            stored = self._write({key: hash_folder(folder)}, time.perf_counter() - began)[key]
-            self._checked.add((folder, stored))
+            stored = self._write({key: self._hash(folder)}, time.perf_counter() - began)[key]
             shutil.rmtree(scratch)
             return folder, stored
+
+    def _hash(self, folder: Path) -> str:
+        """Hashing a model is slow, so it is done again only once a file has been touched."""
+        files = {path.name: path.stat() for path in folder.iterdir()}
+        key = digest(
+            folder.name, {name: (each.st_size, each.st_mtime_ns, each.st_ctime_ns) for name, each in files.items()}
+        )
+        return str((self._read([key]) or self._write({key: hash_folder(folder)}, 0.0))[key])
 
     @contextmanager
     def metered(self) -> Iterator[Meter]:

@@ -82,6 +82,8 @@ class Detectors:
 
     def load(self, name: str, memo: Memo | None = None, **changes: Any) -> Any:
         """A detector by name. With a `memo` of its own it bypasses the cache, as timing it requires."""
+        if name == "dae" and memo is None:
+            return self._dae
         memo = memo or self._cache.map
         chosen = options(self._settings, name, **changes)
         if name == "bertscore":
@@ -91,6 +93,11 @@ class Detectors:
         if name in ("dae", "factcc-style"):
             return build_detector(name, {"weights": self.weights(name)}, memo)
         return build_detector(name, chosen, memo)
+
+    @cached_property
+    def _dae(self) -> Any:
+        """It judges every system of a long study, so it stays loaded."""
+        return self.load("dae", self._cache.map)
 
     def judge(self, names: Sequence[str], rows: pd.DataFrame) -> pd.DataFrame:
         """Each row's `summary` against its `document`, by detectors or `bertscore`. DAE gives D_arc and D_sum."""

@@ -208,7 +208,7 @@ class NotebookStudy(Study):
         """Show the finding, draw the notebook's other exhibits, and enter the run in the manifest."""
         if caveat := self.settings.caveat:
             finding = f"{finding} (This is {caveat}.)"
-        own = [each for each in EXHIBITS.values() if each.notebook == self.notebook.number]
+        own = [each for each in EXHIBITS.values() if self.notebook.number in (each.notebook, each.also)]
         draw_all([each for each in own if each.name not in self._drawn], self.record, self.results.folders.figures)
         stage = {"finding": finding, **self._circumstances()}
         with self.results.changing() as manifest:

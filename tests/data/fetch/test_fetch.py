@@ -6,11 +6,11 @@ import json
 
 import pytest
 
+from capelab.common.errors import StudyError
 from capelab.data.fetch import converters, fetch
 from capelab.data.fetch.hub import Hub
 from capelab.data.fetch.ids import id_lists
 from capelab.data.fetch.originals import Original, read_original
-from capelab.common.errors import StudyError
 
 HEADER = b"bbcid,system,summary,hallucination_type,hallucinated_span,hallucinated_span_start,worker_id\n"
 FIRST = b"7,PtGen,the ferry sailed,NULL,NULL,-1,wid_0\n"

@@ -9,11 +9,12 @@ selection: {clean: 1.0, noisy: 0.2, pairs: 256}
 training: {epochs: 1, batch_size: 8, learning_rate: 3.0e-4}
 cape: {variants: [pp], experiments: [lead]}
 metrics: {costly_rows: 60}
-summac: {max_blocks: 15, train_articles: 40, validation_articles: 20, test_articles: 50}
+# Ten sentences are a little more than the summarizer reads.
+summac: {max_blocks: 10, train_articles: 40, validation_articles: 20, test_articles: 40}
 detectors:
   cover_model: cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d
 
-minutes: {"01": 1, "02": 7, "03": 6, "04": 4, "05": 0.5, "06": 0.8, "07": 0.8, "08": 0.2}
+minutes: {"01": 1, "02": 5.5, "03": 4.5, "04": 2.5, "05": 0.6, "06": 0.5, "07": 0.6, "08": 0.2}
 downloads:
   News Articles corpus: 11
   google/flan-t5-small: 310

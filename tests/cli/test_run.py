@@ -1,0 +1,209 @@
+"""The notebooks as users run them: every part on tiny models, and one short run on the real ones."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from typing import get_args
+
+import nbformat
+import pandas as pd
+import pytest
+
+from capelab.cli import main
+from capelab.cli.executing import CORPUS_TAG, for_commit
+from capelab.common import places
+from capelab.ratings import export_packet
+from capelab.report.names import SYSTEM_NAMES
+from capelab.study import records
+from capelab.study.course import NOTEBOOKS
+from capelab.study.settings import Experiment, Part
+
+with_everything = pytest.mark.xdist_group("everything")  # one worker runs it, once
+EVERYTHING = [
+    "detectors.dae=shipped",  # the one real model: a tiny DAE passes every arc, and so cannot choose pairs
+    "model.base_pairs=4",
+    "selection.pairs=2 selection.min_pairs=2 selection.dae_clean_share=0.1 sweep.alphas=1",
+    f"cape.variants=pp,dp,dd,pd,token,ss,token_d cape.experiments={','.join(get_args(Experiment))}",
+    "cape.seeds=1 cape.seeded=pp cape.editor_pairs=4 cape.precision_thresholds=0.5 cape.dae_thresholds=1",
+    "metrics.test=cover metrics.sampled=bertscore metrics.costly_rows=2 corpus.predictions=mine.csv",
+    f"benchmark.parts={','.join(get_args(Part))} benchmark.costly_rows=4 benchmark.costly_validation_rows=2",
+    "benchmark.timed_rows=1 ratings.articles=4 ratings.raters=2",
+]
+SETTINGS = " ".join(EVERYTHING)
+FLAGS = ["--profile", "mine.yaml", *(f"--set={setting}" for setting in SETTINGS.split())]
+
+
+def run(*command, cwd, **environment):
+    arguments = [sys.executable, "-m", *map(str, command)]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"} | environment
+    return subprocess.run(arguments, cwd=cwd, env=environment, capture_output=True, text=True, check=False)
+
+
+@pytest.fixture(scope="module")
+def everything(tmp_path_factory, write_profile, corpus):
+    """Every notebook, variant and part on a user's files, from an empty cache, in a folder with a space in its name."""
+    folder = tmp_path_factory.mktemp("my study")
+    write_profile(folder)
+    entities = " Engineers from Oslo came on Monday, and left on Friday."  # so that there are some to swap
+    corpus.assign(document=corpus["document"] + entities).to_csv(folder / "pairs.csv", index=False)
+    corpus[["id", "summary"]].to_csv(folder / "mine.csv", index=False)
+    result = run("capelab", "run", *FLAGS, "--out", "out", "--cache", "cache", cwd=folder)
+    assert result.returncode == 0, result.stderr
+    return folder, result
+
+
+@with_everything
+def test_every_notebook_variant_and_part_runs(everything, tiny):
+    folder, result = everything
+    results, figures = folder / "out" / "results", folder / "out" / "figures"
+    assert re.findall(r"^(0\d)  ", result.stdout, re.MULTILINE) == [notebook.number for notebook in NOTEBOOKS]
+    assert not re.search(r"\bnan\b", result.stdout)
+    assert set(records.read(results, "summaries")["system"]) == set(SYSTEM_NAMES)
+    assert set(records.read(results, "detector_runs")["part"]) == set(get_args(Part)) - {"timing"}
+    expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(1, 6)}
+    assert expected | {"summac_speed.png", "seeds.csv"} <= {path.name for path in figures.iterdir()}
+    assert tiny("t5").fingerprint in records.read_manifest(results)["stages"]["03_alpha_sweep"]["models"].values()
+    assert not (folder / "out" / "earlier").exists()
+
+
+@with_everything
+def test_a_users_predictions_are_in_the_table_and_their_model_is_saved(everything):
+    folder, result = everything
+    table = pd.read_csv(folder / "out" / "figures" / "cape_table_2.csv")
+    own = table.query("system == 'own' and metric == 'rouge1'")
+    assert own[["mean", "training_seconds"]].to_numpy().tolist() == [[100, 0]]
+    assert "## Measured effect" in (folder / "out" / "models" / "cape_pp" / "README.md").read_text(encoding="utf-8")
+    assert str(folder / "out" / "models" / "cape_pp") in result.stdout
+
+
+@with_everything
+def test_redrawing_a_run_gives_the_notebooks_own_tables(everything, tmp_path, monkeypatch):
+    monkeypatch.setattr("capelab.report.canvas.save", lambda *_: None)
+    out = everything[0] / "out"
+    assert main(["redraw", "--profile", str(out), "--out", str(tmp_path)]) == 0
+    tables = [
+        {path.name: path.read_text() for path in folder.glob("*.csv")} for folder in (out / "figures", tmp_path / "out")
+    ]
+    assert tables[0] == tables[1]
+
+
+@with_everything
+def test_what_is_recorded_of_a_run_holds_no_corpus_text(everything, corpus):
+    def quotes_the_corpus(notebook):
+        return "was closed by engineers" in json.dumps(notebook)
+
+    executed = [nbformat.read(everything[0] / "out" / "notebooks" / each.path.name, 4) for each in NOTEBOOKS]
+    tagged = [cell for cell in executed[0].cells if CORPUS_TAG in cell.metadata["tags"]]
+    assert quotes_the_corpus(tagged) and quotes_the_corpus(executed[2].metadata["widgets"])
+    assert [quotes_the_corpus(for_commit(notebook)) for notebook in executed] == [False] * len(NOTEBOOKS)
+
+
+@with_everything
+def test_a_students_variant_joins_the_tables_and_the_other_results_stay(everything, tmp_path):
+    folder, _ = everything
+    shutil.copytree(folder / "out" / "results", tmp_path / "results")
+    before = records.read(tmp_path / "results", "summaries")
+    edited = NOTEBOOKS[5].path.read_text(encoding="utf-8").replace("# @study.experiment", "@study.experiment")
+    (tmp_path / "06.ipynb").write_text(edited, encoding="utf-8")
+    parameters = {"profile": "mine.yaml", "overrides": f"{SETTINGS} cape.experiments=lead", "out_dir": tmp_path}
+    flags = [part for name, value in (parameters | {"cache_dir": "cache"}).items() for part in ("-p", name, value)]
+    result = run("papermill", tmp_path / "06.ipynb", tmp_path / "out.ipynb", *flags, cwd=folder)
+    assert result.returncode == 0, result.stderr
+    after = records.read(tmp_path / "results", "summaries")
+    pd.testing.assert_frame_equal(after[after["system"] != "cape_copy"].reset_index(drop=True), before)
+    mine = pd.read_csv(tmp_path / "figures" / "controls.csv").query("system == 'cape_copy'").set_index("metric")
+    assert list(mine["note"].dropna().index) == ["bigrams_copied"]
+
+
+@with_everything
+def test_the_lecturer_sets_the_packets_seed_and_a_student_opens_the_sheet_they_were_sent(everything, tmp_path):
+    pairs = pd.DataFrame({"id": ["a"], "document": "Only the lecturer has this.", "base": "One.", "cape": "Two."})
+    sheet = export_packet(pairs, tmp_path / "sent", raters=1, overlap=1).handout / "rater-01.csv"
+    parameters = {"profile": "mine.yaml", "overrides": SETTINGS, "out_dir": tmp_path, "cache_dir": "cache"}
+    parameters |= {"packet_seed": 4711, "sheet": sheet}
+    flags = [part for name, value in parameters.items() for part in ("-p", name, value)]
+    result = run("papermill", NOTEBOOKS[4].path, tmp_path / "out.ipynb", *flags, cwd=everything[0])
+    assert result.returncode == 0, result.stderr
+    (key,) = (tmp_path / "ratings" / "keys").iterdir()
+    assert json.loads(key.read_text())["seed"] == 4711
+    assert "Only the lecturer has this." in (tmp_path / "out.ipynb").read_text(encoding="utf-8")
+
+
+def test_the_real_summarizer_on_real_news_gives_the_recorded_summaries_and_a_known_loss(root, tmp_path):
+    small = "corpus.train=24 corpus.validation=3 selection.pairs=1 selection.min_pairs=1"
+    flags = [f"--set={setting}" for setting in small.split()]
+    result = run("capelab", "run", "--only", "02", *flags, "--out", "out", "--cache", "cache", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert "Downloads, made once" in result.stderr
+    ours, recorded = (
+        records.read(folder, "summaries") for folder in (tmp_path / "out/results", root / "data/results/quick")
+    )
+    both = ours[ours["system"] == "base"].merge(recorded, on=["split", "system", "id", "summary"])
+    assert list(both["rouge1_x"]) == pytest.approx(list(both["rouge1_y"])) and len(both) == 3
+    assert list(records.read(tmp_path / "out/results", "losses")["loss"]) == pytest.approx([0, 0], abs=1e-3)
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """A checkout whose notebooks only print their parameters as their finding."""
+    (tmp_path / "notebooks").mkdir()
+    for notebook in NOTEBOOKS:
+        names = ["profile", "data_dir", "out_dir", "cache_dir", "overrides", *notebook.parameters]
+        parameters = nbformat.v4.new_code_cell(
+            "\n".join(f"{name} = None" for name in names), metadata={"tags": ["parameters"]}
+        )
+        finding = nbformat.v4.new_code_cell("display('', metadata={'capelab_finding': f'Settings: {overrides}'})")
+        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+        made = nbformat.v4.new_notebook(cells=[parameters, finding], metadata=kernel)
+        nbformat.write(made, tmp_path / "notebooks" / notebook.path.name)
+    monkeypatch.setattr(places, "ROOT", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_only_record_touches_the_notebooks_even_when_they_are_in_the_output_folder(checkout, capsys):
+    source = NOTEBOOKS[7].path.read_bytes()
+    for out in ([], ["--out", "."], ["--out", "."]):
+        assert main(["run", "--only", "08", *out]) == 0
+        assert NOTEBOOKS[7].path.read_bytes() == source
+    assert capsys.readouterr().out.count(f"Executed notebooks:  {checkout / 'notebooks-executed-1'}\n") == 2
+    assert main(["run", "--only", "08", "--record"]) == 0
+    assert nbformat.read(NOTEBOOKS[7].path, 4).cells[-1].outputs
+
+
+def test_an_executed_notebook_that_was_edited_is_not_overwritten(checkout):
+    assert main(["run", "--only", "08", "--out", "mine"]) == 0
+    executed = checkout / "mine" / "notebooks" / NOTEBOOKS[7].path.name
+    executed.write_text(executed.read_text().replace("Settings:", "My notes:"))
+    assert main(["run", "--only", "08", "--out", "mine"]) == 0
+    assert "My notes:" in executed.read_text()
+
+
+def test_a_setting_saved_in_one_notebook_holds_for_the_others_unless_a_flag_changes_it(checkout, capsys):
+    NOTEBOOKS[1].path.write_text(NOTEBOOKS[1].path.read_text().replace("epochs = None", "epochs = 3"))
+    for flags, expected in (([], "3"), (["--set", "training.epochs=2"], "'2'")):
+        assert main(["run", "--only", "08", *flags]) == 0
+        assert f"08  Settings: {{'training.epochs': {expected}}}" in capsys.readouterr().out
+
+
+def test_a_notebook_says_that_the_others_do_not_follow_its_parameters_and_refuses_a_misspelt_one(capsys):
+    from capelab import StudyError
+    from capelab.study import open_study
+
+    cell = dict.fromkeys(["data_dir", "out_dir", "cache_dir", "overrides", "learning_rate"]) | {"profile": "quick"}
+    assert open_study("02", cell | {"epochs": 3}).settings.training.epochs == 3
+    assert 'give each `overrides = "training.epochs=3"`' in capsys.readouterr().out
+    with pytest.raises(StudyError, match="02_expert_training has no parameter 'epoch'"):
+        open_study("02", cell | {"In": ["# Parameters\nepoch = 3\n"]})
+
+
+def test_a_failing_cell_names_the_notebook_and_the_cause(tmp_path):
+    result = run("capelab", "run", "--only", "01", "--set", "corpus.name=absent.csv", "--out", "out", cwd=tmp_path)
+    assert result.returncode == 1
+    assert re.fullmatch(
+        r"capelab: 01_noise_annotation failed in cell \d+: There is no file absent.csv.", result.stderr.splitlines()[-1]
+    )
+    assert (tmp_path / "out" / "notebooks" / NOTEBOOKS[0].path.name).is_file()

@@ -1,0 +1,99 @@
+import math
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from capelab.report.claims import Claim, DetectorGap, Evidence, Gap, System, definitions, verdict, weakest
+from capelab.report.exhibit import EXHIBITS, Record
+from capelab.report.headline import agreement
+from capelab.study.drawing import open_record
+from capelab.study.settings import Profile
+
+BASE, AT_1 = System("base"), System("cape_pp", 1)
+
+
+@pytest.fixture
+def record(tmp_path):
+    def make(*frames, name="p", human_labels=True, **tables):
+        about = replace(open_record(tmp_path, name, Profile()).about, human_labels=human_labels)
+        return Record(about, ({"summaries": pd.concat(frames)} if frames else tables).get)
+
+    return make
+
+
+def measure(gap, *records):
+    return Claim("", "", gap).evidence(records)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "bar", "expected"),
+    [(1, 2, 0, "reproduced"), (0, 2, 0, "too little data"), (-3, -1, 0, "not reproduced"), (-1, 1, -2, "reproduced")],
+)
+def test_verdicts(low, high, bar, expected):
+    assert verdict(Evidence(low=low, high=high), bar) == expected
+
+
+def test_the_weakest_comparison_decides_and_a_missing_one_leaves_the_claim_open():
+    won, unclear, lost = Evidence(5, 3, 7, 2), Evidence(0, -9, 9, 2), Evidence(-2, -3, -1, 2)
+    assert [weakest(rivals) for rivals in ([won, unclear], [won, unclear, lost])] == [unclear, lost]
+    assert verdict(weakest([won, Evidence()])) == "too little data"
+
+
+def test_seeds_are_averaged_over_the_articles_with_both_scores(rows, record):
+    again = rows("cape_pp", 1, rouge1=[0.5, math.nan, 1]).assign(variant="seed=1")
+    saved = record(rows("base", rouge1=[0.2, 0.4, math.nan]), rows("cape_pp", 1, rouge1=[0.3, 0.6, 1]), again)
+    found = measure(Gap("test", "rouge1", AT_1, BASE, seeds=(1,)), saved)
+    assert (found.ours, found.rows, found.source) == (pytest.approx(20), 2, "p, test, 2 seeds")
+    assert measure(Gap("test", "rouge1", AT_1, BASE, seeds=(1, 2)), saved).rows == 0
+
+
+def test_the_chosen_alpha_is_the_stored_one_from_the_first_profile_that_has_it(rows, record):
+    base = rows("base", rouge1=[0.2, 0.4])
+    chosen = rows("cape_pp", 1.5, rouge1=[0.23, 0.43]).assign(chosen="rule")
+    records = record(base, name="large"), record(base, chosen, rows("cape_pp", 1, rouge1=[0, 0]), name="small")
+    found = measure(Gap("test", "rouge1", System("cape_pp", "chosen"), BASE, relative=True), *records)
+    assert (found.ours, found.rows, found.source) == (pytest.approx(10), 2, "small, test")
+    assert measure(Gap("test", "cover", AT_1, BASE), *records) == Evidence()
+
+
+@pytest.mark.parametrize(
+    ("sides", "points", "source"),
+    [
+        (("cape_ss", "base"), 1, "p, test"),
+        (("base", "cape_ss"), -1, "p, test"),
+        (("cape_pp", "base"), 5, "p, test"),
+        (("cape_pp", "cape_ss"), 4, "p, test, two bases"),
+    ],
+)
+def test_each_side_is_measured_from_its_own_base(rows, record, sides, points, source):
+    other = rows("base", rouge1=[0.32]).assign(variant="b"), rows("cape_ss", 1, rouge1=[0.33]).assign(baseline="b")
+    saved = record(rows("base", rouge1=[0.3]), rows("cape_pp", 1, rouge1=[0.35]), *other)
+    found = measure(Gap("test", "rouge1", *map(System, sides)), saved)
+    assert (found.ours, found.source) == (pytest.approx(points), source)
+
+
+def test_a_claim_about_detectors_rests_on_the_auc_and_on_human_labels(record):
+    tests = pd.DataFrame({"measure": ["accuracy_test_fitted", "auc"], "difference": [9, 3], "low": 2, "high": 4})
+    tests = tests.assign(first="summac-conv", second="summac-zs", rows=80)
+    synthetic = record(name="own", human_labels=False, detector_tests=tests.assign(difference=50))
+    found = measure(DetectorGap("summac-conv", "summac-zs"), synthetic, record(detector_tests=tests))
+    assert found == Evidence(3, 2, 4, 80, "p, human labels")
+
+
+def test_saved_claims_are_measured_afresh(rows, record):
+    claims = [Claim("It gains", "ROUGE-1", [Gap("test", "rouge1", AT_1, BASE)], published=1.5, bar=-1)]
+    source = record(rows("base", rouge1=[0.2]), rows("cape_pp", 1, rouge1=[0.3]))
+    saved = replace(record(claims=definitions({"CaPE": claims})), sources=lambda: [source])
+    (row,) = EXHIBITS["claims"].make(saved).to_dict("records")
+    assert (row["verdict"], row["ours"], row["published"], row["bar"]) == ("reproduced", pytest.approx(10), 1.5, -1)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"), [(7, "\nReproduced: "), (1, "Outside the recorded 95% interval: ROUGE-1.")]
+)
+def test_a_run_reproduces_the_record_only_within_its_interval(change, said):
+    recorded = pd.DataFrame(
+        {"system": ["cape_pp"], "metric": "rouge1", "change": 9, "change_low": 6, "change_high": 12}
+    )
+    assert said in agreement(recorded.assign(change=change), recorded)

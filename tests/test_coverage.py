@@ -1,0 +1,78 @@
+"""Every kind of 95% interval holds the truth about 95 times in 100, in seeded simulations."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binom, norm
+
+from capelab import ratings
+from capelab.common.stats import mean_intervals, randomization_tests
+from capelab.detectors.evaluation import evaluate, fit_threshold, paired_test
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+def coverage(intervals, truths):
+    low, high = np.transpose(intervals)
+    return np.mean((low <= truths) & (truths <= high))
+
+
+def test_a_mean_and_a_paired_change_with_gaps(random):
+    means = (random.random((600, 250)) < 0.4).astype(float)
+    assert 0.92 < coverage([found[1:] for found in mean_intervals(means, resamples=1000)], 0.4) < 0.98
+    changes = random.choice([-1, 0, 1, np.nan], (600, 250), p=[0.1, 0.5, 0.2, 0.2])
+    assert 0.92 < coverage([found[1:] for found in mean_intervals(changes, resamples=1000)], 0.1 / 0.8) < 0.98
+
+
+def test_the_randomization_test_finds_nothing_where_there_is_nothing(random):
+    assert 0.025 < np.mean(np.array(randomization_tests(random.normal(size=(600, 80)), resamples=1000)) < 0.05) < 0.075
+
+
+def scored(random, gap, split="test"):
+    """80 rows of 40 articles. A consistent summary scores `gap` higher, and an article shifts both of its rows."""
+    articles = np.repeat(random.integers(10**9, size=40), 2)
+    labels = np.tile([0, 1], 40)
+    noise = (np.repeat(random.normal(size=40), 2) + random.normal(size=80)) / np.sqrt(2)
+    rows = {"id": range(80), "doc_id": articles, "label": labels, "score": gap * labels + noise}
+    return pd.DataFrame(rows).assign(dataset="a", split=split)
+
+
+def test_a_detectors_figures_and_their_paired_difference(random):
+    auc, accuracy, true_accuracy, paired = [], [], [], []
+    for _ in range(150):
+        validation, test = scored(random, 1, "validation"), scored(random, 1)
+        figures = evaluate(pd.concat([validation, test])).set_index("measure")[["low", "high"]] / 100
+        assert figures.loc["accuracy_test_fitted"].isna().all()  # the bootstrap of a maximum covers a tenth as often
+        auc.append(figures.loc["auc"])
+        accuracy.append(figures.loc["accuracy"])
+        cut = fit_threshold(validation["label"], validation["score"])
+        true_accuracy.append((norm.cdf(cut) + norm.sf(cut - 1)) / 2)
+        worse = test.assign(score=(test["score"] + random.normal(size=80)))
+        paired.append(paired_test(test, worse).set_index("measure").loc["auc", ["low", "high"]] / 100)
+    assert 0.89 < coverage(auc, norm.cdf(1 / np.sqrt(2))) < 0.995
+    assert 0.89 < coverage(accuracy, true_accuracy) < 0.995
+    assert 0.89 < coverage(paired, norm.cdf(1 / np.sqrt(2)) - norm.cdf(1 / 2)) < 0.995
+
+
+def test_the_rate_of_wins_and_a_metrics_agreement():
+    """These depend on one count, so every outcome is weighed by its chance."""
+    counts = np.arange(61)
+    tests = pd.DataFrame(ratings.sign_test(wins=wins, ties=60 - wins, losses=0) for wins in counts)
+    agreeing = pd.DataFrame(np.where(np.arange(60)[:, None] < counts, 1, -1))
+    agreements = ratings.metric_agreement(pd.Series(1, agreeing.index), agreeing)
+    for low, high in ((tests["win_low"], tests["win_high"]), (agreements["low"], agreements["high"])):
+        assert 0.93 < binom.pmf(counts, 60, 0.3)[(low <= 0.3) & (high >= 0.3)].sum() < 0.98
+
+
+def test_krippendorffs_alpha(random):
+    intervals = []
+    for seed in range(100):
+        truth = random.integers(3, size=60)
+        values = np.where(random.random((2, 60)) < 0.7, truth, random.integers(3, size=(2, 60)))
+        votes = pd.DataFrame({"id": np.tile(range(60), 2), "rater": np.repeat([1, 2], 60), "value": values.ravel() - 1})
+        found = ratings.krippendorff_alpha(votes, resamples=200, seed=seed)
+        intervals.append((found["low"], found["high"]))
+    assert 0.88 < coverage(intervals, 0.7**2) < 0.995
