@@ -53,6 +53,7 @@ test)
   ;;
 bench) exec "$python" "$root/tests/benchmarks/bench.py" "${@:2}" ;;
 -h | --help) sed -n '2,4s/^# //p' "${BASH_SOURCE[0]}" && echo && exec "$python" -m capelab --help ;;
+--version) exec "$python" -m capelab --version ;;
 "" | -*) exec "$python" -m capelab run "$@" ;;
 *) exec "$python" -m capelab "$@" ;;
 esac

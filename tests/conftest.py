@@ -11,7 +11,7 @@ from hypothesis import settings
 
 from capelab.data import example
 from capelab.models.checkpoint import locate, quiet_transformers
-from capelab.study.course import find_notebook
+from capelab.report.course import find_notebook
 from capelab.study.notebook import NotebookStudy
 from capelab.study.profile import load_profile
 from capelab.study.results import choose_folders

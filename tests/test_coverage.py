@@ -7,7 +7,7 @@ from scipy.stats import binom, norm
 
 from capelab import ratings
 from capelab.common.stats import mean_intervals, randomization_tests
-from capelab.detectors.evaluation import evaluate, fit_threshold, paired_test
+from capelab.detectors.evaluation import article_weights, evaluate, fit_threshold, paired_test
 
 
 @pytest.fixture
@@ -40,9 +40,10 @@ def scored(random, gap, split="test"):
     return pd.DataFrame(rows).assign(dataset="a", split=split)
 
 
-def test_a_detectors_figures_and_their_paired_difference(random):
+def test_a_detectors_figures_and_their_paired_difference(random, monkeypatch):
+    monkeypatch.setattr(article_weights, "__defaults__", (300,))  # resamples
     auc, accuracy, true_accuracy, paired = [], [], [], []
-    for _ in range(150):
+    for _ in range(300):
         validation, test = scored(random, 1, "validation"), scored(random, 1)
         figures = evaluate(pd.concat([validation, test])).set_index("measure")[["low", "high"]] / 100
         assert figures.loc["accuracy_test_fitted"].isna().all()  # the bootstrap of a maximum covers a tenth as often

@@ -1,74 +1,111 @@
 """The README and the docs against the recorded results."""
 
 import re
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
-from capelab.detectors.reports import overview
-from capelab.seeds import first_seed, seeds_side_by_side
 
 from capelab.report.claims import readable
-from capelab.report.comparisons import METRIC_NAMES, side_by_side
+from capelab.report.comparisons import CHOSE_DATA, first_seed
+from capelab.report.exhibit import read_table
+from capelab.report.headline import agreement, headline_figures
+from capelab.report.names import METRIC_NAMES, row_label
+from capelab.report.views import overview
+from capelab.study.drawing import saved_record
 
-CAPE_COLUMNS = ["Entity precision", "D_sum", "cover", "ROUGE-1", "Bigrams copied"]
-ABLATION_COLUMNS = ["Entity precision", "Entity recall", "ROUGE-1", "D_sum"]
+SHOWN = ["entity_precision", "dae_summary", "cover", "rouge1", "bigrams_copied"]
 
 
 def markdown(table):
     rows = [["", *table.columns], ["---"] * (1 + table.shape[1]), *table.reset_index().to_numpy()]
-    return [f"| {' | '.join(map(str, row))} |" for row in rows]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 
 
-def against_published(rows):
-    rows = rows.dropna(subset="published").set_index("metric").rename(index=METRIC_NAMES)
-    ours = rows.apply("{0[mean]:.1f} [{0[low]:.1f}, {0[high]:.1f}]".format, axis=1)
-    return pd.DataFrame({"Ours": ours, "Published, whole test split": rows["published"].map("{:.2f}".format)}).T
+def changes(table):
+    cells = {}
+    for _, row in table[(table["system"] != "base") & table["metric"].isin(SHOWN)].iterrows():
+        cell = f"{row['change']:+z.1f} [{row['change_low']:+.1f}, {row['change_high']:+.1f}]"
+        cells.setdefault(row_label(row), {})[row["metric"]] = f"{cell} †" if CHOSE_DATA in row["note"] else cell
+    return pd.DataFrame(cells).T.filter(SHOWN).rename(columns=METRIC_NAMES)
+
+
+def for_the_readme(table):
+    table = table[table["variant"] == ""].set_index(["system", "metric"])
+    rows = {}
+    for metric in ("entity_precision", "dae_summary", "rouge1", "bigrams_copied"):
+        row = table.xs("cape_pp").loc[metric]
+        rows[METRIC_NAMES[metric]] = {
+            "Base": f"{table.xs('base').at[metric, 'mean']:.1f}",
+            "Change with CaPE": f"{row['change']:+.1f}",
+            "95% interval": f"{row['change_low']:+.1f} to {row['change_high']:+.1f}",
+            "Articles": int(row["paired_n"]),
+        }
+    return pd.DataFrame(rows).T
+
+
+def recorded_tables(root):
+    def read(name):
+        return read_table(root / "figures" / f"{name}.csv")
+
+    controls = first_seed(read("xsum-cpu/controls"))
+    tables = {
+        "claims": readable(read("quick/claims")),
+        "own": readable(read("quick/own_findings")),
+        "xsum": changes(read("xsum-cpu/cape_table_2")),
+        "controls": changes(controls[controls["system"] != "cape_dp"]),
+        "cnndm": changes(read("cnndm-cpu/cape_table_2")),
+        "detectors": overview(read("xsum-cpu/summac_benchmark")).replace("", "none"),
+        "readme": for_the_readme(read("xsum-cpu/cape_table_2")),
+    }
+    return {name: markdown(table) for name, table in tables.items()}
 
 
 @pytest.fixture(scope="module")
-def tables(root):
-    def read(name):
-        return pd.read_csv(root / "figures" / f"{name}.csv")
-
-    own = readable(read("quick/own_findings").assign(published=None)).drop(columns="Published")
-    detectors = (overview(read(f"xsum-cpu/summac_{name}")) for name in ("benchmark", "inaccuracy", "models"))
-    xsum = side_by_side(read("xsum-cpu/cape_table_2")).T[CAPE_COLUMNS]
-    cnndm = side_by_side(read("cnndm-cpu/cape_table_2")).T[[name for name in CAPE_COLUMNS if name != "cover"]]
-    judges = side_by_side(read("xsum-cpu/cape_table_3")).T
-    controls = side_by_side(first_seed(read("xsum-cpu/controls"))).T
-    seeds = seeds_side_by_side(read("xsum-cpu/seeds")).T
-    ablated = pd.concat(read(f"xsum-cpu/cape_{name}") for name in ("table_1", "figure_3", "figure_4"))
-    ablations = side_by_side(ablated[ablated["alpha"].fillna(1) == 1].drop(columns="note")).T[ABLATION_COLUMNS]
-    claims = readable(read("quick/claims"))
-    bart = against_published(read("paper-cnndm-few-rows/cape_table_2").query("system == 'base' and n == 100"))
-    summarizers = xsum, judges, ablations, controls, seeds, cnndm, bart
-    return [markdown(table) for table in (claims, own, *summarizers, *detectors)]
+def readme(root):
+    return (root / "README.md").read_text(encoding="utf-8")
 
 
-def test_the_results_page_has_every_recorded_row(root, tables):
-    text = (root / "docs" / "results.md").read_text(encoding="utf-8")
-    outdated = ["\n".join(table) for table in tables if "\n".join(["", *table, "", ""]) not in text]
-    assert not outdated, "docs/results.md should have:\n\n" + "\n\n".join(outdated)
+def test_the_docs_have_the_recorded_tables(root, readme):
+    results = (root / "docs" / "results.md").read_text(encoding="utf-8")
+    for name, table in recorded_tables(root).items():
+        assert f"\n{table}\n\n" in (readme if name == "readme" else results), f"The docs should have:\n\n{table}"
 
 
-def test_the_readmes_results_are_recorded_rows(root, tables):
-    results = (root / "README.md").read_text(encoding="utf-8").split("## Results\n")[1].split("\n## ")[0]
-    rows = [line for line in results.splitlines() if line.startswith("|")]
-    assert rows
-    assert [row for row in rows if not any(row in table for table in tables)] == []
-
-
-def test_the_readme_counts_the_recorded_verdicts(root):
+def test_the_readme_counts_the_recorded_verdicts(root, readme):
     verdicts = list(pd.read_csv(root / "figures" / "quick" / "claims.csv")["verdict"])
     counts = map(verdicts.count, ["reproduced", "not reproduced", "too little data"])
-    readme = (root / "README.md").read_text(encoding="utf-8")
     assert f"the papers' {len(verdicts)} claims" in readme
-    assert "finds {} reproduced, {} not reproduced and {} with too little data".format(*counts) in readme
+    assert "finds {} reproduced, {} not reproduced and {} with too little data".format(*counts) in " ".join(
+        readme.split()
+    )
+
+
+def test_the_readme_shows_the_lines_that_the_recorded_run_printed(root, readme):
+    folder = root / "data" / "results" / "quick"
+    recorded = read_table(folder / "headline.csv")
+    assert agreement(recorded, recorded) in readme
+    assert "\nReproduced: " in agreement(headline_figures(saved_record(folder, "03")), recorded)
+
+
+def test_the_readmes_summaries_are_those_of_the_recorded_notebook(root, readme):
+    summaries = re.findall(r"^> \*\*(?:Before|After)[^*]*\*\* (.*)", readme, re.MULTILINE)
+    notebook = (root / "notebooks" / "03_alpha_sweep.ipynb").read_text(encoding="utf-8")
+    assert [summary in notebook for summary in summaries] == [True, True]
+
+
+def test_the_version_is_the_same_everywhere(root):
+    assert f"\nversion: {version('capelab')}\n" in (root / "CITATION.cff").read_text()
+    assert re.findall(r"^## (.*)", (root / "CHANGELOG.md").read_text(), re.MULTILINE)[0] == version("capelab")
+
+
+def test_no_table_of_settings_has_an_empty_cell(root):
+    assert not re.findall(r".*\| *\|.*", (root / "docs" / "profiles.md").read_text(encoding="utf-8"))
 
 
 def test_every_link_leads_somewhere(root):
     broken = []
-    for page in [root / "README.md", *(root / "docs").glob("*.md")]:
+    for page in [*root.glob("*.md"), *(root / "docs").glob("*.md")]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
             target = page.parent / path if path else page
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor and target.exists() else []

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from capelab.cli.lab import copy_notebooks
-from capelab.study.course import NOTEBOOKS
+from capelab.report.course import NOTEBOOKS
 
 
 def test_help_imports_nothing_heavy():

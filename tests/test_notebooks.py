@@ -7,8 +7,8 @@ import runpy
 import nbformat
 import pytest
 
+from capelab.report.course import COMMON_PARAMETERS, NOTEBOOKS
 from capelab.report.exercises import verdict
-from capelab.study.course import COMMON_PARAMETERS, NOTEBOOKS
 
 each_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.number)
 

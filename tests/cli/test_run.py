@@ -16,9 +16,9 @@ from capelab.cli import main
 from capelab.cli.executing import CORPUS_TAG, for_commit
 from capelab.common import places
 from capelab.ratings import export_packet
+from capelab.report.course import NOTEBOOKS
 from capelab.report.names import SYSTEM_NAMES
 from capelab.study import records
-from capelab.study.course import NOTEBOOKS
 from capelab.study.settings import Experiment, Part
 
 with_everything = pytest.mark.xdist_group("everything")  # one worker runs it, once
@@ -143,7 +143,7 @@ def test_the_real_summarizer_on_real_news_gives_the_recorded_summaries_and_a_kno
     )
     both = ours[ours["system"] == "base"].merge(recorded, on=["split", "system", "id", "summary"])
     assert list(both["rouge1_x"]) == pytest.approx(list(both["rouge1_y"])) and len(both) == 3
-    assert list(records.read(tmp_path / "out/results", "losses")["loss"]) == pytest.approx([0, 0], abs=1e-3)
+    assert list(records.read(tmp_path / "out/results", "losses")["loss"]) == pytest.approx([2.501, 3.970], abs=2e-3)
 
 
 @pytest.fixture

@@ -54,6 +54,15 @@ def test_ctranslate2_agrees_with_plain_transformers_on_the_real_summarizer(corpu
     assert fast(texts) == plain(texts)
 
 
+def test_decoding_leaves_pytorch_its_threads(tiny, tokenizer):
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    Generator(tiny("t5").load(), tokenizer, 32, Decoding(), "ctranslate2")(["a b", "c"])
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert after == 2
+
+
 def test_another_architecture_is_decoded_by_transformers(tiny):
     config = load_config(tiny("bart"))
     config.model_type = "pegasus"

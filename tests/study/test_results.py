@@ -126,6 +126,21 @@ def test_an_unchanged_summary_keeps_a_score_that_this_run_did_not_compute(open_o
     assert (list(records.read(out / "results", "summaries")["cover"]), earlier(out)) == ([0.25] * 6, [])
 
 
+def test_a_judges_scores_go_aside_with_the_summaries_that_it_judged(open_own, out, first):
+    study = open_own()
+    study.keep(judgements=saying(study, "x")[["id"]].assign(system="cape_pp", alpha=1.0, cover=0.5))
+    study.save({"cape_pp": saying(study, "In London.").assign(alpha=1.0)})
+    assert records.read(out / "results", "judgements") is not None
+    study.save({"cape_pp": saying(study, "In Paris.").assign(alpha=1.0)})
+    assert records.read(out / "results", "judgements") is None
+    assert len(records.read(earlier(out)[0] / "results", "judgements")) == 6
+
+
+def test_a_run_that_only_redraws_refuses_results_of_other_settings(open_own, first):
+    with pytest.raises(StudyError, match="were made with another seed"):
+        open_own("seed=1", notebook="06", parts=[]).needs("base")(list)
+
+
 def test_two_notebooks_with_other_settings_in_one_folder_lose_nothing(open_own, out):
     one, other = open_own("seed=1"), open_own("seed=2")
     one.save({"base": saying(one, "one")})

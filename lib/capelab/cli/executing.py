@@ -22,7 +22,7 @@ from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.common.memo import digest
 from capelab.common.progress import STYLE_VARIABLE
-from capelab.study.course import NOTEBOOKS, Notebook
+from capelab.report.course import NOTEBOOKS, Notebook
 from capelab.study.notebook import FINDING
 from capelab.study.results import RUN_VARIABLE, new_run_name
 
@@ -68,7 +68,7 @@ def execute(notebook: Notebook, parameters: dict[str, Any], folder: Path, record
             )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             details = f"{error.ename}: {error.evalue} (details in {target})"
-            cause = error.evalue if error.ename == "StudyError" else details
+            cause = error.evalue if error.ename in ("StudyError", "NotRecorded") else details
             raise StudyError(f"{notebook.name} failed in cell {error.exec_count}: {cause}") from error
         except DeadKernelError as error:
             raise StudyError(f"{notebook.name} failed: its kernel died, most often for lack of memory.") from error

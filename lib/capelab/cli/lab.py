@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from capelab.common import places
-from capelab.study.course import NOTEBOOKS
+from capelab.report.course import NOTEBOOKS
 
 
 def copy_notebooks(home: Path) -> None:

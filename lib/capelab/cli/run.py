@@ -15,10 +15,10 @@ from filelock import FileLock, Timeout
 from capelab.cli.executing import execute, kernel_environment, notebooks_folder
 from capelab.common import places
 from capelab.common.errors import StudyError
+from capelab.report.course import NOTEBOOKS, Notebook, duration, find_notebook
 from capelab.report.exhibit import read_table, write_table
 from capelab.report.headline import agreement, headline_figures
 from capelab.study import drawing
-from capelab.study.course import NOTEBOOKS, Notebook, duration, find_notebook
 from capelab.study.opening import chosen_parts
 from capelab.study.profile import NamedProfile, load_profile, parse_overrides
 from capelab.study.results import Folders, choose_folders

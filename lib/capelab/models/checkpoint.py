@@ -6,7 +6,6 @@ import hashlib
 import json
 import pickle
 import re
-import sys
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -189,11 +188,6 @@ def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def device_in_use() -> str:
-    """The same, without the seconds that importing PyTorch takes if no model has run."""
-    return best_device() if "torch" in sys.modules else "cpu"
 
 
 def sorted_batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:

@@ -142,9 +142,13 @@ def _convert(model: Any, tokenizer: Any) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         model.config.save_pretrained(folder)
         converted = InMemory(folder).convert(f"{folder}/converted")
-        workers = min(_WORKERS, torch.get_num_threads())
-        threads = {"inter_threads": workers, "intra_threads": torch.get_num_threads() // workers}
-        return ctranslate2.Translator(converted, compute_type="float32", **threads)
+        threads = torch.get_num_threads()
+        workers = min(_WORKERS, threads)
+        translator = ctranslate2.Translator(
+            converted, compute_type="float32", inter_threads=workers, intra_threads=threads // workers
+        )
+    torch.set_num_threads(threads)  # the two libraries can share one OpenMP, and CTranslate2 has just lowered it
+    return translator
 
 
 class Writer:

@@ -11,6 +11,7 @@ from capelab.report.highlight import labelled, mark, mark_entities, mark_support
 from capelab.report.names import MAIN_METRICS, METRIC_NAMES, SYSTEM_NAMES
 from capelab.report.published import published
 from capelab.report.rating_exhibits import published_ratings
+from capelab.report.showing import show_recorded
 from capelab.report.views import effect, side_by_side
 from capelab.report.widgets import alpha_slider, evidence_table, paste_box
 
@@ -45,6 +46,7 @@ __all__ = [
     "say",
     "shaded",
     "short",
+    "show_recorded",
     "side_by_side",
     "texts",
     "verdict",

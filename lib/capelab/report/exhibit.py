@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from capelab.cape.select import Selection
+from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.common.grids import as_text
 from capelab.models.train import Training
@@ -22,8 +23,11 @@ from capelab.report.comparisons import with_bases
 _TEXT_COLUMNS = ("variant", "base", "baseline", "note", "model", "summary", "chosen", "chosen_by")
 
 
-class NotRecorded(LookupError):
+class NotRecorded(StudyError):
     """The record lacks what an exhibit shows."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"The saved results have no {what}. Run the notebook or the part that makes them.")
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from capelab.common import places
 from capelab.models.checkpoint import unpinned
+from capelab.report.course import find_notebook
 from capelab.report.exhibit import EXHIBITS, About, Record, draw_all
+from capelab.report.showing import RECORDED
 from capelab.study import records
 from capelab.study.settings import Profile
 
-# The committed studies that claims are measured on, the largest first. Notebooks show the first beside their own.
-RECORDED = ("xsum-cpu", "quick")
+_CLAIMED_ON = (RECORDED, "quick")  # the committed studies that claims are measured on, the largest first
 
 
 def open_record(folder: Path, label: str, settings: Profile) -> Record:
@@ -41,7 +42,9 @@ def saved_settings(folder: Path) -> dict[str, Profile]:
 
 
 def saved_record(folder: Path, number: str) -> Record:
-    return open_record(folder, records.read_manifest(folder)["profile"], saved_settings(folder)[number])
+    manifest = records.read_manifest(folder)
+    label = manifest["stages"][find_notebook(number).name].get("profile", manifest["profile"])
+    return open_record(folder, label, saved_settings(folder)[number])
 
 
 def redraw(results: Path, figures: Path, numbers: list[str] | None = None) -> list[str]:
@@ -56,6 +59,6 @@ def redraw(results: Path, figures: Path, numbers: list[str] | None = None) -> li
 
 def _sources(own: Record) -> list[Record]:
     """A study on other data or models comes before the committed ones."""
-    folders = [places.RESULTS / name for name in RECORDED]
+    folders = [places.RESULTS / name for name in _CLAIMED_ON]
     committed = [saved_record(folder, "07") for folder in folders if "07" in saved_settings(folder)]
-    return committed if own.about.profile in (*RECORDED, "smoke") else [own, *committed]
+    return committed if own.about.profile in (*_CLAIMED_ON, "smoke") else [own, *committed]

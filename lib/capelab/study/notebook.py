@@ -2,42 +2,35 @@
 
 from __future__ import annotations
 
-import os
-import platform
-import shutil
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from importlib.metadata import distributions
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, get_args
 
 import pandas as pd
-from IPython.display import Image, display
 
 from capelab.cape.merging import Merged
-from capelab.common import places
 from capelab.common.memo import forgetful
-from capelab.common.text import spacy_version
 from capelab.data.corpora import TITLES
 from capelab.detectors.benchmark import Run
-from capelab.models.checkpoint import LOCATED, device_in_use
+from capelab.models.environment import environment
 from capelab.models.summarizer import Summarizer
 from capelab.report.claims import Claim, judge, readable
 from capelab.report.comparisons import named
+from capelab.report.course import Notebook
 from capelab.report.exhibit import EXHIBITS, Exhibit, NotRecorded, Record, draw_all, read_table
 from capelab.report.highlight import say
+from capelab.report.showing import show, show_recorded
 from capelab.study import basis
 from capelab.study.core import Study
-from capelab.study.course import Notebook
-from capelab.study.drawing import RECORDED, open_record
+from capelab.study.drawing import open_record
 from capelab.study.profile import NamedProfile
-from capelab.study.results import MODEL_MARK, Folders, Results
+from capelab.study.results import Folders, Results
 from capelab.study.scoring import score_runs
 from capelab.study.settings import Experiment, Part
 
 FINDING = "capelab_finding"  # the key, in an output's metadata, under which the runner finds a notebook's finding
-_PACKAGES = ("capelab", "torch", "transformers", "ctranslate2", "spacy", "rouge-score", "bert-score", "numpy")
 
 Rows = Iterable[tuple[str, pd.DataFrame]]
 
@@ -98,6 +91,7 @@ class NotebookStudy(Study):
 
         def run(function: Callable[[], Rows]) -> None:
             if self.parts == []:
+                self.results.require(basis.of_settings(self.settings))
                 return
             self._before_saving()
             saved = self.results.read("summaries")
@@ -123,26 +117,12 @@ class NotebookStudy(Study):
         }
 
     def save_model(self, model: Summarizer, card: str) -> Path:
-        """Write the headline model into the run's folder. Another that was there joins the earlier results."""
+        """Write the headline model into the run's folder, as an ordinary checkpoint."""
         assert isinstance(model.weights, Merged)
-        folder = self.results.folders.work / "models" / self.headline
         options = self.settings.decoding.generation_options()
-        recipe = f"{model.weights.fingerprint}\n{options}\n"
-        mark = folder / MODEL_MARK
-        if mark.is_file() and mark.read_text(encoding="utf-8").startswith(recipe):
-            (folder / "README.md").write_text(card, encoding="utf-8")
-            return folder
-        if folder.exists():
-            with self.results.changing():
-                aside = self.results.set_aside("this run saves another model") / "models" / self.headline
-                if aside.exists():
-                    aside = (
-                        self.results.set_aside("this run saves another model", afresh=True) / "models" / self.headline
-                    )
-                aside.parent.mkdir(exist_ok=True)
-                shutil.move(folder, aside)
-        model.weights.save(folder, card, options)
-        mark.write_text(recipe, encoding="utf-8")
+        write = partial(model.weights.save, card=card, generation=options)
+        folder = self.results.put_model(self.headline, f"{model.weights.fingerprint}\n{options}\n", write)
+        (folder / "README.md").write_text(card, encoding="utf-8")
         return folder
 
     def ratings_folder(self, chosen: str | None) -> Path:
@@ -179,20 +159,9 @@ class NotebookStudy(Study):
         """Draw exhibits from this study's results. Where it has none, the recorded one is shown, and labelled."""
         for name in names:
             try:
-                _display(EXHIBITS[name], self._draw(EXHIBITS[name]))
+                show(name, self._draw(EXHIBITS[name]))
             except NotRecorded:
-                self.show_recorded(name)
-
-    def show_recorded(self, *names: str) -> None:
-        """Show exhibits of the committed study on XSum."""
-        profile = RECORDED[0]
-        for exhibit in map(EXHIBITS.__getitem__, names):
-            command = f"`./run_all.sh --profile {profile} --data DIR --only {exhibit.notebook}`"
-            if files := exhibit.files(places.FIGURES / profile):
-                say(f"**Recorded**, not computed here: `figures/{profile}/{files[0].name}`. {command} regenerates it.")
-                _display(exhibit, places.FIGURES / profile)
-            else:
-                say(f"**Not recorded.** Neither this study nor `{profile}` has results for `{exhibit.name}`.")
+                show_recorded(name)
 
     def verdicts(self, claims: Sequence[Claim]) -> pd.DataFrame:
         """The claims for reading, each measured on the first study that has what it needs."""
@@ -210,38 +179,17 @@ class NotebookStudy(Study):
             finding = f"{finding} (This is {caveat}.)"
         own = [each for each in EXHIBITS.values() if self.notebook.number in (each.notebook, each.also)]
         draw_all([each for each in own if each.name not in self._drawn], self.record, self.results.folders.figures)
-        stage = {"finding": finding, **self._circumstances()}
+        stage = {
+            "finding": finding,
+            "profile": self.profile.label,
+            "minutes": round((time.monotonic() - self._began) / 60, 1),
+            "minutes_reused": round(self.cache.meter.seconds_saved / 60, 1),
+            "settings": self.settings.model_dump(exclude={"description", "minutes", "downloads"}),
+            **environment(self.settings.entities.model),
+        }
         with self.results.changing() as manifest:
             stages = manifest["stages"] | {self.notebook.name: stage}
             if self.parts:  # this entry outlasts later runs of the other parts
                 stages[f"{self.notebook.name}, parts {','.join(self.parts)}"] = stage
             manifest.update(profile=self.profile.label, stages=dict(sorted(stages.items())))
         say(f"**Finding.** {finding}", **{FINDING: finding})
-
-    def _circumstances(self) -> dict[str, Any]:
-        """What is needed to repeat the run."""
-        import psutil
-
-        installed = {each.name.lower().replace("_", "-"): each.version for each in distributions()}
-        spacy_model = self.settings.entities.model
-        return {
-            "minutes": round((time.monotonic() - self._began) / 60, 1),
-            "minutes_reused": round(self.cache.meter.seconds_saved / 60, 1),
-            "settings": self.settings.model_dump(exclude={"description", "minutes", "downloads"}),
-            "models": dict(sorted({**LOCATED, spacy_model: spacy_version(spacy_model)}.items())),
-            "packages": {"python": platform.python_version()} | {name: installed.get(name) for name in _PACKAGES},
-            "hardware": {
-                "machine": f"{platform.system()} {platform.machine()}",
-                "cores": os.cpu_count(),
-                "memory_gb": round(psutil.virtual_memory().total / 2**30),
-                "device": device_in_use(),
-            },
-        }
-
-
-def _display(exhibit: Exhibit, folder: Path) -> None:
-    table, picture = folder / f"{exhibit.name}.csv", folder / f"{exhibit.name}.png"
-    if exhibit.view:
-        display(exhibit.view(read_table(table).drop(columns="profile")))
-    if picture.is_file():
-        display(Image(picture.read_bytes(), alt=f"The figure {exhibit.name.replace('_', ' ')}, of {folder.name}."))

@@ -10,7 +10,7 @@ import shutil
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +28,7 @@ from capelab.study.profile import NamedProfile
 
 # Set by `capelab run`, the only caller that may rewrite the committed figures and results. It names the run.
 RUN_VARIABLE = "CAPELAB_RUN"
-MODEL_MARK = ".recipe"  # marks a model's folder as the study's own, and says what it holds
+_MODEL_MARK = ".recipe"  # marks a model's folder as the study's own, and says what it holds
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,11 @@ class Results:
             self._facts = facts | of_models
             manifest["basis"] = saved | self._facts
 
+    def require(self, facts: basis.Facts) -> None:
+        """For a run that only shows what is saved."""
+        if conflicts := basis.differences(records.read_manifest(self.folders.results).get("basis", {}), facts):
+            raise StudyError(f"The results in {self.folders.results} were made with another {', '.join(conflicts)}.")
+
     def add_rows(self, rows: pd.DataFrame) -> None:
         """Save systems' rows in the place of the same runs'. A summary that is unchanged keeps its other scores."""
         rows = rows.drop_duplicates(records.ROW).assign(recipe=basis.recipe(self._facts))
@@ -92,6 +97,18 @@ class Results:
             if saved is not None and not _lines(saved) <= _lines(table):
                 self.set_aside("this run replaces some of them")
             records.write(self.folders.results, name, table)
+
+    def put_model(self, name: str, recipe: str, write: Callable[[Path], None]) -> Path:
+        """Have `write` fill a model's folder, unless it holds that recipe. Another model joins the earlier results."""
+        folder = self.folders.work / "models" / name
+        mark = folder / _MODEL_MARK
+        if not (mark.is_file() and mark.read_text(encoding="utf-8").startswith(recipe)):
+            if folder.exists():
+                with self.changing():
+                    _move_model(folder, self.set_aside("this run saves another model"))
+            write(folder)
+            mark.write_text(recipe, encoding="utf-8")
+        return folder
 
     @contextmanager
     def changing(self) -> Iterator[dict[str, Any]]:
@@ -136,7 +153,17 @@ class Results:
         is_kept = before.isna() | np.isclose(before, after[metrics].reindex(before.index), atol=1e-6)
         if not (before.index.isin(after.index).all() and is_kept.all(axis=None)):
             self.set_aside("this run replaces some of them")
+            rewritten = saved[~before.index.isin(after.index) & (saved["split"] == "test")]
+            self._drop_judgements(rewritten)
         return after.reset_index()
+
+    def _drop_judgements(self, rewritten: pd.DataFrame) -> None:
+        """These tables hold scores of test summaries, which no longer stand once the summaries have changed."""
+        for name, exhibit in (("judgements", "summac_judgement"), ("table_3", "cape_table_3")):
+            judged = self.read(name)
+            if judged is not None and len(judged.merge(rewritten, on=["system", "alpha", "id"])):
+                for path in (self.folders.results / f"{name}.csv.gz", *EXHIBITS[exhibit].files(self.folders.figures)):
+                    path.unlink()
 
     def _clear(self, first: str, manifest: dict[str, Any], aside: Path) -> None:
         """Remove what notebooks `first` to 06 saved, once it has been set aside. The benchmark stands apart."""
@@ -145,9 +172,8 @@ class Results:
             if not path.name.startswith(kept):
                 path.unlink()
         self.clear_figures(first, "06")
-        for mark in (self.folders.work / "models").glob(f"[!.]*/{MODEL_MARK}"):
-            (aside / "models").mkdir(exist_ok=True)
-            shutil.move(mark.parent, aside / "models")
+        for mark in (self.folders.work / "models").glob(f"[!.]*/{_MODEL_MARK}"):
+            _move_model(mark.parent, aside)
         manifest["stages"] = {
             name: stage for name, stage in manifest["stages"].items() if not first <= name[:2] <= "06"
         }
@@ -166,6 +192,12 @@ class Results:
         for name, table in tables.items():
             if table is not None:
                 records.write(self.folders.results, name, table)
+
+
+def _move_model(folder: Path, aside: Path) -> None:
+    target = aside / "models" / folder.name
+    target.parent.mkdir(exist_ok=True)
+    shutil.move(folder, target.with_name(f"{folder.name}-{new_run_name()}") if target.exists() else target)
 
 
 def _lines(table: pd.DataFrame) -> set[str]:

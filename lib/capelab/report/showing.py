@@ -1,0 +1,32 @@
+"""Showing a drawn exhibit in a notebook."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from capelab.common import places
+from capelab.report.exhibit import EXHIBITS, read_table
+from capelab.report.highlight import say
+
+RECORDED = "xsum-cpu"  # the committed study that the notebooks show beside their own
+
+
+def show(name: str, folder: Path) -> None:
+    from IPython.display import Image, display
+
+    if view := EXHIBITS[name].view:
+        display(view(read_table(folder / f"{name}.csv").drop(columns="profile")))
+    if (picture := folder / f"{name}.png").is_file():
+        display(Image(picture.read_bytes(), alt=f"The figure {name.replace('_', ' ')}."))
+
+
+def show_recorded(*names: str) -> None:
+    """Show exhibits of the committed study on XSum, each under a line that labels it."""
+    folder = places.FIGURES / RECORDED
+    for name in names:
+        command = f"`./run_all.sh --profile {RECORDED} --data DIR --only {EXHIBITS[name].notebook}`"
+        if files := EXHIBITS[name].files(folder):
+            say(f"**Recorded**, not computed here: `figures/{RECORDED}/{files[0].name}`. {command} regenerates it.")
+            show(name, folder)
+        else:
+            say(f"**Not recorded.** Neither this study nor `{RECORDED}` has results for `{name}`.")
