@@ -1,5 +1,7 @@
 import csv
+import gzip
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -28,7 +30,8 @@ def score(tmp_path, capsys):
         if content is not None:
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         code = main(["score", str(tmp_path / name), "--detector", "bigrams", *map(str, options)])
-        return code, *capsys.readouterr()
+        out, error = capsys.readouterr()
+        return code, out, re.sub(r"\AScoring the column .*\n", "", error)
 
     return run
 
@@ -66,12 +69,17 @@ def test_every_format_gives_the_same_result(score, tmp_path):
         ("a.csv", CLEAN + '3,"open,b\n', "quotation mark"),
         ("a.csv", f"document,summary\n{'a' * 1_000_001},b\n", "the limit is 1,000,000"),
         ("a.jsonl", '{"document": "a", "summary": "b"}\n{"document": "a', "line 2"),
+        ("a.json", "[" * 2000 + "]" * 2000, "nested too deeply"),
+        ("a.json", "[1]", "row 1 is not a {...} object"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:10] + b"\xff" * 40, "damaged"),
+        ("a.jsonl.gz", gzip.compress(b"a" * 17_000_000, 1), "line 1 is too long"),
+        ("a.csv.gz", gzip.compress(b"a" * 17_000_000, 1), "line 1 is too long"),
         ("a.parquet", "not parquet", "a.parquet"),
         ("a.xlsx", "PK", "not an Excel workbook"),
         ("a.ods", "PK", "save it as CSV"),
         ("absent.csv", None, "There is no file"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_a_bad_file_gets_one_line_and_no_output(score, name, content, message):
     code, out, error = score(content, name=name)

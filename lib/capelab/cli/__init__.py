@@ -50,15 +50,17 @@ def _parser() -> argparse.ArgumentParser:
     merge.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
 
     score = commands.add_parser("score", help="score summaries for consistency; higher means more consistent")
-    score.add_argument("file", type=Path, nargs="?", metavar="FILE", help="CSV, TSV, xlsx, JSON Lines or Parquet")
+    score.add_argument(
+        "file", type=Path, nargs="?", metavar="FILE", help="CSV, TSV, xlsx, JSON or Parquet; - for stdin"
+    )
     score.add_argument("--document", metavar="TEXT", help="with --summary: one pair, in place of a file")
     score.add_argument("--summary", metavar="TEXT")
     score.add_argument("--detector", default="cover", metavar="NAME", help="cover (default), cover-fast, dae, ...")
     score.add_argument("--option", action="append", default=[], metavar="KEY=VALUE", help="an option of the detector")
     score.add_argument("--evidence", action="store_true", help="add each sentence's score and evidence, as JSON")
-    score.add_argument("--document-column", metavar="NAME", help="if it has none of the usual names")
+    score.add_argument("--document-column", metavar="NAME", help="if it has none of the usual names, or several")
     score.add_argument("--summary-column", metavar="NAME", help="likewise")
-    score.add_argument("--out", type=Path, metavar="FILE", help="write the CSV here, not to stdout")
+    score.add_argument("--out", type=Path, metavar="FILE", help="write here, in the format that the name ends in")
 
     fit = commands.add_parser("fit", help="train a detector's weights, for `score --option weights=PATH`")
     fit.add_argument("detector", choices=["summac-conv", "dae", "factcc-style"])

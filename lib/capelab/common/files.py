@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,11 +14,24 @@ from capelab.common.errors import StudyError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which becomes `path` only if the block ends without an error."""
+    """Yield a scratch path with the same suffix, which becomes `path` only if the block ends without an error.
+
+    A file keeps its permissions. A link, a pipe or a device is written through, and stays what it is.
+    """
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, path.name)
+            with Path(folder, path.name).open("rb") as source, path.open("wb") as target:
+                shutil.copyfileobj(source, target)
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
     try:
+        if path.exists():
+            scratch.touch(0o600)
         yield scratch
+        if path.exists():
+            shutil.copymode(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

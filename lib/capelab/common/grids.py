@@ -6,8 +6,10 @@ import csv
 import gzip
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import dropwhile
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +21,8 @@ CELL_START = r"(\A|[;\t\r\n])"
 
 _FORMULA = re.compile(CELL_START + r"(?=(?:\"|[^\S\t\r\n])*[=+\-@])")
 _NUMBER = re.compile(r"\s*[+-]?[\d.,]+(?:[eE][+-]?\d+)?%?\s*")
+_LONGEST_LINE = 16 * MAX_CHARACTERS  # room for two texts at their limit, with every character escaped
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _HEADER_WITHIN = 30  # rows; a title and notes may stand above the header
 
 
@@ -38,10 +42,19 @@ def open_text(path: Path) -> Iterator[IO[str]]:
         raise StudyError(
             f'{path.name}: the text is not UTF-8. Save it as UTF-8; in Excel, save it as "CSV UTF-8".'
         ) from error
-    except (gzip.BadGzipFile, EOFError) as error:
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise StudyError(f"{path.name} is damaged or cut short: {error}.") from error
     except OSError as error:
         raise StudyError(f"{path}: cannot be read ({error.strerror}).") from error
+
+
+def lines(path: Path) -> Iterator[str]:
+    """A text file's lines. One that is far too long is refused before it fills the memory."""
+    with open_text(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
+            if len(line) == _LONGEST_LINE:
+                raise StudyError(f"{path.name}, line {number} is too long; the limit is {MAX_CHARACTERS:,} per text.")
+            yield line
 
 
 def from_header(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[tuple[int, list[str]]]:
@@ -70,13 +83,24 @@ def _grids(path: Path) -> Iterator[Iterator[list[str]]]:
     """The tables that a file might be: each worksheet of a workbook, or its text under each usual separator."""
     if path.suffix.lower() == ".xlsx":
         return _worksheets(path)
-    return (_delimited(path, separator) for separator in ",;\t|")
+    separators = "\t,;|" if ".tsv" in path.name.lower() else ",;\t|"
+    return (_delimited(path, separator) for separator in separators)
 
 
 def _delimited(path: Path, separator: str) -> Iterator[list[str]]:
-    csv.field_size_limit(max(csv.field_size_limit(), 100 * MAX_CHARACTERS))
-    with open_text(path) as file:
-        yield from csv.reader(file, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
+    if separator == "\t" and _has_a_row_per_line(path):
+        for line in lines(path):
+            cells = line.rstrip("\r\n").split("\t")
+            yield [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
+    else:
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
+        yield from csv.reader(lines(path), delimiter=separator, skipinitialspace=separator != "\t", strict=True)
+
+
+def _has_a_row_per_line(path: Path) -> bool:
+    """Then a quotation mark that opens a cell is text: most programs write tab-separated files without quoting."""
+    filled = dropwhile(lambda line: "\t" not in line, filter(str.strip, lines(path)))
+    return len({line.count("\t") for line in filled}) == 1
 
 
 def _worksheets(path: Path) -> Iterator[Iterator[list[str]]]:

@@ -1,24 +1,24 @@
-"""Users' tables: CSV, TSV, xlsx, JSON Lines or Parquet, read a row at a time. Every cell stays the text that it is."""
+"""Users' tables: CSV, TSV, xlsx, JSON or Parquet, read a row at a time. Every cell stays the text that it is."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from capelab.common.errors import StudyError
-from capelab.common.grids import from_header, open_text
+from capelab.common.grids import from_header, lines, open_text
 from capelab.common.text import MAX_CHARACTERS
 
 USUAL_NAMES = {
-    "document": ("document", "article", "text", "source"),
-    "summary": ("summary", "highlights", "target", "claim"),
+    "document": ("document", "article", "text", "source", "context"),
+    "summary": ("summary", "highlights", "target", "claim", "prediction"),
     "id": ("id",),
     "split": ("split",),
 }
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
+_LARGEST_ARRAY = 200 * MAX_CHARACTERS  # a JSON array is read whole
 
 Row = dict[str, Any]
 
@@ -30,15 +30,22 @@ def find_column(columns: Iterable[str], role: str, given: str | None = None) -> 
     return next((by_name[name] for name in wanted if name in by_name), None)
 
 
-def require_columns(columns: Sequence[str], roles: Mapping[str, str | None], where: str) -> dict[str, str]:
-    """The column of each role. `roles` holds the names that the user gave, if any."""
+def require_columns(
+    columns: Sequence[str], roles: Mapping[str, str | None], where: str, settings: Mapping[str, str]
+) -> dict[str, str]:
+    """The column of each role. `roles` holds the names that the user gave, and `settings` how they can give one."""
+    taken = {find_column(columns, role, given) for role, given in roles.items() if given}
     found = {}
     for role, given in roles.items():
         if (column := find_column(columns, role, given)) is None:
             wanted = repr(given) if given else " or ".join(USUAL_NAMES[role])
             seen = ", ".join(name[:30] for name in columns[:12]) or "none"
             raise StudyError(f"{where} has no {role} column: none is named {wanted}. Its columns: {seen}.")
-        found[role] = column
+        usual = [name for name in columns if name.strip().casefold() in USUAL_NAMES[role] and name not in taken]
+        if len(usual) > 1 and not given:
+            remedy = f"Choose one with {settings[role]}." if role in settings else "Rename all but one."
+            raise StudyError(f"{where}: the {role} could be the column {' or '.join(usual)}. {remedy}")
+        found[role] = usual[0] if usual and not given else column
     if len(set(found.values())) < len(found):
         raise StudyError(f"{where}: one column cannot be both the {' and the '.join(found)}.")
     return found
@@ -51,7 +58,7 @@ def suffix_of(path: Path) -> str:
 class Table:
     """A file that has a column for each role. Opening it checks every row, so a later pass meets no surprise."""
 
-    def __init__(self, path: Path, roles: Mapping[str, str | None]) -> None:
+    def __init__(self, path: Path, roles: Mapping[str, str | None], settings: Mapping[str, str]) -> None:
         if not path.is_file():
             raise StudyError(f"There is no file {path}.")
         if not path.stat().st_size:
@@ -63,17 +70,20 @@ class Table:
         self._wanted = roles
         self._header: list[str] = []
         columns: dict[str, None] = {}
-        for _, row in self._numbered():
+        for _, row in self._read():
             columns |= dict.fromkeys(row)
             self.length += 1
         self.columns = list(columns) or self._header
-        self.roles = require_columns(self.columns, roles, path.name)
+        self.roles = require_columns(self.columns, roles, path.name, settings)
         for _ in self:
             pass
 
     def __iter__(self) -> Iterator[Row]:
-        """The rows. A role's value is always text, and empty where it is missing."""
-        for number, row in self._numbered():
+        return (row for _, row in self.numbered())
+
+    def numbered(self) -> Iterator[tuple[int, Row]]:
+        """The rows, by their places in the file. A role's value is always text, and empty where it is missing."""
+        for number, row in self._read():
             for column in self.roles.values():
                 value, where = row.get(column), f"{self.path.name}, row {number}: {column}"
                 if isinstance(value, list | dict | bytes):
@@ -81,10 +91,10 @@ class Table:
                 row[column] = "" if value is None or value != value else str(value)
                 if len(row[column]) > MAX_CHARACTERS:
                     raise StudyError(f"{where} has {len(row[column]):,} characters; the limit is {MAX_CHARACTERS:,}.")
-            yield row
+            yield number, row
 
-    def _numbered(self) -> Iterator[tuple[int, Row]]:
-        readers = {".parquet": self._parquet} | dict.fromkeys((".jsonl", ".ndjson", ".json"), self._json_lines)
+    def _read(self) -> Iterator[tuple[int, Row]]:
+        readers = {".parquet": self._parquet} | dict.fromkeys((".jsonl", ".ndjson", ".json"), self._json)
         return readers.get(suffix_of(self.path), self._grid)()
 
     def _parquet(self) -> Iterator[tuple[int, Row]]:
@@ -97,24 +107,36 @@ class Table:
         except pyarrow.ArrowException as error:
             raise StudyError(f"{self.path.name} is not a whole Parquet file: {error}") from error
 
-    def _json_lines(self) -> Iterator[tuple[int, Row]]:
+    def _json(self) -> Iterator[tuple[int, Row]]:
+        """An array of objects, or one object per line."""
         with open_text(self.path) as file:
-            for number, line in enumerate(file, 1):
-                if not line.strip():
-                    continue
-                row = None
-                with suppress(ValueError):
-                    row = json.loads(line)
-                if not isinstance(row, dict):
-                    raise StudyError(
-                        f"{self.path.name}, line {number}: JSON Lines has one whole {{...}} object a line."
-                    )
-                yield number, row
+            start = file.read(1000)
+            whole = start + file.read(_LARGEST_ARRAY) if start.lstrip().startswith("[") else None
+        if whole is None:
+            values = (
+                (n, self._parsed(line, f"line {n}")) for n, line in enumerate(lines(self.path), 1) if line.strip()
+            )
+        elif len(whole) > _LARGEST_ARRAY:
+            raise StudyError(f"{self.path.name} is too large to read as one array. Save it as JSON Lines.")
+        else:
+            values = (item for item in enumerate(self._parsed(whole, "the array"), 1))
+        for number, row in values:
+            if not isinstance(row, dict):
+                raise StudyError(f"{self.path.name}, row {number} is not a {{...}} object.")
+            yield number, row
+
+    def _parsed(self, text: str, where: str) -> Any:
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+            expected = "Give an array of {...} objects, or one whole object per line."
+            raise StudyError(f"{self.path.name}, {where}: this is not JSON ({cause}). {expected}") from error
 
     def _grid(self) -> Iterator[tuple[int, Row]]:
         rows = from_header(self.path, self._is_header)
         if next(rows, None) is None:
-            require_columns(self._header, self._wanted, self.path.name)
+            require_columns(self._header, self._wanted, self.path.name, {})
         if twice := [name for name in self._header if name and self._header.count(name) > 1]:
             raise StudyError(f"{self.path.name}: two columns are named {twice[0]}. Rename one.")
         for number, cells in rows:

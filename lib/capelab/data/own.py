@@ -14,6 +14,7 @@ from capelab.common.text import canonical
 
 _SPLITS = {"train": "train", "training": "train", "test": "test"}
 _SPLITS |= dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
+_SETTINGS = {"document": "corpus.document", "summary": "corpus.summary", "id": "corpus.id"}
 
 Names = Mapping[str, str | None]  # the user's names for the document, summary and id columns, where given
 
@@ -25,7 +26,7 @@ def _roles(names: Names) -> dict[str, str | None]:
 
 def read_file(path: Path, names: Names, split: str | None = None) -> pd.DataFrame:
     """Columns id, split, document and summary. The split is missing unless it is given, here or in a column."""
-    table = Table(path, _roles(names))
+    table = Table(path, _roles(names), _SETTINGS)
     id_column, split_column = find_column(table.columns, "id", names["id"]), find_column(table.columns, "split")
     rows = []
     for number, row in enumerate(table, 1):
@@ -67,7 +68,7 @@ def read_hub(name: str, config: str | None, names: Names) -> dict[str, pd.DataFr
         ) from error
     splits = {}
     for split, rows in ((_SPLITS[key], rows) for key, rows in loaded.items() if key in _SPLITS):
-        columns = require_columns(rows.column_names, _roles(names), name)
+        columns = require_columns(rows.column_names, _roles(names), name, _SETTINGS)
         frame = rows.data.table.select([columns["document"], columns["summary"]]).to_pandas(types_mapper=pd.ArrowDtype)
         if not all(map(pd.api.types.is_string_dtype, frame.dtypes)):
             raise StudyError(f"{name}: {columns['document']} and {columns['summary']} must both hold text.")
@@ -81,7 +82,8 @@ def read_hub(name: str, config: str | None, names: Names) -> dict[str, pd.DataFr
 
 def read_predictions(path: Path, ids: pd.Series) -> list[str]:
     """A system's summary for each id, in that order."""
-    table, found = Table(path, {"id": None, "summary": None}), dict[str, str]()
+    table = Table(path, {"id": None, "summary": None}, {})
+    found: dict[str, str] = {}
     for row in table:
         name, summary = row[table.roles["id"]].strip(), canonical(row[table.roles["summary"]]).strip()
         if found.setdefault(name, summary) != summary:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -57,9 +57,17 @@ def has_text(pair: Pair) -> bool:
 
 
 def check_pairs(pairs: Iterable[Pair]) -> list[Pair]:
+    """Pairs of texts, from pairs, from mappings with a `document` and a `summary`, or from a frame of such rows."""
     checked = []
-    for number, pair in enumerate(pairs, 1):
-        if isinstance(pair, str) or len(pair) != 2 or not all(isinstance(text, str) for text in pair):
+    items: Iterable[Any] = pairs.to_dict("records") if hasattr(pairs, "columns") else pairs  # type: ignore[attr-defined]
+    for number, item in enumerate(items, 1):
+        pair: Any = (item.get("document"), item.get("summary")) if isinstance(item, Mapping) else item
+        if (
+            isinstance(pair, str)
+            or not hasattr(pair, "__len__")
+            or len(pair) != 2
+            or not all(isinstance(text, str) for text in pair)
+        ):
             raise StudyError(f"Item {number} is not a (document, summary) pair of texts. Pass a list of such pairs.")
         if (size := max(map(len, pair))) > MAX_CHARACTERS:
             raise StudyError(f"Pair {number} has a text of {size:,} characters; the limit is {MAX_CHARACTERS:,}.")

@@ -19,14 +19,14 @@ _REPAIRS = [
         (r" ?''", '"'),
         (r"` (?=\w)", "'"),
         (r" (?=(?:n't|'s|'re|'ve|'ll|'d|'m)\b)", ""),
-        (r" +(?=[,.;:!?%)\]](?:[\s\"',.]|$))", ""),
+        (r"(?<! ) +(?=[,.;:!?%)\]](?:[\s\"',.]|$))", ""),
         (r"(?<=[(\[]) +|(?<=[$£€]) (?=\d)", ""),
         (r"(?<=\w) - (year|month|week|day) - (?=old\b)", r"-\1-"),
         (r"(?<=\w)\.\.(?!\.)", "."),
     ]
 ]
 _LETTERS = re.compile(r"[^\W\d_]+")
-_SENTENCE_START = re.compile(r"(?:^|[.!?][\"'”’]?\s|\n)[\s\"'“‘(]*(?=\w)")
+_SENTENCE_START = re.compile(r"(?:^|[.!?][\"'”’]?\s|\n)[\s\"'“‘(]*")
 
 
 def tidy(text: str) -> str:
@@ -58,5 +58,6 @@ def recase(summary: str, spellings: dict[str, str]) -> str:
 
     letters = list(_LETTERS.sub(respell, summary))
     for start in (match.end() for match in _SENTENCE_START.finditer(summary)):
-        letters[start] = letters[start].upper()[0]
+        if start < len(letters):
+            letters[start] = letters[start].upper()[0]
     return "".join(letters)

@@ -1,0 +1,169 @@
+"""What `capelab score` takes in and gives out. How files are read is in tests/data/test_reading.py."""
+
+import io
+import json
+import os
+import stat
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from capelab import StudyError, load_detector
+from capelab.cli import main
+from capelab.common.exports import write_rows
+from capelab.common.tables import Table
+from capelab.detectors.tidying import recase, tidy, usual_spellings
+from capelab.models.nli import NLIModel
+
+CASES = Path(__file__).parents[1] / "cases"
+IDS = ["-kX9a_Qw", "@desk_7", "=A1", "-12"]
+posix = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes and file modes")
+
+
+@pytest.fixture
+def score(capsys):
+    def run(name, *options):
+        code = main(["score", name if name == "-" else str(CASES / name), "--detector", "bigrams", *map(str, options)])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "flag", "column", "scores"),
+    [
+        ("source-and-context.csv", "--document-column", "context", ["1.0000", "1.0000"]),
+        ("summary-and-prediction.csv", "--summary-column", "prediction", ["0.0000"]),
+    ],
+)
+def test_with_two_candidate_columns_it_names_the_flag_and_stops(score, name, flag, column, scores):
+    code, out, error = score(name)
+    assert (code, out) == (1, "") and f"or {column}. Choose one with {flag}." in error
+    _, out, error = score(name, flag, column)
+    assert [line.rpartition(",")[2] for line in out.splitlines()[1:]] == scores
+    assert f"the column {column!r}" in error
+
+
+def test_a_quotation_mark_in_a_tab_separated_file_swallows_no_row(score):
+    assert [line[0] for line in score("quote-swallows.tsv")[1].splitlines()] == list("i1234")
+    (row,) = Table(CASES / "quote-start.tsv", {"document": None}, {})
+    assert row["document"] == '"We are open," the mayor said.'
+
+
+@given(st.lists(st.text('a" \t\n,', min_size=1).map("x{}".format), min_size=1, max_size=3))
+def test_a_quoted_tab_separated_file_is_read_as_it_was_written(tmp_path_factory, texts):
+    path = tmp_path_factory.getbasetemp() / "quoted.tsv"
+    pd.DataFrame({"document": texts, "summary": texts[::-1]}).to_csv(path, sep="\t", index=False)
+    assert [row["document"] for row in Table(path, {"document": None, "summary": None}, {})] == texts
+
+
+def test_without_another_column_each_score_has_its_rows_number(score):
+    assert score("blank-row.csv")[1] == "row,score\n2,0.6667\n4,0.5000\n"
+
+
+@pytest.mark.parametrize("name", ["array.json", "kept-ids.csv"])
+def test_standard_input_gives_the_files_result(score, monkeypatch, name):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO((CASES / name).read_bytes())))
+    code, out, _ = score("-")
+    assert (code, out) == score(name)[:2]
+    assert out.splitlines()[1].startswith(
+        {"array.json": "007,north,2024-03-05,4.5,0.8333", "kept-ids.csv": "'-k"}[name]
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("a.jsonl", lambda path: pd.read_json(path, lines=True, dtype=False)),
+        ("a.jsonl.gz", lambda path: pd.read_json(path, lines=True, dtype=False)),
+        ("a.json", lambda path: pd.DataFrame(json.loads(path.read_text()))),
+        ("a.parquet", pd.read_parquet),
+        ("a.xlsx", pd.read_excel),
+    ],
+)
+def test_the_named_format_is_written_with_exact_texts(score, tmp_path, name, read):
+    assert "apostrophe" not in score("kept-ids.csv", "--out", tmp_path / name)[2]
+    table = read(tmp_path / name)
+    assert (list(table["id"]), table["note"][0]) == (IDS, "- first point\n- second point")
+    assert list(table["score"]) == pytest.approx([0.6667] * 4)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize(("name", "separator"), [("a.csv.gz", ","), ("a.tsv", "\t"), ("scores", ",")])
+def test_delimited_output_counts_its_guarded_cells(score, tmp_path, name, separator):
+    assert "\n7 cells got an apostrophe" in score("kept-ids.csv", "--out", tmp_path / name)[2]
+    assert list(pd.read_csv(tmp_path / name, sep=separator)["id"]) == ["'-kX9a_Qw", "'@desk_7", "'=A1", "-12"]
+
+
+def test_a_workbook_holds_text_cells_and_refuses_what_it_would_cut(tmp_path):
+    write_rows(tmp_path / "a.xlsx", ["=a"], [["=1+1"], ["#N/A"], [2**60], ["bell\x07"]])
+    cells = [row[0] for row in openpyxl.load_workbook(tmp_path / "a.xlsx").active]
+    assert [cell.value for cell in cells[:4]] == ["=a", "=1+1", "#N/A", str(2**60)]
+    assert {cell.data_type for cell in cells} == {"s"}
+    with pytest.raises(StudyError, match="The column note has a text too long"):
+        write_rows(tmp_path / "b.xlsx", ["note"], [["a" * 40_000]])
+
+
+def test_a_format_that_cannot_be_written_is_refused(score, tmp_path):
+    assert "a.ods cannot be written" in score("kept-ids.csv", "--out", tmp_path / "a.ods")[2]
+    assert not list(tmp_path.iterdir())
+
+
+@posix
+def test_a_private_file_stays_private_and_a_link_or_a_pipe_is_written_through(score, tmp_path):
+    expected = score("blank-row.csv")[1]
+    private, link, pipe = (tmp_path / name for name in ("private.csv", "link.csv", "pipe"))
+    private.touch(0o600)
+    link.symlink_to(private)
+    for out in (private, link):
+        private.write_text("old")
+        score("blank-row.csv", "--out", out)
+        assert (private.read_text(), stat.S_IMODE(private.stat().st_mode), link.is_symlink()) == (expected, 0o600, True)
+    os.mkfifo(pipe)
+    with ThreadPoolExecutor(1) as pool:
+        read = pool.submit(pipe.read_text)
+        score("blank-row.csv", "--out", pipe)
+        assert (read.result(60), pipe.is_fifo()) == (expected, True)
+
+
+def test_a_stopped_run_resumes_and_leaves_nothing_behind(score, tiny, tmp_path, monkeypatch):
+    calls, infer = [], NLIModel._infer
+
+    def stopping_once(self, pairs):
+        calls.append(pairs)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return infer(self, pairs)
+
+    options = ["--detector", "cover", "--option", f"model={tiny('nli').folder}"]
+    monkeypatch.setattr("capelab.cli.score.CHUNK", 1)
+    expected = score("array.json", *options)[1]
+    monkeypatch.setattr(NLIModel, "_infer", stopping_once)
+    code, _, error = score("array.json", *options, "--out", tmp_path / "a.csv")
+    assert (code, "Run the same command to resume" in error, (tmp_path / "a.csv").exists()) == (130, True, False)
+    assert score("array.json", *options, "--out", tmp_path / "a.csv")[0] == 0
+    assert calls[3:] == [calls[2]]
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.csv": expected}
+
+
+def test_python_takes_mappings_and_frames():
+    rows = json.loads((CASES / "array.json").read_text())
+    detector = load_detector("bigrams")
+    expected = detector.score([(row["document"], row["summary"]) for row in rows]).tolist()
+    assert detector.score(rows).tolist() == detector.score(pd.DataFrame(rows)).tolist() == expected
+    for wrong in ([{"text": "a", "claim": "b"}], [3]):
+        with pytest.raises(StudyError, match=r"Item 1 is not a \(document, summary\) pair"):
+            detector.score(wrong)
+
+
+@pytest.mark.parametrize("gap", [" ", "\n"])
+def test_a_text_of_mostly_white_space_is_tidied(gap):
+    """In quadratic time, this would take hours."""
+    text = f"the ferry{gap * 900_000}- runs ."
+    assert recase(tidy(text), usual_spellings(text)).split() == ["The", "ferry", "-", "runs."]
