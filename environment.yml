@@ -47,3 +47,4 @@ dependencies:
       - ctranslate2==4.9.4
       - krippendorff==0.9.0
       - peft==0.22.0
+      - py3langid==0.4.0

@@ -1,20 +1,22 @@
 """The README and the docs against the recorded results."""
 
 import re
+import shlex
 from importlib.metadata import version
 
 import pandas as pd
 import pytest
 
+from capelab.cli import main
 from capelab.report.claims import readable
 from capelab.report.comparisons import CHOSE_DATA, first_seed
-from capelab.report.exhibit import read_table
+from capelab.report.exhibit import EXHIBITS, read_table
 from capelab.report.headline import agreement, headline_figures
 from capelab.report.names import METRIC_NAMES, row_label
 from capelab.report.views import overview
 from capelab.study.drawing import saved_record
 
-SHOWN = ["entity_precision", "dae_summary", "cover", "rouge1", "bigrams_copied"]
+SHOWN = ["entity_precision", "dae_summary", "cover-v1", "rouge1", "bigrams_copied"]
 
 
 def markdown(table):
@@ -44,6 +46,17 @@ def for_the_readme(table):
     return pd.DataFrame(rows).T
 
 
+def llm_for_the_readme(table):
+    sets = {"ragtruth": "News (RAGTruth)", "tofueval": "Meetings (TofuEval)", "summedits": "Small edits (SummEdits)"}
+    measures = {"false_alarms": "True ones failed", "misses": "False ones passed"}
+    measures |= {"accuracy_at_threshold": "Balanced accuracy", "auc": "ROC-AUC"}
+    ours = table[table["detector"] == "cover"]
+    values = ours.pivot(index="dataset", columns="measure", values="value").loc[list(sets), list(measures)]
+    shown = values.map("{:.0f}%".format).rename(columns=measures)
+    shown.insert(0, "Summaries", ours.groupby("dataset")["rows"].first().map("{:,.0f}".format))
+    return shown.rename(index=sets)
+
+
 def recorded_tables(root):
     def read(name):
         return read_table(root / "figures" / f"{name}.csv")
@@ -56,6 +69,9 @@ def recorded_tables(root):
         "controls": changes(controls[controls["system"] != "cape_dp"]),
         "cnndm": changes(read("cnndm-cpu/cape_table_2")),
         "detectors": overview(read("xsum-cpu/summac_benchmark")).replace("", "none"),
+        "llm": EXHIBITS["llm_benchmark"].view(read("xsum-cpu/llm_benchmark")),
+        "llm_questions": EXHIBITS["llm_contrasts"].view(read("xsum-cpu/llm_contrasts")),
+        "readme_llm": llm_for_the_readme(read("xsum-cpu/llm_benchmark")),
         "readme": for_the_readme(read("xsum-cpu/cape_table_2")),
     }
     return {name: markdown(table) for name, table in tables.items()}
@@ -69,7 +85,9 @@ def readme(root):
 def test_the_docs_have_the_recorded_tables(root, readme):
     results = (root / "docs" / "results.md").read_text(encoding="utf-8")
     for name, table in recorded_tables(root).items():
-        assert f"\n{table}\n\n" in (readme if name == "readme" else results), f"The docs should have:\n\n{table}"
+        assert f"\n{table}\n\n" in (readme if name.startswith("readme") else results), (
+            f"The docs should have:\n\n{table}"
+        )
 
 
 def test_the_readme_counts_the_recorded_verdicts(root, readme):
@@ -113,3 +131,11 @@ def test_every_link_leads_somewhere(root):
             if not target.exists() or (anchor and anchor not in anchors):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+@pytest.mark.xdist_group("deberta")
+def test_the_readmes_score_example_shows_its_real_output(readme, capsys):
+    command, shown = re.search(r"\$ ./run_all.sh (score .*?)\n(score,.*?)```", readme, re.DOTALL).groups()
+    assert main(shlex.split(command.replace("\\\n", ""))) == 0
+    printed = "".join(capsys.readouterr())
+    assert re.sub(r"(0\.\d\d)\d\d", r"\1", printed) == re.sub(r"(0\.\d\d)\d\d", r"\1", shown)

@@ -189,7 +189,8 @@ def write_rows(path, rows, length):
 
 
 def score(rows, length):
-    from capelab.cli.score import Request, score_file, score_pair
+    from capelab.cli.judging import Request
+    from capelab.cli.score import score_file, score_pair
 
     with tempfile.TemporaryDirectory() as folder:
         source, out, request = Path(folder, "in.csv"), Path(folder, "out.csv"), Request("cover-fast")

@@ -41,10 +41,10 @@ def test_redrawing_gives_every_committed_figure_and_table_with_no_model_corpus_o
 
 def test_with_the_labels_the_tables_need_no_aggregate(root, real_data, tmp_path):
     results = shutil.copytree(root / "data" / "results" / "xsum-cpu", tmp_path / "results")
-    for name in ("summaries.jsonl", "detector_figures.csv", "detector_sets.csv", "ratings_metrics.csv"):
+    for name in ("summaries.jsonl", "detector_figures.csv", "detector_llm_figures.csv", "ratings_metrics.csv"):
         (results / f"{name}.gz").unlink()
     assert main(["redraw", "--profile", str(tmp_path), "--data", str(real_data)]) == 0
-    for name in ("summac_benchmark", "summac_contrasts", "summac_statistics", "ratings_metrics"):
+    for name in ("summac_benchmark", "summac_contrasts", "llm_benchmark", "ratings_metrics"):
         tables = (pd.read_csv(folder / f"{name}.csv") for folder in (root / "figures/xsum-cpu", tmp_path / "figures"))
         pd.testing.assert_frame_equal(*tables, rtol=0, atol=2e-4)
 
@@ -54,6 +54,11 @@ def test_scores_of_an_earlier_version_of_a_detector_are_marked(root, monkeypatch
     exhibit = EXHIBITS["summac_sample"]
     table = exhibit.make(drawing.saved_record(root / "data" / "results" / "xsum-cpu", "07"))
     assert {"Bigram overlap (an earlier version)", "Entity overlap"} <= set(exhibit.view(table).index)
+
+
+def test_summaries_scores_by_an_earlier_version_get_a_name_of_their_own(root):
+    columns = drawing.saved_record(root / "tests" / "released" / "results-retrained", "03").table("summaries").columns
+    assert "cover-v1" in columns and "cover" not in columns
 
 
 @pytest.mark.parametrize("name", ["fast", "smoke"])

@@ -22,6 +22,7 @@ from capelab.study import records
 from capelab.study.settings import Experiment, Part
 
 with_everything = pytest.mark.xdist_group("everything")  # one worker runs it, once
+PARTS = [part for part in get_args(Part) if not part.startswith("llm")]  # those need a data folder
 EVERYTHING = [
     "detectors.dae=shipped",  # the one real model: a tiny DAE passes every arc, and so cannot choose pairs
     "model.base_pairs=4",
@@ -29,7 +30,7 @@ EVERYTHING = [
     f"cape.variants=pp,dp,dd,pd,token,ss,token_d cape.experiments={','.join(get_args(Experiment))}",
     "cape.seeds=1 cape.seeded=pp cape.editor_pairs=4 cape.precision_thresholds=0.5 cape.dae_thresholds=1",
     "metrics.test=cover metrics.sampled=bertscore metrics.costly_rows=2 corpus.predictions=mine.csv",
-    f"benchmark.parts={','.join(get_args(Part))} benchmark.costly_rows=4 benchmark.costly_validation_rows=2",
+    f"benchmark.parts={','.join(PARTS)} benchmark.costly_rows=4 benchmark.costly_validation_rows=2",
     "benchmark.timed_rows=1 ratings.articles=4 ratings.raters=2",
 ]
 SETTINGS = " ".join(EVERYTHING)
@@ -62,7 +63,7 @@ def test_every_notebook_variant_and_part_runs(everything, tiny):
     assert re.findall(r"^(0\d)  ", result.stdout, re.MULTILINE) == [notebook.number for notebook in NOTEBOOKS]
     assert not re.search(r"\bnan\b", result.stdout)
     assert set(records.read(results, "summaries")["system"]) == set(SYSTEM_NAMES)
-    assert set(records.read(results, "detector_runs")["part"]) == set(get_args(Part)) - {"timing"}
+    assert set(records.read(results, "detector_runs")["part"]) == set(PARTS) - {"timing"}
     expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(1, 6)}
     assert expected | {"summac_speed.png", "seeds.csv"} <= {path.name for path in figures.iterdir()}
     assert tiny("t5").fingerprint in records.read_manifest(results)["stages"]["03_alpha_sweep"]["models"].values()

@@ -46,7 +46,7 @@ def test_with_two_candidate_columns_it_names_the_flag_and_stops(score, name, fla
     code, out, error = score(name)
     assert (code, out) == (1, "") and f"or {column}. Choose one with {flag}." in error
     _, out, error = score(name, flag, column)
-    assert [line.rpartition(",")[2] for line in out.splitlines()[1:]] == scores
+    assert list(pd.read_csv(io.StringIO(out), dtype=str)["score"]) == scores
     assert f"the column {column!r}" in error
 
 
@@ -64,7 +64,11 @@ def test_a_quoted_tab_separated_file_is_read_as_it_was_written(tmp_path_factory,
 
 
 def test_without_another_column_each_score_has_its_rows_number(score):
-    assert score("blank-row.csv")[1] == "row,score\n2,0.6667\n4,0.5000\n"
+    assert [line.split(",")[:2] for line in score("blank-row.csv")[1].splitlines()] == [
+        ["row", "score"],
+        ["2", "0.6667"],
+        ["4", "0.5000"],
+    ]
 
 
 @pytest.mark.parametrize("name", ["array.json", "kept-ids.csv"])
@@ -142,7 +146,7 @@ def test_a_stopped_run_resumes_and_leaves_nothing_behind(score, tiny, tmp_path, 
         return infer(self, pairs)
 
     options = ["--detector", "cover", "--option", f"model={tiny('nli').folder}"]
-    monkeypatch.setattr("capelab.cli.score.CHUNK", 1)
+    monkeypatch.setattr("capelab.cli.judging.CHUNK", 1)
     expected = score("array.json", *options)[1]
     monkeypatch.setattr(NLIModel, "_infer", stopping_once)
     code, _, error = score("array.json", *options, "--out", tmp_path / "a.csv")

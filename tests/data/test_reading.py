@@ -24,6 +24,10 @@ SAVED = {
 }
 
 
+def up_to_the_score(table):
+    return re.sub(r"(?m),(verdict|unknown),.*$", "", table)
+
+
 @pytest.fixture
 def score(tmp_path, capsys):
     def run(content, *options, name="rows.csv"):
@@ -31,7 +35,7 @@ def score(tmp_path, capsys):
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         code = main(["score", str(tmp_path / name), "--detector", "bigrams", *map(str, options)])
         out, error = capsys.readouterr()
-        return code, out, re.sub(r"\AScoring the column .*\n", "", error)
+        return code, up_to_the_score(out), re.sub(r"(?m)^(Scoring the|.*no threshold|\d+ summar).*\n", "", error)
 
     return run
 
@@ -88,24 +92,24 @@ def test_a_bad_file_gets_one_line_and_no_output(score, name, content, message):
 
 
 def test_order_and_other_columns_are_kept_as_text_and_empty_rows_are_counted(score, monkeypatch):
-    monkeypatch.setattr("capelab.cli.score.CHUNK", 2)
+    monkeypatch.setattr("capelab.cli.judging.CHUNK", 2)
     _, out, error = score("note,text,claim,score\n=1+1,a b,a b,-3\nx,a b,,4\n@y,a b,b a,5\n")
     assert out == "note,score_input,score\n'=1+1,-3,1.0000\nx,4,\n'@y,5,0.0000\n"
-    assert error.startswith("1 of 3 rows have no score")
+    assert error.startswith("1 of 3 rows have no verdict from bigrams: nothing to judge.")
 
 
 def test_out_never_replaces_the_input_and_a_failure_keeps_the_old_file(score, tmp_path):
     assert score(CLEAN, "--out", tmp_path / "rows.csv")[0] == 1
     assert score(None, "--out", tmp_path / "out.csv") == (0, "", "")
     assert score("nonsense", "--out", tmp_path / "out.csv")[0] == 1
-    assert (tmp_path / "out.csv").read_text() == SCORED
+    assert up_to_the_score((tmp_path / "out.csv").read_text()) == SCORED
 
 
 def test_one_pair_from_flags_with_evidence(capsys):
     flags = ["--document", example.ARTICLE, "--summary", "The firm is based in Leeds.", "--evidence"]
     assert main(["score", *flags, "--detector", "cover-fast"]) == 0
     (row,) = csv.DictReader(io.StringIO(capsys.readouterr().out))
-    assert float(row["score"]) > 0.7
+    assert row["verdict"] == "consistent"
     assert "The contract has gone to Holt Engineering" in row["evidence"]
 
 

@@ -5,7 +5,6 @@ import pytest
 
 from capelab import StudyError, load_detector
 from capelab.data import example
-from capelab.detectors.cover import Cover
 from capelab.detectors.dae import JudgedArc, Verdict
 from capelab.detectors.evidence import read_article
 from capelab.detectors.fitted import SHIPPED
@@ -55,11 +54,11 @@ def test_granularities():
     assert blocks(text, "document") == [text]
 
 
-def test_summac_reports_the_cut_that_cover_does_not_make():
+def test_summac_reports_that_it_cuts_a_long_document():
     claim = "A temporary ferry will run every morning."
     pair = [("The council met again today. " * 3000 + claim, claim)]
-    summac, cover = SummaCZS(Literal(), Blocks(), "E"), Cover(Literal(), overlap=False)
-    assert [(d.score(pair)[0], d.truncated(pair)[0]) for d in (summac, cover)] == [(0.1, True), (0.9, False)]
+    summac = SummaCZS(Literal(), Blocks(), "E")
+    assert (summac.score(pair)[0], summac.truncated(pair)[0]) == (0.1, True)
 
 
 def test_conv_is_the_logistic_of_the_histogram_and_survives_a_file(tmp_path):
@@ -77,15 +76,9 @@ def test_conv_refuses_weights_that_were_not_fitted_for_it(tmp_path):
         load_detector("summac-conv", weights=SHIPPED / "dae.json")
 
 
-def test_cover_gathers_a_claims_sources_in_the_articles_order():
+def test_retrieval_gathers_a_claims_sources_in_the_articles_order():
     evidence = read_article(example.ARTICLE).evidence("Holt Engineering needs six weeks.", 3)
     assert [sentence.split()[1] for sentence in evidence] == ["leader", "contract"]
-
-
-def test_covers_score_by_hand():
-    # Entailment 0.1 softens to 0.25. Two of three content words, and one of three bigrams, are in the article.
-    score = Cover(Literal()).score([("The ferry runs daily.", "The ferry sinks daily.")])
-    assert score == pytest.approx([(2 * 0.25 + 2 * 2 / 3 + 1 / 3) / 5])
 
 
 def test_tokenised_lower_case_text_reads_as_prose():

@@ -94,8 +94,11 @@ def shows(browser):
 
 def test_the_slider_and_the_paste_box_answer(tiny, tmp_path, lab, browser, shows):
     code = f"""import pandas as pd, capelab, capelab.report.widgets as widgets
-summaries = pd.DataFrame([["a at 0", "a at 1"], ["b at 0", "b at 1"]], ["a", "b"], [0.0, 1.0])
-display(widgets.alpha_slider(summaries, lambda name: {MARKUP!r}))
+from capelab.common.memo import forgetful
+from capelab.metrics.measures import Measures
+swept = pd.DataFrame([(name, alpha, f"{{name}} at {{alpha}}") for name in "ab" for alpha in (0, 1)])
+swept = swept.set_axis(["id", "alpha", "summary"], axis=1).assign(document={MARKUP!r}, entity_precision=1)
+display(widgets.alpha_slider(swept, Measures("en_core_web_sm", "words", forgetful)))
 cover = capelab.load_detector("cover", model={str(tiny("nli").folder)!r})
 widgets.paste_box(cover, "The ferry runs daily. Tickets are free.", "")"""
     write_notebook(tmp_path, code)
@@ -109,13 +112,12 @@ widgets.paste_box(cover, "The ferry runs daily. Tickets are free.", "")"""
     pytest.importorskip("selenium.webdriver").ActionChains(browser).drag_and_drop_by_offset(handle, 200, 0).perform()
     shows("b at 1")
 
-    shows("Score")
-    button = browser.find_element("xpath", "//button[.='Score']")
+    button = browser.find_element("xpath", "//button[.='Judge']")
     button.click()
-    shows("Both the article and the summary need some text.")
-    browser.find_elements("css selector", ".widget-textarea textarea")[1].send_keys("Tickets are <b>free</b> now.")
+    shows("unknown: nothing to judge")
+    browser.find_elements("css selector", ".widget-textarea textarea")[1].send_keys("Tickets are <big>free</big> now.")
     button.click()
-    shows("Tickets are <b>free</b> now.")
+    shows("Tickets are <big>free</big> now.")
     shows("Tickets are free.")
     assert browser.execute_script("return window.ran") is None
     browser.save_screenshot(tmp_path / "widgets.png")

@@ -13,6 +13,8 @@ from typing import NoReturn
 
 from capelab.common.errors import StudyError
 
+_FILE = "CSV, TSV, xlsx, JSON or Parquet; - for standard input"
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -49,21 +51,23 @@ def _parser() -> argparse.ArgumentParser:
     merge.add_argument("--alpha", type=float, required=True, help="the weight of the contrast; the paper uses 0.2 to 1")
     merge.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
 
-    score = commands.add_parser("score", help="score summaries for consistency; higher means more consistent")
-    score.add_argument(
-        "file", type=Path, nargs="?", metavar="FILE", help="CSV, TSV, xlsx, JSON or Parquet; - for stdin"
-    )
+    score = commands.add_parser("score", help="say whether each summary is consistent with its document, and why not")
+    score.add_argument("file", type=Path, nargs="?", metavar="FILE", help=_FILE)
     score.add_argument("--document", metavar="TEXT", help="with --summary: one pair, in place of a file")
     score.add_argument("--summary", metavar="TEXT")
-    score.add_argument("--detector", default="cover", metavar="NAME", help="cover (default), cover-fast, dae, ...")
-    score.add_argument("--option", action="append", default=[], metavar="KEY=VALUE", help="an option of the detector")
+    _add_detector_options(score)
+    score.add_argument("--threshold", type=float, metavar="T", help="a score above it passes (cover's own is 0.5)")
+    score.add_argument("--strict", action="store_true", help="exit with status 3 unless every row is consistent")
     score.add_argument("--evidence", action="store_true", help="add each sentence's score and evidence, as JSON")
-    score.add_argument("--document-column", metavar="NAME", help="if it has none of the usual names, or several")
-    score.add_argument("--summary-column", metavar="NAME", help="likewise")
-    score.add_argument("--out", type=Path, metavar="FILE", help="write here, in the format that the name ends in")
+    score.add_argument("--out", type=Path, metavar="FILE", help="write here, in the name's format; .html is a report")
+
+    calibrate = commands.add_parser("calibrate", help="fit a threshold to your own labelled rows, and test it")
+    calibrate.add_argument("file", type=Path, metavar="FILE", help=_FILE)
+    _add_detector_options(calibrate)
+    calibrate.add_argument("--label-column", metavar="NAME", help="likewise; 1 or yes in it means consistent")
 
     fit = commands.add_parser("fit", help="train a detector's weights, for `score --option weights=PATH`")
-    fit.add_argument("detector", choices=["summac-conv", "dae", "factcc-style"])
+    fit.add_argument("detector", choices=["cover", "cover-fast", "summac-conv", "dae", "factcc-style"])
     _add_profile_options(fit, "xsum-cpu")
     fit.add_argument("--out", type=Path, required=True, metavar="PATH", help="a new file, or folder for a whole model")
     return parser
@@ -76,6 +80,13 @@ def _add_profile_options(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a profile setting")
 
 
+def _add_detector_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--detector", default="cover", metavar="NAME", help="cover (default), cover-fast, dae, ...")
+    parser.add_argument("--option", action="append", default=[], metavar="KEY=VALUE", help="an option of the detector")
+    parser.add_argument("--document-column", metavar="NAME", help="if it has none of the usual names, or several")
+    parser.add_argument("--summary-column", metavar="NAME", help="likewise")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options, rest = parser.parse_known_args(arguments)
@@ -83,7 +94,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     options.rest = rest
     try:
-        import_module(f"capelab.cli.{options.command}").main(options)
+        return import_module(f"capelab.cli.{options.command}").main(options) or 0
     except BrokenPipeError:  # the reader, such as `head`, has all it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -93,4 +104,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\ncapelab: stopped.", file=sys.stderr)
         return 130
-    return 0

@@ -14,7 +14,7 @@ from capelab.common.errors import StudyError
 from capelab.data.labelled import load_labelled
 from capelab.report.rating_exhibits import published_ratings
 from capelab.study import drawing, records
-from capelab.study.detectors import benchmark_on_labels
+from capelab.study.detectors import benchmark_on_labels, llm_benchmark
 
 
 def main(options: argparse.Namespace) -> None:
@@ -25,7 +25,7 @@ def main(options: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             if labelled is not None:
                 results = shutil.copytree(results, Path(scratch, name))
-                _aggregate_again(results, labelled)
+                _aggregate_again(results, labelled, options.data)
             drawn = drawing.redraw(results, figures)
         print(f"{name}: {len(drawn)} figures and tables in {figures}", flush=True)
 
@@ -42,16 +42,20 @@ def _folders(profile: str | None) -> list[tuple[str, Path, Path]]:
     return [(folder.name, folder / "results", folder / "figures")]
 
 
-def _aggregate_again(results: Path, labelled: pd.DataFrame) -> None:
+def _aggregate_again(results: Path, labelled: pd.DataFrame, data: Path) -> None:
     """Work out afresh, from the per-example scores, whatever needs people's labels."""
     tables: dict[str, pd.DataFrame] = {}
     settings = drawing.saved_settings(results).get("07")
     scores = records.read(results, "detectors")
     if scores is not None and settings and settings.benchmark.data == "human":
-        tests = records.read(results, "detector_tests")
-        compared = [] if tests is None else dict.fromkeys(zip(tests["first"], tests["second"], strict=True))
-        tables |= benchmark_on_labels(settings, labelled).aggregate(scores, compared)
+        tables |= benchmark_on_labels(settings, labelled).aggregate(scores, _compared(results, "detector_tests"))
+        tables |= llm_benchmark(settings, data).aggregate(scores, _compared(results, "detector_llm_tests"))
     if (rated := records.read(results, "rated_scores")) is not None:
         tables |= published_ratings(labelled, rated)
     for name, table in tables.items():
         records.write(results, name, table)
+
+
+def _compared(results: Path, name: str) -> list[tuple[str, str]]:
+    tests = records.read(results, name)
+    return [] if tests is None else list(dict.fromkeys(zip(tests["first"], tests["second"], strict=True)))

@@ -1,4 +1,4 @@
-"""`capelab score`: rows with a document and a summary in, the other columns and a score out."""
+"""`capelab score`: rows with a document and a summary in; the other columns, a score and a verdict out."""
 
 from __future__ import annotations
 
@@ -8,34 +8,23 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from capelab.cli.judging import FLAGS, Item, Request, as_file, judged
 from capelab.common.errors import StudyError
 from capelab.common.exports import check_format, write_delimited, write_rows
 from capelab.common.files import replacing
-from capelab.common.progress import bar
 from capelab.common.tables import Table
 from capelab.detectors.base import Detector, Pair
-from capelab.detectors.registry import build_detector
-from capelab.models.memory import reuse_freed_memory
-from capelab.study.cache import Cache
+from capelab.detectors.judgement import COLUMNS, CONSISTENT, UNKNOWN, Judgement, tally
+from capelab.report.verdicts import Report, name_of
 
-CHUNK = 128  # rows in memory at once
-_FLAGS = {"document": "--document-column", "summary": "--summary-column"}
+NOT_ALL_CONSISTENT = 3  # the exit status of --strict
 
-Item = tuple[Pair, Sequence[Any]]  # a pair, and the cells that stand before its score
-
-
-@dataclass(frozen=True)
-class Request:
-    detector: str
-    options: Sequence[str] = ()  # each is key=value
-    evidence: bool = False
+Results = Iterator[tuple[Item, Judgement, list[Any]]]  # the last is the cell that --evidence adds, if any
 
 
 class _Score(float):
@@ -45,22 +34,27 @@ class _Score(float):
         return f"{self:.4f}"
 
 
-def main(options: argparse.Namespace) -> None:
-    request = Request(options.detector, options.option, options.evidence)
+def main(options: argparse.Namespace) -> int:
+    request = Request(options.detector, options.option, options.evidence, options.threshold, options.strict)
     pair = (options.document, options.summary)
     if options.file and pair == (None, None):
-        with _as_file(options.file) as path:
-            score_file(path, options.document_column, options.summary_column, request, options.out)
+        with as_file(options.file) as path:
+            verdicts = score_file(path, options.document_column, options.summary_column, request, options.out)
     elif not options.file and None not in pair:
-        score_pair(pair, request, options.out)
+        verdicts = score_pair(pair, request, options.out)
     else:
         raise StudyError("Give either a FILE, or both --document and --summary.")
+    print(tally(verdicts), file=sys.stderr)
+    all_pass = 0 < verdicts[CONSISTENT] == verdicts.total()  # a gate that is given no row must not open
+    return NOT_ALL_CONSISTENT if options.strict and not all_pass else 0
 
 
-def score_file(path: Path, document: str | None, summary: str | None, request: Request, out: Path | None) -> None:
+def score_file(
+    path: Path, document: str | None, summary: str | None, request: Request, out: Path | None
+) -> Counter[str]:
     if out and out.exists() and path.exists() and out.samefile(path):
         raise StudyError(f"--out would replace the input, {path}. Choose another name.")
-    table = Table(path, {"document": document, "summary": summary}, _FLAGS)
+    table = Table(path, {"document": document, "summary": summary}, FLAGS)
     document, summary = table.roles["document"], table.roles["summary"]
     print(f"Scoring the column {summary!r} against the column {document!r}.", file=sys.stderr)
     others = [column for column in table.columns if column not in (document, summary)]
@@ -69,77 +63,71 @@ def score_file(path: Path, document: str | None, summary: str | None, request: R
         ((row[document], row[summary]), [row.get(column) for column in others] or [number])
         for number, row in table.numbered()
     )
-    _write(items, table.length, others or ["row"], request, out)
+    return _score(items, table.length, others or ["row"], request, out)
 
 
-def score_pair(pair: Pair, request: Request, out: Path | None) -> None:
-    _write([(pair, [])], 1, [], request, out)
+def score_pair(pair: Pair, request: Request, out: Path | None) -> Counter[str]:
+    return _score([(pair, [])], 1, [], request, out)
 
 
-@contextmanager
-def _as_file(path: Path) -> Iterator[Path]:
-    """Standard input is read twice like any file, so it is saved first. It holds JSON if it starts like JSON."""
-    if str(path) != "-":
-        yield path
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        start = sys.stdin.buffer.read(64)
-        is_json = start.removeprefix(b"\xef\xbb\xbf").lstrip()[:1] in (b"{", b"[")
-        saved = Path(folder, "stdin.json" if is_json else "stdin.csv")
-        with saved.open("wb") as file:
-            file.write(start)
-            shutil.copyfileobj(sys.stdin.buffer, file)
-        yield saved
-
-
-def _write(items: Iterable[Item], total: int, others: list[str], request: Request, out: Path | None) -> None:
-    if malformed := [option for option in request.options if "=" not in option]:
-        raise StudyError(f"An option is written key=value, not {malformed[0]!r}.")
+def _score(items: Iterable[Item], total: int, others: list[str], request: Request, out: Path | None) -> Counter[str]:
+    """Write the output, and return how many rows have each verdict."""
+    as_page = out is not None and out.suffix.lower() in (".html", ".htm")
     if out and out.is_dir():
         raise StudyError(f"--out names a file, but {out} is a folder.")
-    if out:
+    if out and not as_page:
         check_format(out, total)
-    added = ["score", "evidence"] if request.evidence else ["score"]
-    columns = [*_make_room(others, added), *added]
-    counts: Counter[str] = Counter()
+    verdicts: Counter[str] = Counter()
+    notes: Counter[str] = Counter()
     with _working_folder(out) as folder:
-        options = dict(option.split("=", 1) for option in request.options)
-        detector = build_detector(request.detector, options, Cache(folder).map)
-        if request.evidence:
-            detector.evidence([])  # one that gives none refuses before anything is written
-        reuse_freed_memory()
-        rows = _scored(detector, iter(items), total, request.evidence, counts)
-        if out:
-            guarded = write_rows(folder / f"unfinished-{out.name}", columns, rows)
-            with replacing(out) as scratch:
-                shutil.copyfile(folder / f"unfinished-{out.name}", scratch)
+        detector = request.build(folder)
+        results = _results(detector, items, total, request, verdicts, notes)
+        if out and as_page:
+            named = [(judgement, name_of(dict(zip(others, item[1], strict=True)))) for item, judgement, _ in results]
+            threshold = detector.checked_threshold(request.threshold)
+            Report([each for each, _ in named], request.detector, threshold, [name for _, name in named]).save_html(out)
         else:
-            if reconfigure := getattr(sys.stdout, "reconfigure", None):
-                reconfigure(encoding="utf-8", errors="backslashreplace", newline="", line_buffering=True)
-            guarded = write_delimited(sys.stdout, columns, rows)
-    notes = {
-        f"of {total} rows have no score: {request.detector} found nothing to judge.": counts["unscored"],
-        f"of {total} rows were too long for {request.detector}, which read only a part.": counts["cut"],
-        "cells got an apostrophe, so that no spreadsheet runs them. For exact text, write .jsonl or .xlsx.": guarded,
-    }
-    for note, count in notes.items():
-        if count:
-            print(count, note, file=sys.stderr)
+            added = [*COLUMNS, "evidence"] if request.evidence else list(COLUMNS)
+            guarded = _write_table([*_make_room(others, added), *added], _rows(results), out, folder)
+            notes[
+                "cells got an apostrophe, so that no spreadsheet runs them. For exact text, write .jsonl or .xlsx."
+            ] = guarded
+    for note, count in (+notes).items():
+        print(count, note, file=sys.stderr)
+    return verdicts
 
 
-def _scored(
-    detector: Detector, items: Iterator[Item], total: int, evidence: bool, counts: Counter[str]
-) -> Iterator[list[Any]]:
-    with bar("scoring", total, "rows") as progress:
-        while chunk := list(islice(items, CHUNK)):
-            pairs = [pair for pair, _ in chunk]
-            scores = [None if math.isnan(score) else _Score(round(score, 4)) for score in detector.score(pairs)]
-            added = zip(scores, detector.evidence(pairs), strict=True) if evidence else zip(scores)
-            for (_, cells), more in zip(chunk, added, strict=True):
-                yield [*cells, *more]
-            counts["unscored"] += scores.count(None)
-            counts["cut"] += int(detector.truncated(pairs).sum())
-            progress.update(len(chunk))
+def _results(
+    detector: Detector, items: Iterable[Item], total: int, request: Request, verdicts: Counter[str], notes: Counter[str]
+) -> Results:
+    for chunk in judged(detector, items, total, request.threshold):
+        pairs = [pair for (pair, _), _ in chunk]
+        evidence = [[found] for found in detector.evidence(pairs)] if request.evidence else [[] for _ in pairs]
+        cut = int(detector.truncated(pairs).sum())
+        notes[f"of {total} rows were too long for {request.detector}, which read only a part."] += cut
+        for (item, judgement), more in zip(chunk, evidence, strict=True):
+            verdicts[judgement.verdict] += 1
+            if judgement.verdict == UNKNOWN:
+                notes[f"of {total} rows have no verdict from {request.detector}: {judgement.reason}."] += 1
+            yield item, judgement, more
+
+
+def _rows(results: Results) -> Iterator[list[Any]]:
+    for (_, cells), judgement, more in results:
+        score = None if math.isnan(judgement.score) else _Score(round(judgement.score, 4))
+        yield [*cells, *(judgement.row() | {"score": score}).values(), *more]
+
+
+def _write_table(columns: list[str], rows: Iterator[list[Any]], out: Path | None, folder: Path) -> int:
+    """Return the number of cells that were guarded against a spreadsheet."""
+    if out is None:
+        if reconfigure := getattr(sys.stdout, "reconfigure", None):
+            reconfigure(encoding="utf-8", errors="backslashreplace", newline="", line_buffering=True)
+        return write_delimited(sys.stdout, columns, rows)
+    guarded = write_rows(folder / f"unfinished-{out.name}", columns, rows)
+    with replacing(out) as scratch:
+        shutil.copyfile(folder / f"unfinished-{out.name}", scratch)
+    return guarded
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from capelab.common.tables import suffix_of
 
 Rows = Iterable[Sequence[Any]]
 
-_OTHER_FORMATS = (".xls", ".xlsm", ".ods", ".html", ".htm", ".xml", ".pdf", ".feather", ".zip", ".bz2", ".xz", ".zst")
+_OTHER_FORMATS = (".xls", ".xlsm", ".ods", ".html", ".xml", ".pdf", ".feather", ".zip", ".bz2", ".xz", ".zst")
 _XLSX_CELL = 32_767
 _XLSX_ROWS = 1_048_575
 # What XML cannot hold, and what a spreadsheet would take for the escape of such a character.
@@ -29,7 +29,7 @@ def check_format(path: Path, rows: int) -> None:
     suffix = suffix_of(path)
     if suffix in _OTHER_FORMATS or (path.suffix.lower() == ".gz" and suffix in (".xlsx", ".parquet")):
         raise StudyError(
-            f"{path.name} cannot be written. End its name in .csv, .tsv, .jsonl, .json, .xlsx or .parquet."
+            f"{path.name} cannot be written. End its name in .csv, .tsv, .jsonl, .json, .xlsx, .parquet or .html."
         )
     if suffix == ".xlsx" and rows > _XLSX_ROWS:
         raise StudyError(f"A worksheet holds at most {_XLSX_ROWS:,} rows. Write .csv or .parquet.")

@@ -14,6 +14,7 @@ from capelab.common.text import MAX_CHARACTERS
 USUAL_NAMES = {
     "document": ("document", "article", "text", "source", "context"),
     "summary": ("summary", "highlights", "target", "claim", "prediction"),
+    "label": ("label", "consistent", "is_consistent", "faithful"),
     "id": ("id",),
     "split": ("split",),
 }

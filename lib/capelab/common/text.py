@@ -19,6 +19,7 @@ MAX_CHARACTERS = 1_000_000  # in one document or summary; also spaCy's own limit
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 # A line break inside a sentence: no closing punctuation before it, and a small letter after it.
 _WRAPPED_LINE = re.compile(r"(?<=[^\s.!?\"'”’])[ \t]*\r?\n[ \t]*(?=[a-z])")
+_ENDLESS_WORD = re.compile(r"\S{300,}(?=\S)")  # spaCy takes quadratic time over a long run of punctuation
 _TRAILING_OPENER = re.compile(r"\s(?:[\"'“‘`(\[]+)$")
 
 
@@ -72,7 +73,7 @@ def sentences(text: str) -> tuple[str, ...]:
     """Split at sentence-final punctuation and at line breaks, except those that only wrap a sentence."""
     found: list[str] = []
     for line in _WRAPPED_LINE.sub(" ", text).splitlines():
-        doc = _sentencizer()(line)
+        doc = _sentencizer()(_ENDLESS_WORD.sub(lambda run: "x" * len(run[0]), line))
         start = 0
         for span in doc.sents:
             end = span.end_char

@@ -49,11 +49,6 @@ def same_article(rows: pd.DataFrame) -> pd.Series:
     return rows["doc_id"].astype(str).groupby(connected_components(links, directed=False)[1][by_id]).transform("min")
 
 
-def development(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows whose `article` is in no test split: the only ones that a detector's design may be tuned on."""
-    return rows[~rows["article"].isin(rows.loc[rows["split"] == "test", "article"])]
-
-
 def is_held_out(articles: pd.Series) -> pd.Series:
     """The fixed 40% of articles that DAE never trains on, whatever the seed."""
     return articles.map(lambda name: int(hashlib.sha256(f"dae:{name}".encode()).hexdigest(), 16) % 10 >= 6)

@@ -12,6 +12,8 @@ from capelab.common.errors import StudyError
 # Each corpus's names for the document and the summary.
 SAMPLES = {"xsum": ("document", "summary"), "cnndm": ("article", "highlights")}
 BENCHMARK = ("cogensumm", "xsumfaith", "polytope", "factcc", "summeval", "frank")
+LLM_BENCHMARK = ("ragtruth", "tofueval", "summedits")  # summaries that large language models wrote or edited
+FOR_TRAINING = ("ragtruth-qa", "ragtruth-data", "defacto")  # in no benchmark; their one split is `train`
 
 
 def needs_data_folder(what: str, folder: Path | None) -> Path:

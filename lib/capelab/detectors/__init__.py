@@ -4,7 +4,8 @@ from capelab.detectors.base import as_pairs
 from capelab.detectors.benchmark import Run
 from capelab.detectors.dae_training import dae_quality
 from capelab.detectors.evaluation import fit_threshold
-from capelab.detectors.evidence import read_article, terms
+from capelab.detectors.evidence import terms
+from capelab.detectors.source import read_source, telling_terms
 from capelab.detectors.summac import Blocks, SummaCConv, SummaCZS, blocks, histogram
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "dae_quality",
     "fit_threshold",
     "histogram",
-    "read_article",
+    "read_source",
+    "telling_terms",
     "terms",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -9,7 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from capelab.common.errors import StudyError
+from capelab.common.language import is_english_pair
 from capelab.common.text import MAX_CHARACTERS, canonical
+from capelab.detectors.judgement import NO_THRESHOLD, NOT_ENGLISH, NOTHING, Judgement, verdict_of
 
 Pair = tuple[str, str]
 Item = TypeVar("Item")
@@ -19,6 +22,29 @@ OPERATORS: dict[str, Callable[..., Any]] = {"min": np.min, "mean": np.mean, "max
 
 class Detector(ABC):
     """Scores (document, summary) pairs. Higher always means more consistent."""
+
+    threshold: float | None = None  # a score above it is called consistent
+
+    def judge(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[Judgement]:
+        """For each pair, its score and its verdict: consistent, inconsistent or unknown."""
+        given = as_given(pairs)
+        threshold = self.checked_threshold(threshold)
+        judgements = []
+        for pair, score in zip(given, self.score(given).tolist(), strict=True):
+            if math.isnan(score):
+                judgements.append(Judgement.unknown(pair[1], NOTHING))
+            elif threshold is None:
+                judgements.append(Judgement.unknown(pair[1], NO_THRESHOLD, score))
+            elif not is_english_pair(*pair):
+                judgements.append(Judgement.unknown(pair[1], NOT_ENGLISH, score))
+            else:
+                judgements.append(Judgement(pair[1], score, verdict_of(score, threshold)))
+        return judgements
+
+    def checked_threshold(self, threshold: float | None) -> float | None:
+        if threshold is not None and not -1 <= threshold <= 1:
+            raise StudyError(f"A threshold is on the scale of the scores, which end at 1. It cannot be {threshold}.")
+        return self.threshold if threshold is None else threshold
 
     def score(self, pairs: Iterable[Pair]) -> np.ndarray:
         """A score for each pair, in order. It is NaN where there is nothing to judge, such as an empty text."""
@@ -57,6 +83,11 @@ def has_text(pair: Pair) -> bool:
 
 
 def check_pairs(pairs: Iterable[Pair]) -> list[Pair]:
+    """The pairs, with one spelling for texts that look the same."""
+    return [(canonical(document), canonical(summary)) for document, summary in as_given(pairs)]
+
+
+def as_given(pairs: Iterable[Pair]) -> list[Pair]:
     """Pairs of texts, from pairs, from mappings with a `document` and a `summary`, or from a frame of such rows."""
     checked = []
     items: Iterable[Any] = pairs.to_dict("records") if hasattr(pairs, "columns") else pairs  # type: ignore[attr-defined]
@@ -71,7 +102,7 @@ def check_pairs(pairs: Iterable[Pair]) -> list[Pair]:
             raise StudyError(f"Item {number} is not a (document, summary) pair of texts. Pass a list of such pairs.")
         if (size := max(map(len, pair))) > MAX_CHARACTERS:
             raise StudyError(f"Pair {number} has a text of {size:,} characters; the limit is {MAX_CHARACTERS:,}.")
-        checked.append((canonical(pair[0]), canonical(pair[1])))
+        checked.append((pair[0], pair[1]))
     return checked
 
 

@@ -10,10 +10,12 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import Field
 
+from capelab.common.errors import StudyError
 from capelab.common.sections import Count, Section
 from capelab.data.labelled import stratified, unseen
 from capelab.detectors.base import Detector, as_pairs
-from capelab.detectors.evaluation import evaluate, paired_test
+from capelab.detectors.cover import THRESHOLD
+from capelab.detectors.evaluation import evaluate, evaluate_verdicts, paired_test
 
 RUN = ["detector", "variant"]  # together they name a run
 
@@ -33,6 +35,8 @@ class Run:
     options: dict[str, Any] = field(default_factory=dict)
 
     def score(self, detector: Detector) -> pd.DataFrame:
+        if self.rows.empty:
+            raise StudyError(f"The part {self.part} needs a profile that lists it, and has benchmark.data: human.")
         scored = self.rows.assign(detector=self.detector, variant=self.variant)
         return scored[[*RUN, "dataset", "split", "id"]].assign(score=detector.score(as_pairs(self.rows)))
 
@@ -45,6 +49,8 @@ class Sizes(Section):
     costly_rows: Annotated[int, Field(ge=2)] = 80
     costly_validation_rows: Annotated[int, Field(ge=2)] = 40
     timed_rows: Count = 2
+    costly_llm_rows: Annotated[int, Field(ge=2)] = 50
+    summedits_rows: Count | None = 150  # per domain
 
 
 class Benchmark:
@@ -82,6 +88,34 @@ class Benchmark:
             "detector_figures": pd.concat(_evaluate_runs(rows).assign(scope=name) for name, rows in scopes.items()),
             "detector_tests": _paired_tests(scored, compared),
         }
+
+
+class LlmBenchmark:
+    """The test rows of the sets with LLMs' summaries. Their runs have the variant `llm`."""
+
+    def __init__(self, labelled: pd.DataFrame, sizes: Sizes, seed: int) -> None:
+        self.labelled = labelled
+        is_edit = labelled["dataset"] == "summedits"
+        by_domain = stratified(labelled[is_edit].assign(dataset=labelled["origin"]), sizes.summedits_rows, seed)
+        self.everything = stratified(labelled[~is_edit | labelled["id"].isin(by_domain["id"])], sizes.test_rows, seed)
+        self.sample = stratified(self.everything, sizes.costly_llm_rows, seed)
+
+    def aggregate(self, scores: pd.DataFrame, compared: Iterable[tuple[str, str]]) -> dict[str, pd.DataFrame]:
+        """As for the six sets, and with cover's verdicts at the threshold that it ships with."""
+        scored = scores[scores["variant"] == "llm"].merge(self.labelled[["id", "doc_id", "label"]], on="id")
+        if scored.empty:
+            return {}
+        scored = scored.assign(variant="")
+        on_all = scored[scored.groupby("detector")["id"].transform("size") == len(self.everything)]
+        figures = []
+        for scope, rows in {"all": on_all, "sample": scored[scored["id"].isin(self.sample["id"])]}.items():
+            for detector, own in rows.groupby("detector", sort=False):
+                tables = [evaluate(own).query("measure == 'auc'")]
+                if detector in ("cover", "cover-fast"):
+                    tables.append(evaluate_verdicts(own, THRESHOLD))
+                figures.append(pd.concat(tables).assign(detector=detector, scope=scope))
+        tests = _paired_tests(scored, compared).query("measure == 'auc'")
+        return {"detector_llm_figures": pd.concat(figures), "detector_llm_tests": tests}
 
 
 def _draw(rows: pd.DataFrame, validation: int | None, test: int | None, seed: int) -> pd.DataFrame:

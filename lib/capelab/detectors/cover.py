@@ -1,69 +1,182 @@
-"""cover: one NLI call for each summary sentence, against the few article sentences that cover its words."""
+"""cover: one NLI call for each summary sentence, against the few sentences of the document that cover its words."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from capelab.common.errors import StudyError, one_of
-from capelab.detectors.base import OPERATORS, Detector, Pair, check_pairs, evidence_entry, has_text, regroup
-from capelab.detectors.evidence import premises, read_article
+from capelab.common.language import is_english_pair
+from capelab.detectors.base import OPERATORS, Detector, Pair, as_given, evidence_entry, has_text
+from capelab.detectors.head import CoverHead, Signals, ceiling, logistic, signals
+from capelab.detectors.inquiry import Inquiry, inquire, inquiries
+from capelab.detectors.judgement import (
+    CONSISTENT,
+    CONTRADICTED,
+    INCONSISTENT,
+    NOT_ENGLISH,
+    NOT_FOUND,
+    NOTHING,
+    Judgement,
+    Sentence,
+    verdict_of,
+)
+from capelab.detectors.source import read_source
+from capelab.metrics.entities import Span
+from capelab.models.encoders import WordReader
 from capelab.models.nli import NLI
 
-# Chosen on development rows, whose articles are in no test split. docs/methods.md has the figures.
-TEMPERATURE = 2.0
-WEIGHTS = (1.0, 1.0, 0.5)  # of entailment, of content words found, and of bigrams found
+THRESHOLD = 0.5
 
 
-class Sentence(NamedTuple):
-    """One summary sentence as it was read, its score, the NLI model's part in that, and what the model was shown."""
+class Finding(NamedTuple):
+    """All that is known of one claim."""
 
-    text: str
+    inquiry: Inquiry
+    probabilities: np.ndarray  # of entailment, neutral and contradiction
+    doubtful: np.ndarray  # for each word, whether it is among the likeliest to be wrong
+    signals: Signals
+    ceiling: float  # the highest score that it can have
     score: float
-    entailment: float
-    evidence: list[str]
-
-
-def soften(probability: float) -> float:
-    """Divide the log-odds by the temperature. NLI models are too sure, and near 0 and 1 their order still matters."""
-    for_it, against_it = probability ** (1 / TEMPERATURE), max(0.0, 1 - probability) ** (1 / TEMPERATURE)
-    return for_it / (for_it + against_it)
 
 
 class Cover(Detector):
-    """The mean of the sentences' scores, from 0 to 1. Without `overlap`, a sentence's score is its entailment alone."""
+    """A summary's score is that of its weakest sentence, from 0 to 1.
 
-    def __init__(self, nli: NLI, evidence: int = 3, overlap: bool = True, over_summary: str = "mean") -> None:
+    An `nli` that is a `WordReader` is the head's own model. Without `overlap`, a score is the entailment alone.
+    """
+
+    threshold = THRESHOLD
+
+    def __init__(
+        self,
+        nli: NLI,
+        head: CoverHead,
+        evidence: int = 3,
+        overlap: bool = True,
+        over_summary: str = "min",
+        english_only: bool = True,
+    ) -> None:
         if evidence < 1:
             raise StudyError(f"At least one sentence of evidence must be read, not {evidence}.")
-        self.nli, self._evidence, self._overlap = nli, evidence, overlap
+        self.nli, self.head = nli, head
+        self.weights = head.claim if isinstance(nli, WordReader) else head.plain
+        self._evidence, self._overlap, self._english_only = evidence, overlap, english_only
         self._reduce = OPERATORS[one_of("operator", over_summary, OPERATORS)]
 
-    def explain(self, pairs: Iterable[Pair]) -> list[list[Sentence]]:
-        """For each pair, its summary's sentences with their scores and evidence."""
-        prepared = [self._prepare(*pair) if has_text(pair) else [] for pair in check_pairs(pairs)]
-        calls = [(" ".join(evidence), claim) for claims in prepared for claim, evidence, _ in claims]
-        explained = []
-        for claims, entailments in zip(prepared, regroup(self.nli(calls)[:, 0], prepared), strict=True):
-            rows = zip(claims, entailments.tolist(), strict=True)
-            explained.append([Sentence(text, self._blend(e, shares), e, shown) for (text, shown, shares), e in rows])
-        return explained
+    def explain(self, pairs: Iterable[Pair]) -> list[list[Finding]]:
+        """For each pair, a finding for each claim of its summary."""
+        given = as_given(pairs)
+        found = self._read([inquiries(*pair, self._evidence) if self._can_read(pair) else () for pair in given])
+        # A sentence is not to blame for a false one that it only refers to, so it is then read again by itself.
+        misled = [
+            (number, position)
+            for number, findings in enumerate(found)
+            for position, finding in enumerate(findings)
+            if _fails_with_its_context(finding, findings[:position])
+        ]
+        alone = [
+            inquire(
+                found[number][position].inquiry.claim._replace(context=""),
+                read_source(given[number][0]),
+                self._evidence,
+            )
+            for number, position in misled
+        ]
+        for (number, position), finding in zip(misled, self._read([alone])[0], strict=True):
+            found[number][position] = finding
+        return found
+
+    def judge(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[Judgement]:
+        given = as_given(pairs)
+        cut = self.checked_threshold(threshold)
+        assert cut is not None
+        judgements = []
+        for (document, summary), findings in zip(given, self.explain(given), strict=True):
+            if not findings:
+                is_foreign = has_text((document, summary)) and not self._can_read((document, summary))
+                judgements.append(Judgement.unknown(summary, NOT_ENGLISH if is_foreign else NOTHING))
+                continue
+            sentences = tuple(_sentence(finding, summary, cut) for finding in findings)
+            score = float(self._reduce([sentence.score for sentence in sentences]))
+            verdict = verdict_of(score, cut)
+            reason = min(sentences, key=lambda sentence: sentence.score).reason if verdict == INCONSISTENT else ""
+            judgements.append(Judgement(summary, score, verdict, reason, sentences))
+        return judgements
 
     def evidence(self, pairs: Iterable[Pair]) -> list[list[dict[str, Any]]]:
-        return [[evidence_entry(s.text, s.score, s.evidence) for s in summary] for summary in self.explain(pairs)]
-
-    def _prepare(self, document: str, summary: str) -> list[tuple[str, list[str], tuple[float, float]]]:
-        article = read_article(document)
-        return [(c, article.evidence(c, self._evidence), article.overlap(c)) for c in article.claims(summary)]
-
-    def _blend(self, entailment: float, shares: tuple[float, float]) -> float:
-        parts = np.nan_to_num([soften(entailment), *shares], nan=soften(entailment))
-        return float(np.average(parts, weights=WEIGHTS)) if self._overlap else entailment
+        """Each entry also has the sentence's start, end, verdict, reason, and words at fault."""
+        return [
+            [
+                evidence_entry(each.text, each.score, list(each.evidence))
+                | {key: getattr(each, key) for key in ("start", "end", "verdict", "reason", "words")}
+                for each in judgement.sentences
+            ]
+            for judgement in self.judge(pairs)
+        ]
 
     def _score(self, pairs: list[Pair]) -> list[float]:
-        return [float(self._reduce([sentence.score for sentence in summary])) for summary in self.explain(pairs)]
+        return [judgement.score for judgement in self.judge(pairs)]
 
     def _truncated(self, document: str, summary: str) -> bool:
-        return bool(self.nli.too_long(premises(document, summary, self._evidence)).any())
+        return bool(self.nli.too_long([each.call for each in inquiries(document, summary, self._evidence)]).any())
+
+    def _can_read(self, pair: Pair) -> bool:
+        return has_text(pair) and (not self._english_only or is_english_pair(*pair))
+
+    def _read(self, groups: Sequence[Sequence[Inquiry]]) -> list[list[Finding]]:
+        calls = [inquiry.call for inquiry in chain.from_iterable(groups)]
+        readings = iter(self.nli.probe(calls) if isinstance(self.nli, WordReader) else self.nli(calls))
+        return [[self._finding(inquiry, np.asarray(next(readings))) for inquiry in group] for group in groups]
+
+    def _finding(self, inquiry: Inquiry, reading: np.ndarray) -> Finding:
+        """A reading is the three probabilities, followed by the head's value for each word if the model has one."""
+        probabilities, probed = reading[:3], reading[3:]
+        entailment = float(probabilities[0])
+        if len(probed):
+            word_odds = self.head.word_odds(inquiry, probed[-len(inquiry.lacking) :])  # less the context's words
+            weakest = float(word_odds.min())
+            doubtful = word_odds <= max(weakest + 0.3, min(0, weakest + 1.5))
+        else:
+            weakest = 0.0
+            doubtful = inquiry.lacking
+        if inquiry.wrong_value.any():
+            doubtful = inquiry.wrong_value
+        found = signals(inquiry, probabilities, weakest)
+        weighed = logistic(float(np.dot([*found, 1], self.weights))) if self.nli.has_contradiction else entailment
+        highest = ceiling(inquiry, probabilities)
+        score = min(weighed, highest) if self._overlap else entailment
+        return Finding(inquiry, probabilities, doubtful, found, highest, score)
+
+
+def _fails_with_its_context(finding: Finding, earlier: list[Finding]) -> bool:
+    context = finding.inquiry.claim.context.rstrip(".")
+    failed = {each.inquiry.claim.text.rstrip(".") for each in earlier if each.score <= THRESHOLD}
+    return finding.score <= THRESHOLD and context in failed
+
+
+def _sentence(finding: Finding, summary: str, threshold: float) -> Sentence:
+    claim = finding.inquiry.claim
+    verdict = verdict_of(finding.score, threshold)
+    reason, faults = "", []
+    if verdict != CONSISTENT:
+        is_contradicted = finding.inquiry.wrong_value.any() or finding.probabilities[2] > 0.5
+        reason = CONTRADICTED if is_contradicted else NOT_FOUND
+        faults = _joined(compress(claim.places(summary), finding.doubtful), summary)
+    text = summary[claim.start : claim.end]
+    evidence = tuple(finding.inquiry.evidence)
+    return Sentence(text, claim.start, claim.end, finding.score, verdict, reason, tuple(faults), evidence)
+
+
+def _joined(places: Iterable[Span], summary: str) -> list[Span]:
+    """Neighbouring words as one span."""
+    spans: list[Span] = []
+    for start, end in sorted(places):
+        if spans and summary[spans[-1][1] : start] in ("", " ", "-", "'", "’", ":"):
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+        else:
+            spans.append((start, end))
+    return spans

@@ -89,6 +89,8 @@ def arc_vectors(
 class Dae(Detector):
     """The probability of the least entailed arc. Above 0.5 the summary passes, which is what D_sum counts."""
 
+    threshold = 0.5
+
     def __init__(self, weights: Path, memo: Memo = forgetful) -> None:
         self._memo = memo
         self.head = ArcHead.load(weights / HEAD_FILE if weights.is_dir() else weights)

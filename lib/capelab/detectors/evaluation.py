@@ -19,6 +19,7 @@ MEASURE_NAMES = {
     "accuracy_test_fitted": "Balanced accuracy, threshold from test",
     "auc": "ROC-AUC",
 }
+VERDICT_NAMES = {"accuracy_at_threshold": "Balanced accuracy", "false_alarms": "False alarms", "misses": "Misses"}
 RESAMPLES = 2_000
 
 
@@ -91,6 +92,35 @@ def evaluate(rows: pd.DataFrame) -> pd.DataFrame:
         test = rows.loc[(rows["split"] == "test") & ((rows["dataset"] == dataset) | (dataset == "mean")), "score"]
         for measure, values in zip(MEASURE_NAMES, draws, strict=True):
             table.append((dataset, measure, len(test), int(test.isna().sum()), *_estimate(values)))
+    return pd.DataFrame(table, columns=["dataset", "measure", "rows", "unscored", *Estimate._fields])
+
+
+def verdict_figures(labels: ArrayLike, passed: ArrayLike, weights: np.ndarray) -> np.ndarray:
+    """In points, a row for each of `VERDICT_NAMES` and a column for each row of weights.
+
+    False alarms are the consistent rows that did not pass, and misses the inconsistent ones that did.
+    """
+    consistent, passed = np.asarray(labels) == 1, np.asarray(passed, dtype=bool)
+    with np.errstate(invalid="ignore"):
+        false_alarms = weights @ (consistent & ~passed) / (weights @ consistent)
+        misses = weights @ (~consistent & passed) / (weights @ ~consistent)
+    return 100 * np.array([1 - (false_alarms + misses) / 2, false_alarms, misses])
+
+
+def evaluate_verdicts(rows: pd.DataFrame, threshold: float) -> pd.DataFrame:
+    """As `evaluate`, for the verdicts at one threshold. Here a row with no score does not pass."""
+    sets = dict(list(rows[rows["split"] == "test"].groupby("dataset", sort=False)))
+    draws = {
+        name: verdict_figures(test["label"], test["score"] > threshold, article_weights(test["doc_id"]))
+        for name, test in sets.items()
+    }
+    draws["mean"] = np.mean(list(draws.values()), axis=0)
+    sets["mean"] = pd.concat(sets.values())
+    table = [
+        (name, measure, len(test), int(test["score"].isna().sum()), *_estimate(values))
+        for name, test in sets.items()
+        for measure, values in zip(VERDICT_NAMES, draws[name], strict=True)
+    ]
     return pd.DataFrame(table, columns=["dataset", "measure", "rows", "unscored", *Estimate._fields])
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cache, lru_cache
 from itertools import chain, pairwise
 
-from capelab.common.text import sentences, words
+from capelab.common.text import sentences, word_spans, words
 from capelab.detectors.tidying import recase, tidy, usual_spellings
 from capelab.metrics.entities import share_found, stop_words
 
@@ -36,6 +36,17 @@ def terms(text: str) -> set[str]:
     return {*stems, *_bigrams(stems)}
 
 
+def content_stems(text: str) -> set[str]:
+    """The stems of its words that are not stop words, or of all its words if there are no others."""
+    return {_stemmer()(word) for word in words(text) if word not in stop_words()} or set(_stems(text))
+
+
+def missing_from(known: Container[str], text: str) -> list[bool]:
+    """For each word of the text, whether it is a content word whose stem is not among those known."""
+    lowered = [text[start:end].lower() for start, end in word_spans(text)]
+    return [word not in stop_words() and _stemmer()(word) not in known for word in lowered]
+
+
 def _windows(sentence: str, step: int) -> Iterator[str]:
     tokens = sentence.split()
     for start in range(0, max(1, len(tokens) - MAX_WORDS + step), step):
@@ -48,10 +59,13 @@ class Article:
     def __init__(self, document: str) -> None:
         text = tidy(document)
         self.spellings = usual_spellings(text)
-        self.sentences = [window for sentence in sentences(text) for window in _windows(sentence, MAX_WORDS // 2)]
+        self.sentences = [window for sentence in self._split(text) for window in _windows(sentence, MAX_WORDS // 2)]
         self._terms = [terms(sentence) for sentence in self.sentences]
         counts = Counter(chain.from_iterable(self._terms))
         self.rarity = {term: math.log(1 + len(self.sentences) / count) for term, count in counts.items()}
+
+    def _split(self, text: str) -> list[str]:
+        return list(sentences(text))
 
     def claims(self, summary: str) -> list[str]:
         """The summary's sentences, tidied. A scrap of under three words joins the one before it, or else the next."""
@@ -63,24 +77,27 @@ class Article:
                 found.append(sentence)
         return [window for sentence in found for window in _windows(sentence, MAX_WORDS)]
 
-    def evidence(self, claim: str, limit: int) -> list[str]:
-        """Up to `limit` sentences, in the article's order. Each adds the most of the claim not yet covered.
+    def covering(self, wanted: set[str], limit: int) -> list[int]:
+        """The positions of up to `limit` sentences, each of which adds the most of the terms not yet covered.
 
-        Rare terms weigh more, and ties go to the earlier sentence. With nothing in common, it is the first sentence.
+        Rare terms weigh more, and ties go to the earlier sentence.
         """
-        uncovered = terms(claim) & self.rarity.keys()
+        uncovered = wanted & self.rarity.keys()
         chosen: list[int] = []
         while uncovered and len(chosen) < limit:
             gains = [math.fsum(self.rarity[term] for term in uncovered & own) for own in self._terms]
             chosen.append(gains.index(max(gains)))
             uncovered -= self._terms[chosen[-1]]
-        return [self.sentences[position] for position in sorted(chosen or [0])]
+        return chosen
+
+    def evidence(self, claim: str, limit: int) -> list[str]:
+        """The sentences that cover the claim, in the article's order. With nothing in common, it is the first one."""
+        return [self.sentences[position] for position in sorted(self.covering(terms(claim), limit) or [0])]
 
     def overlap(self, claim: str) -> tuple[float, float]:
         """The shares of the claim's content words, and of its bigrams, that occur anywhere in the article."""
-        every_word = set(_stems(claim))
-        content = {_stemmer()(word) for word in words(claim) if word not in stop_words()} or every_word
-        bigrams = _bigrams(_stems(claim)) or every_word
+        content = content_stems(claim)
+        bigrams = _bigrams(_stems(claim)) or content
         return share_found(content, content & self.rarity.keys()), share_found(bigrams, bigrams & self.rarity.keys())
 
 

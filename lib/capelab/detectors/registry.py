@@ -17,10 +17,12 @@ from capelab.detectors.classifier import Classifier
 from capelab.detectors.cover import Cover
 from capelab.detectors.dae import Dae
 from capelab.detectors.fitted import SHIPPED
+from capelab.detectors.head import CoverHead
 from capelab.detectors.overlap import Bigrams, Entities
 from capelab.detectors.questions import STYLES, Questions
 from capelab.detectors.summac import Blocks, ConvWeights, SummaCConv, SummaCZS
 from capelab.models.checkpoint import locate
+from capelab.models.encoders import WordReader
 from capelab.models.generate import Decoding, Writer
 from capelab.models.nli import NLIModel
 from capelab.models.reading import Reader
@@ -30,12 +32,24 @@ COVER_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4
 LARGE_NLI = "FacebookAI/roberta-large-mnli@2a8f12d27941090092df78e4ba6f0928eb5eac98"
 QUESTION_MODEL = "google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
 ANSWER_MODEL = "deepset/tinyroberta-squad2@12b287c9df677e28b07f0a023850dba68c997dbf"
+_COVER_HEADS = (SHIPPED / "cover.json", SHIPPED / "cover-fast.json")
 
 
 def _cover(
-    memo: Any, model: str = COVER_NLI, evidence: PositiveInt = 3, overlap: bool = True, over_summary: str = "mean"
+    memo: Any,
+    model: str = COVER_NLI,
+    evidence: PositiveInt = 3,
+    overlap: bool = True,
+    over_summary: str = "min",
+    weights: Path | None = None,
+    english_only: bool = True,
 ) -> Detector:
-    return Cover(NLIModel(model, memo), evidence, overlap, over_summary)
+    heads = [CoverHead.load(path) for path in ([weights] if weights else _COVER_HEADS)]
+    nli = NLIModel(heads[0].nli_model if weights else model, memo)
+    head = next((head for head in heads if weights or head.nli_model == nli.pinned), None)
+    if head:
+        nli = WordReader(nli.pinned, head.vector, memo)
+    return Cover(nli, head or heads[0], evidence, overlap, over_summary, english_only)
 
 
 def _zero_shot(
@@ -96,7 +110,7 @@ NAMES = tuple(_BUILDERS)
 DetectorName = Annotated[str, AfterValidator(lambda name: one_of("detector", name, NAMES))]
 
 # Raise a detector's number when its code or shipped weights change its scores. Saved scores are then known as stale.
-VERSIONS = dict.fromkeys(NAMES, 1)
+VERSIONS = dict.fromkeys(NAMES, 1) | {"cover": 2, "cover-fast": 2}
 
 
 def with_defaults(name: str, options: dict[str, Any]) -> dict[str, Any]:

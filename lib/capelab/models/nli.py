@@ -25,12 +25,19 @@ Pair = tuple[str, str]
 CATEGORIES = "ENC"  # entailment, neutral, contradiction: the order of every probability array
 MAX_TOKENS = 500  # a pair's limit, as in SummaC
 
+_THREE_LABELS = [("entailment", "supports"), ("neutral", "not enough info"), ("contradiction", "refutes")]
+_TWO_LABELS = [
+    ("1", "label 1", "entailment", "supported", "consistent", "yes"),
+    ("0", "label 0", "not entailment", "unsupported", "not supported", "inconsistent", "hallucinated", "no"),
+]
+
 
 class NLI(Protocol):
     """Maps (premise, hypothesis) pairs to an array of probabilities, a row a pair and a column a category."""
 
     name: str
     pinned: str  # a name that loads these same weights again
+    has_contradiction: bool  # without it, that column is 0
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray: ...
 
@@ -38,24 +45,37 @@ class NLI(Protocol):
 
 
 def label_order(name: str, id2label: dict[int, str]) -> list[int]:
-    """The model's output positions for entailment, neutral and contradiction. Models disagree on the order."""
-    spellings = [("entailment", "supports"), ("neutral", "not enough info"), ("contradiction", "refutes")]
-    order = [index for names in spellings for index, label in id2label.items() if label.lower() in names]
-    if len(order) != 3 or len(id2label) != 3:
-        labels = ", ".join(id2label.values())
+    """The model's output positions for entailment, neutral and contradiction. Models disagree on the order.
+
+    A checker with two labels, such as MiniCheck's encoders, has only the first two: supported, and not.
+    """
+    labels = {index: label.lower().replace("_", " ") for index, label in id2label.items()}
+    spellings = _TWO_LABELS if len(labels) == 2 else _THREE_LABELS
+    order = [index for names in spellings for index, label in labels.items() if label in names]
+    if len(order) != len(spellings) or len(order) != len(labels):
         raise StudyError(
-            f"{name} is not an NLI model: its labels are {labels}, not entailment, neutral, contradiction."
+            f"{name} is not an NLI model: its labels are {', '.join(id2label.values())}, and neither entailment, "
+            "neutral, contradiction nor supported, unsupported."
         )
     return order
 
 
-def pair_batches(tokenizer: Any, pairs: Sequence[Pair], device: Any) -> Iterator[tuple[list[int], Any, list[Any]]]:
+def pair_batches(
+    tokenizer: Any, pairs: Sequence[Pair], model: Any, one_separator: bool = False
+) -> Iterator[tuple[list[int], Any, list[Any]]]:
     """Positions, model inputs and token offsets, in batches of similar length. A long pair's longer side is cut."""
     encoded = tokenizer([p[0] for p in pairs], [p[1] for p in pairs], truncation=True, max_length=MAX_TOKENS)
-    budget = 1024 if str(device) == "cpu" else 16_384  # a CPU is fastest while a batch fits its cache
+    if one_separator:  # RoBERTa's tokenizer puts two between the texts
+        for number, ids in enumerate(encoded["input_ids"]):
+            doubled = [i for i in range(1, len(ids)) if ids[i] == ids[i - 1] == tokenizer.sep_token_id][:1]
+            for rows in encoded.values():
+                rows[number] = [value for i, value in enumerate(rows[number]) if i not in doubled]
+    # A CPU is fastest while a batch fits its cache, but DeBERTa has work to do once for each batch.
+    on_cpu = 2560 if model.config.model_type == "deberta-v2" else 1024
+    budget = on_cpu if model.device.type == "cpu" else 16_384
     for batch in sorted_batches([len(ids) for ids in encoded["input_ids"]], budget):
         inputs = tokenizer.pad({key: [rows[i] for i in batch] for key, rows in encoded.items()}, return_tensors="pt")
-        yield batch, inputs.to(device), [encoded[i] for i in batch]
+        yield batch, inputs.to(model.device), [encoded[i] for i in batch]
 
 
 def load_classifier(checkpoint: Checkpoint) -> Any:
@@ -64,7 +84,18 @@ def load_classifier(checkpoint: Checkpoint) -> Any:
     if model.config.model_type in ("bert", "roberta", "electra", "deberta-v2"):
         after_attention = model.base_model.encoder.layer[-1].attention.output
         after_attention.register_forward_pre_hook(lambda _, states: tuple(each[:, :1] for each in states))
+    if model.config.model_type == "deberta-v2" and model.config.relative_attention:
+        for layer in model.base_model.encoder.layer:
+            layer.attention.self.register_forward_pre_hook(_only_distances_that_occur, with_kwargs=True)
     return model.to(best_device())
+
+
+def _only_distances_that_occur(attention: Any, arguments: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """DeBERTa multiplies every token by a vector for each possible distance, though a short input has few of them."""
+    distances = options["rel_embeddings"]
+    middle = len(distances) // 2
+    attention.pos_ebd_size = span = min(middle, arguments[0].shape[1])
+    return arguments, options | {"rel_embeddings": distances[middle - span : middle + span]}
 
 
 def classify(model: Any, checkpoint: Checkpoint, pairs: Sequence[Pair]) -> np.ndarray:
@@ -72,7 +103,8 @@ def classify(model: Any, checkpoint: Checkpoint, pairs: Sequence[Pair]) -> np.nd
     import torch
 
     probabilities = np.zeros((len(pairs), model.config.num_labels))
-    for batch, inputs, _ in pair_batches(load_tokenizer(checkpoint), pairs, model.device):
+    as_minicheck = list(model.config.id2label.values()) in (["0", "1"], ["LABEL_0", "LABEL_1"])
+    for batch, inputs, _ in pair_batches(load_tokenizer(checkpoint), pairs, model, as_minicheck):
         with torch.inference_mode():
             probabilities[batch] = model(**inputs).logits.softmax(-1).cpu().numpy()
     return probabilities
@@ -94,7 +126,8 @@ class NLIModel:
         self.name = self.checkpoint.name
         self.pinned = self.checkpoint.pinned
         self._memo = memo
-        self._order = label_order(self.name, load_config(self.checkpoint).id2label)
+        self.order = label_order(self.name, load_config(self.checkpoint).id2label)
+        self.has_contradiction = len(self.order) == 3
 
     @cached_property
     def _model(self) -> Any:
@@ -106,7 +139,8 @@ class NLIModel:
         return np.array(self._memo(label, key, pairs, self._infer, 128, "pairs")).reshape(-1, 3)
 
     def _infer(self, pairs: list[Pair]) -> list[list[float]]:
-        return classify(self._model, self.checkpoint, pairs)[:, self._order].tolist()
+        probabilities = classify(self._model, self.checkpoint, pairs)[:, self.order]
+        return np.pad(probabilities, [(0, 0), (0, 3 - len(self.order))]).tolist()
 
     def too_long(self, pairs: Sequence[Pair]) -> np.ndarray:
         return too_long(self.checkpoint, pairs)

@@ -38,7 +38,7 @@ class Reader:
         import torch
 
         answers = [Answer("", 0.0)] * len(pairs)
-        for batch, inputs, encodings in pair_batches(load_tokenizer(self.checkpoint), pairs, self._model.device):
+        for batch, inputs, encodings in pair_batches(load_tokenizer(self.checkpoint), pairs, self._model):
             with torch.inference_mode():
                 output = self._model(**inputs)
             for i, encoding, starts, ends in zip(batch, encodings, output.start_logits, output.end_logits, strict=True):

@@ -1,7 +1,7 @@
 """From results to what a reader sees: comparisons, exhibits, claims, marked text, widgets and exercises."""
 
 from capelab.common.places import short
-from capelab.report import ablation_exhibits  # importing a module of exhibits enters them
+from capelab.report import ablation_exhibits, llm_exhibits  # importing a module of exhibits enters them
 from capelab.report.cape_exhibits import loss_table, picked_examples
 from capelab.report.claims import Claim, DetectorGap, Evidence, Gap, System, definitions, verdict
 from capelab.report.comparisons import compare, most_changed, named
@@ -13,7 +13,7 @@ from capelab.report.published import published
 from capelab.report.rating_exhibits import published_ratings
 from capelab.report.showing import show_recorded
 from capelab.report.views import effect, side_by_side
-from capelab.report.widgets import alpha_slider, evidence_table, paste_box
+from capelab.report.widgets import alpha_slider, paste_box, verdict_table
 
 __all__ = [
     "MAIN_METRICS",
@@ -30,8 +30,8 @@ __all__ = [
     "compare",
     "definitions",
     "effect",
-    "evidence_table",
     "labelled",
+    "llm_exhibits",
     "loss_table",
     "mark",
     "mark_entities",
@@ -50,5 +50,6 @@ __all__ = [
     "side_by_side",
     "texts",
     "verdict",
+    "verdict_table",
     "weights_table",
 ]

@@ -16,7 +16,8 @@ from capelab.report.views import seed_ranges, side_by_side
 def _test_metrics(record: Record) -> list[str]:
     """The main metrics, and those of the judges that read every test summary."""
     judges = ["dae_summary" if name == "dae" else name for name in record.about.judges]
-    return [*MAIN_METRICS, *(name for name in judges if name in record.split("test"))]
+    columns = [column for judge in judges for column in (judge, f"{judge}-v1")]
+    return [*MAIN_METRICS, *(column for column in columns if column in record.split("test"))]
 
 
 @exhibit("06", side_by_side)

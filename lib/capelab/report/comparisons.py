@@ -19,7 +19,8 @@ from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, system_label
 KEYS = ["system", "alpha", "variant"]
 _CHANGE = ["paired_n", "change", "change_low", "change_high", "p"]
 # The columns that are as good as the metric that chose a system's data.
-_SAME_JUDGE = {"dae": ("dae_arc", "dae_summary"), "cover": ("cover-fast",), "cover-fast": ("cover",)}
+_COVERS = ("cover", "cover-fast", "cover-v1", "cover-fast-v1")
+_SAME_JUDGE = {"dae": ("dae_arc", "dae_summary"), "cover": _COVERS, "cover-fast": _COVERS}
 CHOSE_DATA = "this metric chose the system's data"
 
 

@@ -63,7 +63,7 @@ def summac_synthetic(record: Record) -> Picture:
 @exhibit("04", side_by_side)
 def summac_judgement(record: Record) -> Picture:
     judged = record.table("judgements")
-    detectors = [name for name in judged if name in VERSIONS]
+    detectors = [name for name in judged if name in METRIC_NAMES]
     rows = record.systems("test", judged["system"].unique()).drop(columns=detectors, errors="ignore")
     rows = rows.merge(judged, on=["system", "alpha", "id"])
     if set(rows["system"]) != set(judged["system"]):

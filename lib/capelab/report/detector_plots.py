@@ -65,3 +65,19 @@ def speed(table: pd.DataFrame) -> Any:
     points = table.dropna(subset="value")
     label_points(axis, [(row.seconds, row.value, row.label, "black") for row in points.itertuples()])
     return figure
+
+
+def by_set(table: pd.DataFrame, measure: str) -> Any:
+    """A panel for each `set`, and a row for each `label`. A row with no interval is a published figure."""
+    labels = list(table["label"].unique())
+    figure, axes = panels(table["set"].nunique(), 4, 11.5, 1.4 + 0.32 * len(labels), sharex=True, sharey=True)
+    for axis, (name, rows) in zip(axes, table.groupby("set", sort=False), strict=True):
+        rows = rows.assign(place=rows["label"].map(labels.index))
+        ours, published = rows[rows["low"].notna()], rows[rows["low"].isna()]
+        errors = error_bars(ours, "value", "low", "high")
+        axis.errorbar(ours["value"], ours["place"], xerr=errors, fmt="o", color=BLUE, capsize=3)
+        axis.plot(published["value"], published["place"], "D", color=GREY, markerfacecolor="white")
+        axis.axvline(50, color=GREY, linestyle="--")
+        axis.set_yticks(range(len(labels)), labels)
+        axis.set(title=name, xlabel=measure, ylim=(len(labels) - 0.4, -0.6))
+    return figure

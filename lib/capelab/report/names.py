@@ -25,6 +25,8 @@ METRIC_NAMES = {
     "mnli": "MNLI",
     "cover": "cover",
     "cover-fast": "cover-fast",
+    "cover-v1": "cover (version 1)",
+    "cover-fast-v1": "cover-fast (version 1)",
     "dae": "DAE",
     "factcc-style": "FactCC-style",
     "feqa-style": "FEQA-style",

@@ -85,13 +85,13 @@ def overview(table: pd.DataFrame) -> pd.DataFrame:
         if row.get("note"):
             label += f" ({row['note']})"
         cells = runs.setdefault(label, {"Model": row["model"].rpartition("/")[2], "Test rows": row["rows"]})
-        cells[short[row["measure"]]] = _with_interval(row["value"], row["low"], row["high"])
+        cells[short[row["measure"]]] = with_interval(row["value"], row["low"], row["high"])
         if row["measure"] == "accuracy_test_fitted" and pd.notna(row.get("published")):
             cells["Published, test-fitted"] = f"{row['published']:.1f}: {row['original']}"
     return pd.DataFrame.from_dict(runs, orient="index").fillna("")
 
 
-def _with_interval(value: float, low: float, high: float) -> str:
+def with_interval(value: float, low: float, high: float) -> str:
     if pd.isna(value):
         return ""
     return f"{value:.1f}" if pd.isna(low) else f"{value:.1f} [{low:.1f}, {high:.1f}]"

@@ -11,6 +11,7 @@ from capelab.detectors.base import Detector
 from capelab.metrics.measures import Measures
 from capelab.report.comparisons import most_changed
 from capelab.report.highlight import labelled, mark, mark_entities
+from capelab.report.verdicts import judgement_html
 
 
 def alpha_slider(swept: pd.DataFrame, measure: Measures) -> Any:
@@ -36,30 +37,34 @@ def alpha_slider(swept: pd.DataFrame, measure: Measures) -> Any:
     return ipywidgets.VBox([article, alpha, shown])
 
 
-def evidence_table(detector: Detector, document: str, summary: str) -> Any:
-    """Each sentence of the summary under its score, then the article sentences that the detector read for it."""
-    rows = []
-    for found in detector.evidence([(document, summary)])[0]:
-        rows += [(f"{found['score']:.2f}", mark(found["sentence"])), ("evidence", mark(" ".join(found["evidence"])))]
-    return labelled(rows or [("No score", "Both the article and the summary need some text.")])
+def verdict_table(detector: Detector, document: str, summary: str) -> Any:
+    """The summary's verdict, and each of its sentences with its own verdict, its marked words and its evidence."""
+    from IPython.display import HTML
+
+    return HTML(judgement_html(detector.judge([(document, summary)])[0], detector.threshold))
 
 
 def paste_box(detector: Detector, document: str, summary: str) -> Any:
-    """Two boxes to paste into, and a button that shows `evidence_table`."""
+    """Two boxes to paste into, and a button that shows `verdict_table`. An edit clears the verdict."""
     import ipywidgets
 
     boxes = [
         ipywidgets.Textarea(text, description=name, rows=rows, layout={"width": "95%"})
         for name, text, rows in (("Article", document, 7), ("Summary", summary, 3))
     ]
-    button, shown = ipywidgets.Button(description="Score"), ipywidgets.HTML()
+    button, shown = ipywidgets.Button(description="Judge", button_style="primary"), ipywidgets.HTML()
 
-    def score(_: Any) -> None:
-        shown.value = "Scoring…"
+    def judge(_: Any) -> None:
+        shown.value = "Reading…"
         try:
-            shown.value = evidence_table(detector, *(box.value for box in boxes)).data
+            shown.value = verdict_table(detector, *(box.value for box in boxes)).data
         except StudyError as error:
             shown.value = mark(str(error))
 
-    button.on_click(score)
+    def clear(_: Any) -> None:
+        shown.value = ""
+
+    button.on_click(judge)
+    for box in boxes:
+        box.observe(clear, "value")
     return ipywidgets.VBox([*boxes, button, shown])

@@ -11,10 +11,13 @@ import pandas as pd
 
 from capelab.common.memo import Memo
 from capelab.data.labelled import dae_training_articles, load_labelled
+from capelab.data.samples import LLM_BENCHMARK, needs_data_folder, read_labelled
 from capelab.data.synthetic import synthetic_claims
+from capelab.data.training import training_rows
 from capelab.detectors.base import Pair, as_pairs
-from capelab.detectors.benchmark import Benchmark
+from capelab.detectors.benchmark import Benchmark, LlmBenchmark
 from capelab.detectors.classifier import train_classifier
+from capelab.detectors.cover_training import train_cover
 from capelab.detectors.dae import ArcHead
 from capelab.detectors.dae_training import train_dae
 from capelab.detectors.fitted import SHIPPED
@@ -22,6 +25,7 @@ from capelab.detectors.registry import build_detector, with_defaults
 from capelab.detectors.summac import Blocks, SummaCConv
 from capelab.metrics.bertscore import BertScore
 from capelab.models.checkpoint import Checkpoint, locate
+from capelab.models.encoders import WordReader
 from capelab.models.nli import NLIModel
 from capelab.models.optimize import Schedule
 from capelab.study.cache import Cache
@@ -64,6 +68,14 @@ def benchmark_on_labels(settings: Profile, labelled: pd.DataFrame) -> Benchmark:
     else:
         trained_on = dae_training_articles(labelled)
     return Benchmark(labelled, trained_on, settings.benchmark, settings.seed)
+
+
+def llm_benchmark(settings: Profile, data_dir: Path | None) -> LlmBenchmark:
+    """It has no rows unless the profile has human labels, and lists one of its parts."""
+    rows = pd.DataFrame(columns=["id", "dataset", "split", "origin", "doc_id", "document", "summary", "label"])
+    if settings.benchmark.data == "human" and {"llm", "llm_sample"} & set(settings.benchmark.parts):
+        rows = read_labelled(needs_data_folder("This profile's detector study", data_dir), LLM_BENCHMARK, ["test"])
+    return LlmBenchmark(rows, settings.benchmark, settings.seed)
 
 
 class Detectors:
@@ -121,6 +133,10 @@ class Detectors:
         claims = self.synthetic_claims(validation=sizes.validation_articles, test=sizes.test_articles)
         return Benchmark(claims.assign(article=claims["doc_id"]), (), self._settings.benchmark, self._settings.seed)
 
+    @cached_property
+    def llm_benchmark(self) -> LlmBenchmark:
+        return llm_benchmark(self._settings, self._data_dir)
+
     def synthetic_claims(self, **articles: int) -> pd.DataFrame:
         """A supported and a corrupted claim from the first articles of each split: `train=40, test=50`."""
         rows = pd.concat(self._split(split).iloc[:count] for split, count in articles.items())
@@ -134,11 +150,15 @@ class Detectors:
         return SummaCConv.fit(nli, as_pairs(train), train["label"], cut, chosen["categories"], chosen["bins"])
 
     def weights(self, name: str) -> Path:
-        """The file or folder with DAE's or the classifier's weights, trained now unless the cache has them."""
+        """The file or folder with a detector's weights, trained now unless the cache has them."""
         models = self._settings.detectors
         if name == "dae" and models.dae == "shipped":
             return SHIPPED / "dae.json"
         claims = self.synthetic_claims(train=models.synthetic_articles)
+        if name in ("cover", "cover-fast"):
+            folder = needs_data_folder("Fitting cover", self._data_dir)
+            reader = WordReader(options(self._settings, name)["model"])
+            return train_cover(reader, training_rows(folder, claims), self._settings.seed, self._cache)
         if name == "factcc-style":
             return self.classifier(as_pairs(claims), claims["label"].tolist()).folder
         labelled = self.labelled if self._settings.benchmark.data == "human" else None

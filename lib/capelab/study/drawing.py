@@ -5,7 +5,10 @@ from __future__ import annotations
 from functools import cache, partial
 from pathlib import Path
 
+import pandas as pd
+
 from capelab.common import places
+from capelab.detectors.registry import VERSIONS
 from capelab.models.checkpoint import unpinned
 from capelab.report.course import find_notebook
 from capelab.report.exhibit import EXHIBITS, About, Record, draw_all
@@ -31,8 +34,23 @@ def open_record(folder: Path, label: str, settings: Profile) -> Record:
         judges=settings.metrics.test,
         human_labels=settings.benchmark.data == "human",
     )
-    own = Record(about, cache(partial(records.read, folder)))
+    own = Record(about, cache(partial(_read_marking_versions, folder)))
     return Record(about, own.read, cache(partial(_sources, own)))
+
+
+def _read_marking_versions(folder: Path, name: str) -> pd.DataFrame | None:
+    """Summaries' scores by an earlier version of a detector get a name of their own, so no table mixes the two."""
+    table = records.read(folder, name)
+    if table is None or name not in ("summaries", "judgements", "synthetic_scores"):
+        return table
+    manifest = records.read_manifest(folder)
+    if name == "summaries":
+        facts = manifest.get("basis", {})
+        saved = {judge: facts.get(f"judge {judge}", {}).get("version", 1) for judge in VERSIONS}
+    else:
+        saved = dict.fromkeys(VERSIONS, 1) | manifest.get("judges", {})
+    earlier = {judge: f"{judge}-v{saved[judge]}" for judge, version in VERSIONS.items() if saved[judge] != version}
+    return table.rename(columns=earlier).replace({"detector": earlier})
 
 
 def saved_settings(folder: Path) -> dict[str, Profile]:

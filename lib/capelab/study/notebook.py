@@ -14,6 +14,7 @@ from capelab.cape.merging import Merged
 from capelab.common.memo import forgetful
 from capelab.data.corpora import TITLES
 from capelab.detectors.benchmark import Run
+from capelab.detectors.registry import VERSIONS
 from capelab.models.environment import environment
 from capelab.models.summarizer import Summarizer
 from capelab.report.claims import Claim, judge, readable
@@ -68,6 +69,9 @@ class NotebookStudy(Study):
         self._before_saving()
         for name, table in tables.items():
             self.results.put(name, table)
+        if self.notebook.number == "04":  # its tables hold scores by detectors that are no part of the basis
+            with self.results.changing() as manifest:
+                manifest["judges"] = VERSIONS
 
     def wants(self, part: str) -> bool:
         """Whether this run computes the part. One of a student's own, which no profile knows, runs by default."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from capelab.common.errors import StudyError
 from capelab.common.memo import digest
 from capelab.detectors.benchmark import RUN, Run, run_name
 from capelab.models.checkpoint import unpinned
-from capelab.study import basis
+from capelab.study import basis, records
 from capelab.study.core import Study
 from capelab.study.detectors import options
 from capelab.study.results import Results
@@ -64,9 +65,20 @@ def _still_valid(study: Study, results: Results, runs: Sequence[Run]) -> Done:
         with results.changing():
             results.set_aside("some detectors' scores no longer hold")
             results.clear_figures("07", "07")
-            for path in results.folders.results.glob("detector_[!r]*.csv.gz"):  # what was derived from the scores
-                path.unlink()
+            _drop_derived(
+                results.folders.results, {(runs[position].detector, runs[position].variant) for position in done}
+            )
     return done
+
+
+def _drop_derived(folder: Path, kept: set[tuple[str, str]]) -> None:
+    """Remove what was worked out from the scores. Timings and DAE's arcs stay where their runs still hold."""
+    seconds = records.read(folder, "detector_seconds")
+    for path in folder.glob("detector_[!r]*.csv.gz"):
+        if path.name != "detector_arcs.csv.gz" or ("dae", "") not in kept:
+            path.unlink()
+    if seconds is not None and (holds := seconds.set_index(RUN).index.isin(list(kept))).any():
+        records.write(folder, "detector_seconds", seconds[holds])
 
 
 def _save(results: Results, done: Done) -> pd.DataFrame:

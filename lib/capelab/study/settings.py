@@ -29,7 +29,7 @@ Experiment = Literal[
 ]  # fmt: skip
 Part = Literal[
     "overlap", "cover", "dae", "small", "summac", "document", "granularity", "medium", "large", "factcc", "questions",
-    "timing",
+    "timing", "llm", "llm_sample",
 ]  # fmt: skip
 
 

@@ -55,7 +55,8 @@ def stand_in_hub(monkeypatch):
 
     def make(contents):
         def load_dataset(repository, config):
-            name = {("EdinburghNLP/xsum", None): "xsum", ("abisee/cnn_dailymail", "3.0.0"): "cnndm"}[repository, config]
+            names = {("EdinburghNLP/xsum", None): "xsum", ("abisee/cnn_dailymail", "3.0.0"): "cnndm"}
+            name = (names | {("lytang/MeetingBank-transcript", None): "meetings"})[repository, config]
             hub.loads.append(name)
             if name not in contents:
                 raise ConnectionError("no route")

@@ -117,3 +117,36 @@ def test_frank_ids_and_official_splits(real_data, rebuild, tmp_path):
     ]
     (tmp_path / SOURCES["frank"][0].name).write_text(json.dumps(entries))
     assert differences(rebuild("frank", tmp_path, expected), expected, set(FIELDS) - {"label"}) == []
+
+
+def test_ragtruths_whole_original_gives_the_recorded_rows(real_data):
+    splits = labelled_set("ragtruth", SOURCES["ragtruth"], real_data / "upstream" / "ragtruth", None)
+    assert differences(splits["validation"] + splits["test"], recorded(real_data, "ragtruth"), (*FIELDS, "spans")) == []
+
+
+def test_tofuevals_labels_give_the_recorded_rows(real_data, stand_in_hub):
+    expected = recorded(real_data, "tofueval")
+    meetings = [{"meeting_id": row["doc_id"], "source": row["document"]} for row in expected]
+    hub = stand_in_hub({"meetings": {"test": meetings}})
+    splits = labelled_set("tofueval", SOURCES["tofueval"], real_data / "upstream" / "tofueval", hub)
+    built = sorted(splits["validation"] + splits["test"], key=lambda row: row["id"])
+    assert differences(built, sorted(expected, key=lambda row: row["id"]), (*FIELDS, "spans")) == []
+
+
+def test_two_domains_of_summedits_give_the_recorded_rows(real_data):
+    folder = real_data / "upstream" / "summedits"
+    splits = labelled_set(
+        "summedits", [each for each in SOURCES["summedits"] if (folder / each.name).exists()], folder, None
+    )
+    expected = [row for row in recorded(real_data, "summedits") if row["origin"] in ("samsum", "scitldr")]
+    assert differences(splits["validation"] + splits["test"], expected, FIELDS) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "folder", "consistent"),
+    [("ragtruth-qa", "ragtruth", 558), ("ragtruth-data", "ragtruth", 321), ("defacto", "defacto", 1486)],
+)
+def test_the_training_sets(real_data, name, folder, consistent):
+    rows = labelled_set(name, SOURCES[name], real_data / "upstream" / folder, None)["train"]
+    assert sum(row["label"] for row in rows) == consistent
+    assert len({row["id"] for row in rows}) == len(rows) and all(isinstance(row["document"], str) for row in rows)

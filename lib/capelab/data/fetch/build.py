@@ -33,7 +33,7 @@ def fetch(folder: Path, *, sources: Mapping[str, Sequence[Original]] = SOURCES, 
         paths = {split: folder / name / f"{split}.jsonl.gz" for split in CORPUS_SPLITS}
         parts[name] = paths, partial(corpus_sample, name, hub)
     for name, originals in sources.items():
-        paths = {split: folder / "consistency" / f"{name}.{split}.jsonl.gz" for split in SPLITS}
+        paths = {split: folder / "consistency" / f"{name}.{split}.jsonl.gz" for split in originals[0].splits}
         parts[name] = paths, partial(labelled_set, name, originals, folder / "originals" / name, hub)
 
     written, failures = [], []
@@ -76,7 +76,8 @@ def labelled_set(name: str, originals: Sequence[Original], folder: Path, hub: Hu
         raise StudyError("\n  ".join(failures))
     for origin in sorted({row["origin"] for row in pairs if "document" not in row}):
         bare = [row for row in pairs if row["origin"] == origin and "document" not in row]
-        articles = hub.articles(origin, (row["doc_id"] for row in bare))
+        ids = [row["doc_id"] for row in bare]
+        articles = hub.transcripts(ids) if origin == "meetingbank" else hub.articles(origin, ids)
         for row in bare:
             row["document"] = articles[row["doc_id"]]
-    return {split: numbered(name, split, pairs) for split in SPLITS}
+    return {split: numbered(name, split, pairs) for split in originals[0].splits}

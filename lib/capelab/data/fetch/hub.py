@@ -1,4 +1,4 @@
-"""Looking up XSum and CNN/DailyMail articles by id on the Hugging Face Hub."""
+"""Looking up articles and transcripts by id on the Hugging Face Hub."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ CORPORA = {
     ),
 }
 
+MEETINGS = "lytang/MeetingBank-transcript"
+
 
 class Hub:
     """Loads each corpus when it is first needed, and tries only once."""
@@ -58,6 +60,16 @@ class Hub:
         field = self.corpora[name].article_field
         return {id_: row[field] for id_, row in self.rows(name, ids).items()}
 
+    def transcripts(self, ids: Iterable[str]) -> dict[str, str]:
+        """MeetingBank's transcripts of these meetings."""
+        tables = _download(MEETINGS, None).values()
+        if not all({"meeting_id", "source"} <= set(table.column_names) for table in tables):
+            raise StudyError(f"{MEETINGS} lacks the column meeting_id or source")
+        found = {id_: text for table in tables for id_, text in zip(table["meeting_id"], table["source"], strict=True)}
+        if absent := sorted(set(ids) - found.keys()):
+            raise StudyError(f"{MEETINGS} lacks {len(absent)} of the meetings, such as {absent[0]}")
+        return found
+
     def _splits(self, name: str) -> Mapping[str, Any]:
         if name not in self._loaded:
             try:
@@ -70,13 +82,17 @@ class Hub:
         return loaded
 
 
-def _load(corpus: Corpus) -> Mapping[str, Any]:
+def _download(repository: str, config: str | None) -> Mapping[str, Any]:
     import datasets
 
     try:
-        splits = datasets.load_dataset(corpus.repository, corpus.config)
+        return datasets.load_dataset(repository, config)
     except Exception as error:  # datasets, huggingface_hub and their HTTP client share no base class
-        raise StudyError(f"{corpus.repository} could not be loaded from the Hub ({describe(error)})") from error
+        raise StudyError(f"{repository} could not be loaded from the Hub ({describe(error)})") from error
+
+
+def _load(corpus: Corpus) -> Mapping[str, Any]:
+    splits = _download(corpus.repository, corpus.config)
     sizes = {str(split): len(table) for split, table in splits.items()}
     if sizes != corpus.sizes:
         raise StudyError(

@@ -17,12 +17,13 @@ TIMEOUT_SECONDS = 60
 
 @dataclass(frozen=True)
 class Original:
-    """A published file, its converter, and the validation and test rows that it must yield."""
+    """A published file, its converter, and the rows that it must yield in each of its splits."""
 
     url: str
     convert: Callable[[Path], list[Row]]
-    counts: tuple[int, int]
+    counts: tuple[int, ...]
     sha256: str | None = None
+    splits: tuple[str, ...] = SPLITS
 
     @property
     def name(self) -> str:
@@ -63,17 +64,16 @@ def _checked_rows(original: Original, path: Path) -> list[Row]:
     with path.open("rb") as file:
         if file.read(1024).lstrip().startswith(b"<"):  # no original is markup
             raise StudyError("is a web page, not the data")
-    if original.sha256 and (found := pooch.file_hash(str(path))) != original.sha256:
-        raise StudyError(f"has SHA-256 {found}, not {original.sha256}")
+    if original.sha256 and (hashed := pooch.file_hash(str(path))) != original.sha256:
+        raise StudyError(f"has SHA-256 {hashed}, not {original.sha256}")
     try:
         rows = original.convert(path)
     except Exception as error:  # a damaged archive or workbook can raise nearly anything
         raise StudyError(f"is damaged or in another format ({describe(error)})") from error
-    validation, test = (sum(row["split"] == split for row in rows) for split in SPLITS)
-    if (validation, test) != original.counts:
-        raise StudyError(
-            f"has {validation} validation and {test} test rows, not {original.counts[0]} and {original.counts[1]}"
-        )
+    counts = tuple(sum(row["split"] == split for row in rows) for split in original.splits)
+    if counts != original.counts:
+        found = " and ".join(f"{count} {split}" for count, split in zip(counts, original.splits, strict=True))
+        raise StudyError(f"has {found} rows, not {' and '.join(map(str, original.counts))}")
     return rows
 
 

@@ -27,7 +27,7 @@ def alternate(position: int) -> str:
 
 
 def numbered(dataset: str, split: str, pairs: Iterable[Row]) -> list[Row]:
-    """One split's rows with their ids, in id order."""
+    """One split's rows with their ids, in id order. A row that has an id keeps it."""
     prefix = f"{dataset}-{'val' if split == 'validation' else split}"
     by_number = {}
     for position, row in enumerate(row for row in pairs if row["split"] == split):

@@ -21,7 +21,8 @@ metrics:
 summac: {train_articles: 100}
 benchmark:
   data: human
-  parts: [overlap, cover, dae, small, summac, document, granularity, medium, large, factcc, questions, timing]
+  parts: [overlap, cover, dae, small, summac, document, granularity, medium, large, factcc, questions, timing,
+          llm, llm_sample]
 
 minutes: {"01": 10, "02": 55, "03": 95, "04": 10, "05": 1, "06": 400, "07": 480, "08": 0.5}
 downloads:

@@ -1,0 +1,154 @@
+"""Numbers, amounts, times and the names of days and months, read by their value."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+_UNITS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+_TEENS = ["ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"]
+_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+_MONTHS = [
+    "January", "February", "March", "April", "May", "June",
+    "July", "August", "September", "October", "November", "December",
+]  # fmt: skip
+_WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+
+_WORDS = {word: value for value, word in enumerate(["zero", *_UNITS, *_TEENS])}
+_WORDS |= {word: 10 * value for value, word in enumerate(_TENS, 2)}
+_WORDS |= {word: value for value, word in enumerate(_ORDINALS, 1)} | {"a": 1}
+_SCALES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+_SHORT_SCALES = {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9, "tn": 1e12}
+_UNIT_OF = {"dollar": "$", "usd": "$", "pound": "£", "gbp": "£", "euro": "€", "eur": "€", "yen": "¥", "percent": "%"}
+
+_SCALE = "|".join(_SCALES)
+_BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_UNITS + _ORDINALS[:9])}))?|{'|'.join(_TEENS + _UNITS)})\b"
+_SPELLED = rf"(?:{_BELOW_100}|(?:half )?a(?= (?:{_SCALE})\b))(?: (?:{_SCALE})\b(?:(?: and)? {_BELOW_100})?){{0,6}}"
+_NUMBER = re.compile(
+    rf"""(?P<minus>(?<![^\s(])(?<!\d\s)[-−]|\b(?:minus|negative)\s)?
+    (?:(?P<currency>[$£€¥])\s?)?
+    (?P<number>
+        (?<![\d.,:])(?P<hour>[012]?\d):(?P<minute>[0-5]\d)\b
+      | (?<!\d)(?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)(?:\.\d{{1,9}})?|\d{{1,20}}(?:\.\d{{1,9}})?)
+        (?:st\b|nd\b|rd\b|th\b|[\s-]?(?P<scale>{_SCALE})\b|(?P<short>{"|".join(_SHORT_SCALES)})\b)?
+      | \b(?P<spelled>(?-x:{_SPELLED})|(?:zero|{"|".join(_ORDINALS)})\b)
+    )
+    (?=[\s-]?(?P<next>%|per\s?cent|°|[^\W\d_]*))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_NAME = re.compile(rf"\b(?:(?P<month>{'|'.join(_MONTHS)})|(?P<weekday>{'|'.join(_WEEKDAYS)})s?)\b")
+_SHORT_NAME = re.compile(rf"\b({'|'.join(name[:3] for name in _MONTHS if name != 'May')}|Sept)\b\.?(?= \d)")
+_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])\b")
+_HEDGES = {  # the lowest and the highest true value that each allows, as a multiple of the stated one
+    re.compile(r"\b(?:over|more than|at least|above|exceed\w*|upwards of) \W?$", re.I): (1.0, math.inf),
+    re.compile(r"\b(?:under|less than|fewer than|at most|below|up to|within) \W?$", re.I): (0.0, 1.0),
+    re.compile(r"(?:\b(?:about|around|roughly|approximately|some|nearly|almost|close to) |~)\W?$", re.I): (0.8, 1.25),
+}
+_NO_THINGS = frozenset(["and", "the", "for", "from", "with", "that", "per", "were", "are", "have", "had", "who", "but"])
+_DOWNWARD = re.compile(r"\b(?:below|down|f[ae]ll|drop|declin|decreas|los[ste]|lower|shr[aiu]nk|deficit)", re.I)
+
+
+class Quantity(NamedTuple):
+    """It stands at [start, end), and any true value from `low` to `high` bears it out."""
+
+    start: int
+    end: int
+    value: float
+    low: float
+    high: float
+    unit: str  # a currency's sign, "%", "year", "month", "day", "weekday", "time", or nothing
+    counts: str  # the word after it
+
+
+def spell_dates(text: str) -> str:
+    """`2021-03-03` becomes `3 March 2021`, and `Mar. 3` becomes `March 3`."""
+    text = _ISO_DATE.sub(lambda date: f"{int(date[3])} {_MONTHS[int(date[2]) - 1]} {date[1]}", text)
+    return _SHORT_NAME.sub(lambda short: next(name for name in _MONTHS if name.startswith(short[1])), text)
+
+
+def quantities(text: str) -> list[Quantity]:
+    found = list(_numbers(text))
+    for name in _NAME.finditer(text):
+        unit = "month" if name["month"] else "weekday"
+        value = (_MONTHS + _WEEKDAYS).index(name[unit])
+        found.append(Quantity(*name.span(), value, value, value, unit, ""))
+    return sorted(found)
+
+
+def _numbers(text: str) -> Iterator[Quantity]:
+    for match in _NUMBER.finditer(text):
+        value, last_place = _value(match)
+        after = match["next"].lower().replace(" ", "").replace("°", "degree").removesuffix("s")
+        unit = match["currency"] or _UNIT_OF.get(after, "%" if after == "%" else "")
+        if match["hour"] or after in ("am", "pm"):
+            unit = "time"
+        elif not unit and re.fullmatch(r"(?:1[89]|20)\d\d", match["number"]):
+            unit = "year"
+        elif not unit and value <= 31 and _is_beside_a_month(match):
+            unit = "day"
+        low, high = value - last_place / 2, value + last_place / 2
+        before = text[max(0, match.start() - 20) : match.start()]
+        for hedge, (lowest, highest) in _HEDGES.items():
+            if value and unit not in ("year", "day") and hedge.search(before):
+                low, high = min(low, lowest * value), max(high, highest * value)
+        if match["minus"]:
+            value, low, high = -value, -high, -low
+        start = match.start() if match["minus"] else match.start("number")
+        yield Quantity(start, match.end(), value, low, high, unit, after)
+
+
+def _is_beside_a_month(number: re.Match[str]) -> bool:
+    before = number.string[max(0, number.start() - 10) : number.start()]
+    after = number.string[number.end() : number.end() + 13].removeprefix(" of")
+    return any(before.endswith(f"{month} ") or after.startswith(f" {month}") for month in _MONTHS)
+
+
+def _value(match: re.Match[str]) -> tuple[float, float]:
+    """The number without its sign, and the value of its last written place. 16:30 is 4.3, as `4.30pm` is."""
+    if match["hour"]:
+        return (int(match["hour"]) % 12 or 12) + int(match["minute"]) / 100, 0.001
+    if match["digits"]:
+        scale = _SCALES.get((match["scale"] or "").lower(), 1.0)
+        short = (match["short"] or "").lower()
+        if short != "m" or match["currency"] or match["next"].lower() in ("people", "pounds", "euros", "dollars"):
+            scale *= _SHORT_SCALES.get(short, 1.0)  # a bare `5m` is more often metres
+        decimals = len(match["digits"].partition(".")[2])
+        return round(float(match["digits"].replace(",", "")) * scale, 9), scale / 10**decimals
+    total, group, last_place = 0.0, 0.0, 1.0
+    spelled = re.findall(r"[a-z]+", match["spelled"].lower())
+    for word in spelled:
+        last_place = _SCALES.get(word, 1.0)
+        group = (group or 1) * last_place if word in _SCALES else group + _WORDS.get(word, 0)
+        if last_place >= 1000:
+            total, group = total + group, 0.0
+    share = 0.5 if spelled[:1] == ["half"] else 1.0
+    return share * (total + group), share * last_place / 10
+
+
+def bears_out(source: Quantity, stated: Quantity, claim: str) -> bool:
+    """Whether a quantity of the source makes one that is stated in `claim` right. `fell by 8%` also states -8%."""
+    if source.unit != stated.unit:
+        is_a_name = bool({source.unit, stated.unit} & {"month", "weekday"})
+        if is_a_name or (stated.unit and (source.unit or _counts_things(source))):
+            return False
+    values = [source.value, -source.value] if source.value < 0 and _DOWNWARD.search(claim) else [source.value]
+    return any(stated.low <= value <= stated.high for value in values)
+
+
+def unmatched(claim: str, source: Sequence[Quantity]) -> list[Quantity]:
+    """The claim's quantities that none of the source's bears out."""
+    return [stated for stated in quantities(claim) if not any(bears_out(each, stated, claim) for each in source)]
+
+
+def is_rival(source: Quantity, stated: Quantity) -> bool:
+    """Whether two quantities measure the same kind of thing, so that one could stand in the other's place."""
+    if source.unit and stated.unit:
+        return source.unit == stated.unit or {source.unit, stated.unit} <= set("$£€¥")
+    return _counts_things(stated) and source.counts == stated.counts
+
+
+def _counts_things(quantity: Quantity) -> bool:
+    return len(quantity.counts) > 2 and quantity.counts not in _NO_THINGS

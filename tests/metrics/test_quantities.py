@@ -1,0 +1,52 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from capelab.metrics.quantities import is_rival, quantities, spell_dates, unmatched
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1,200 and 1200 tonnes", [(1200, ""), (1200, "")]),
+        ("$4.5 million, £3bn, €7k or 4,500,000 dollars", [(4.5e6, "$"), (3e9, "£"), (7e3, "€"), (4.5e6, "$")]),
+        ("a 5m wall for £5m", [(5, ""), (5e6, "£")]),
+        ("forty-eight, a dozen, half a million", [(48, ""), (12, ""), (5e5, "")]),
+        ("two hundred and six thousand, or two and three", [(206_000, ""), (2, ""), (3, "")]),
+        ("-5 or minus five, in 10-12 days", [(-5, ""), (-5, ""), (10, ""), (12, "")]),
+        ("8% is eight per cent", [(8, "%"), (8, "%")]),
+        ("16:30 or 4.30pm", [(4.3, "time"), (4.3, "time")]),
+        ("the 3rd of March 2021", [(3, "day"), (2, "month"), (2021, "year")]),
+        ("someone may often attend", []),
+    ],
+)
+def test_quantities_are_read_by_value(text, expected):
+    assert [(quantity.value, quantity.unit) for quantity in quantities(text)] == expected
+
+
+@pytest.mark.parametrize(
+    ("document", "claim", "agrees"),
+    [
+        ("It cost $4,230,000.", "It cost $4.2 million.", True),
+        ("It cost $4,230,000.", "It cost $4.3 million.", False),
+        ("It cost $4.5 million.", "It cost €4.5 million.", False),
+        ("They sold 1,200 cars.", "They sold 1,000 cars.", False),
+        ("They sold 1,200 cars.", "They sold more than 1,000 cars.", True),
+        ("They sold 1,200 cars.", "They sold fewer than 1,000 cars.", False),
+        ("They sold 980 cars.", "They sold about 1,000 cars.", True),
+        ("The third quarter's margin was -3%.", "The margin was 3%.", False),
+        ("The change was -3%.", "It fell by 3%.", True),
+        ("It opened on 2021-03-30.", "It opened on Mar. 30, 2021.", True),
+        ("It opened on 2021-03-30, with three rooms.", "It opened on 3 March.", False),
+        ("It opens on Saturdays.", "It opens on Sunday.", False),
+    ],
+)
+def test_a_claims_quantity_is_borne_out_or_has_a_rival(document, claim, agrees):
+    source = quantities(spell_dates(document))
+    absent = unmatched(spell_dates(claim), source)
+    assert [any(is_rival(other, quantity) for other in source) for quantity in absent] == ([] if agrees else [True])
+
+
+@given(st.integers(-(10**12), 10**12))
+def test_separators_change_no_value(number):
+    assert [quantity.value for quantity in quantities(f"It is {number:,} or it is {number}.")] == [number, number]
