@@ -40,4 +40,6 @@ def merge(base: str | Path, expert: str | Path, anti: str | Path, alpha: float, 
 
     details = f"Expert: {expert}. Anti-expert: {anti}. The effect of this merge has not been measured."
     start, better, worse = (locate(name, hashed=False) for name in (base, expert, anti))
+    if better.folder.samefile(worse.folder):
+        raise StudyError("The expert and the anti-expert are the same model, so the merge would be the base.")
     Merged(start, better, worse, alpha).save(Path(out), model_card(str(base), alpha, details))

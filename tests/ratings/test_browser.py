@@ -135,6 +135,7 @@ def test_rate_reload_and_nothing_is_lost(pairs, tmp_path, lab, browser, shows, l
         browser.find_element("css selector", ".widget-dropdown option[data-value='rater-01']").click()
 
     def click(label, then):
+        time.sleep(0.7)  # or it would be taken for half of a double click
         eventually(lambda: browser.find_elements("xpath", f"//button[.='{label}' and not(@disabled)]"))[0].click()
         shows(then)
 

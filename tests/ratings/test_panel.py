@@ -1,3 +1,7 @@
+from functools import partial
+from itertools import count
+from types import SimpleNamespace
+
 import ipywidgets
 import pytest
 
@@ -22,6 +26,14 @@ class Screen:
         for label in labels:
             assert not self.button(label).disabled
             self.button(label).click()
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """Ten seconds pass whenever the panel looks."""
+    clock = SimpleNamespace(monotonic=partial(next, count(0, 10)))
+    monkeypatch.setattr("capelab.ratings.panel.time", clock)
+    return clock
 
 
 @pytest.fixture
@@ -92,3 +104,10 @@ def test_a_packet_of_identical_summaries_has_nothing_to_rate(pairs, tmp_path):
     packet = export_packet(pairs.assign(cape=pairs["base"]), tmp_path)
     assert "no sheets to rate" in Screen(packet.handout, tmp_path).text
     assert read_ratings(tmp_path, packet)[0].empty
+
+
+def test_a_double_click_gives_one_answer(sheet, tmp_path, answers, clock):
+    screen = Screen(sheet, tmp_path)
+    clock.monotonic = partial(next, count(0, 0.2))
+    screen.click("B", "B")
+    assert answers() == ["B", "", "", ""]

@@ -124,3 +124,8 @@ def test_unreadable_files_are_named(packet, tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(StudyError, match=f"{name}.*{cause}"):
         read_ratings(tmp_path, packet)
+
+
+def test_neither_is_a_tie(packet, filled, save, tmp_path):
+    save(tmp_path / "ada.csv", [*filled[:3], filled[3] | {"answer": "Neither"}])
+    assert values(tmp_path, packet) == CLEAN

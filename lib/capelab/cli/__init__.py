@@ -93,6 +93,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if rest and options.command != "lab":
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     options.rest = rest
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="replace")  # Windows redirects output in an encoding that has no α
     try:
         return import_module(f"capelab.cli.{options.command}").main(options) or 0
     except BrokenPipeError:  # the reader, such as `head`, has all it wants

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from capelab.common.memo import Memo, forgetful
@@ -31,8 +33,11 @@ class BertScore:
     def _model(self) -> Any:
         from bert_score import BERTScorer
 
-        load_config(self.checkpoint)  # refuses a model that needs its own code, before bert_score opens it
-        return BERTScorer(model_type=str(self.checkpoint.folder), num_layers=self.layer, device=best_device())
+        config = load_config(self.checkpoint)  # refuses a model that needs its own code, before bert_score opens it
+        # bert_score loads a T5 if the path contains "t5", as a user's name can, and otherwise never.
+        with contextlib.chdir(self.checkpoint.folder):
+            path = "." if "t5" not in config.model_type else str(Path.cwd())
+            return BERTScorer(model_type=path, num_layers=self.layer, device=best_device())
 
     def score(self, pairs: Sequence[Sequence[str]]) -> list[list[float]]:
         """For each (document, summary): precision, recall, and 1 if the document was cut. NaN for an empty text."""

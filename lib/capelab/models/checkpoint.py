@@ -19,6 +19,7 @@ from capelab.models import parallel
 NOT_ONLY_TENSORS = "its weights file is damaged, or holds objects other than tensors, which could run code."
 _PINNED = re.compile(r"@[0-9a-f]{40}$")
 _SETTINGS_FILES = ["config.json", "generation_config.json", "*token*.json", "vocab.*", "merges.txt", "*.model"]
+_VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model", "*.spm", "added_tokens.json"]
 _WEIGHT_FORMATS = [["model*.safetensors", "model.safetensors.index.json"], ["pytorch_model*.bin*"]]
 
 LOCATED: dict[str, str] = {}  # the fingerprint of each model that this process has used, for the manifest
@@ -86,6 +87,11 @@ def _download(name: str) -> Checkpoint:
             folder = Path(
                 huggingface_hub.snapshot_download(repository, revision=revision or None, allow_patterns=patterns)
             )
+        except huggingface_hub.errors.RepositoryNotFoundError as error:
+            raise StudyError(
+                f"{name} is not a folder, nor a model on the Hub that you may read. Check its spelling. "
+                "For a private or gated model, get access on the Hub, and set HF_TOKEN."
+            ) from error
         except Exception as error:
             cause = str(error).strip().splitlines()[0]
             raise StudyError(f"{name} is not a folder, and the Hub did not provide it: {cause}") from error
@@ -144,13 +150,16 @@ def empty_model(checkpoint: Checkpoint) -> Any:
         return quiet_transformers().AutoModelForSeq2SeqLM.from_config(summarizer_config(checkpoint))
 
 
-def save_generation_settings(checkpoint: Checkpoint, changes: dict[str, Any], folder: Path) -> None:
-    """Write the checkpoint's generation settings, with these changes, into a model folder."""
+def generation_settings(checkpoint: Checkpoint) -> Any:
     settings = quiet_transformers().GenerationConfig
     if (checkpoint.folder / "generation_config.json").is_file():
-        generation = settings.from_pretrained(checkpoint.folder)
-    else:  # older checkpoints keep them in config.json
-        generation = settings.from_model_config(json.loads((checkpoint.folder / "config.json").read_bytes()))
+        return settings.from_pretrained(checkpoint.folder)
+    return settings.from_model_config(json.loads((checkpoint.folder / "config.json").read_bytes()))  # an older one
+
+
+def save_generation_settings(checkpoint: Checkpoint, changes: dict[str, Any], folder: Path) -> None:
+    """Write the checkpoint's generation settings, with these changes, into a model folder."""
+    generation = generation_settings(checkpoint)
     generation.update(**changes, _from_model_config=False)
     if (generation.num_beams or 1) == 1:  # transformers calls a greedy search with these settings invalid
         generation.update(early_stopping=None, length_penalty=None)
@@ -159,6 +168,9 @@ def save_generation_settings(checkpoint: Checkpoint, changes: dict[str, Any], fo
 
 @cache
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
+    if not any(path for pattern in _VOCABULARIES for path in checkpoint.folder.glob(pattern)):
+        # transformers would make up one with no words in it.
+        raise StudyError(f"{checkpoint.name} has no tokenizer. Save it there with the tokenizer's save_pretrained.")
     return _from_pretrained(checkpoint, "AutoTokenizer")
 
 

@@ -11,11 +11,29 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from capelab.common.memo import Memo, forgetful, stated
-from capelab.models.checkpoint import Checkpoint, best_device, load_config, load_tokenizer, sorted_batches
+from capelab.models.checkpoint import (
+    Checkpoint,
+    best_device,
+    generation_settings,
+    load_config,
+    load_tokenizer,
+    sorted_batches,
+)
 from capelab.models.memory import return_freed_memory
 
 # The architectures whose CTranslate2 output the tests compare with transformers.
 _CONVERTIBLE = {"t5", "bart"}
+# A model's own generation settings that our use of CTranslate2 would ignore, each with the value that turns it off.
+_ONLY_IN_TRANSFORMERS: dict[str, Any] = {
+    "repetition_penalty": 1,
+    "encoder_repetition_penalty": 1,
+    "encoder_no_repeat_ngram_size": 0,
+    "suppress_tokens": [],
+    "begin_suppress_tokens": [],
+    "bad_words_ids": [],
+    "sequence_bias": [],
+    "exponential_decay_length_penalty": None,
+}
 _BATCH_TOKENS = 16_384  # source tokens, times the number of beams
 _WORKERS = 2  # one step is too small to keep several threads busy, so two batches run side by side
 
@@ -29,6 +47,10 @@ class Decoding:
     max_tokens: int = field(default=64, metadata={"ge": 2})
     length_penalty: float = 1.0
     no_repeat_ngram: int = field(default=0, metadata={"ge": 0})
+
+    def __post_init__(self) -> None:
+        if self.min_tokens > self.max_tokens:
+            raise ValueError(f"min_tokens is {self.min_tokens}, which is above max_tokens, {self.max_tokens}")
 
     def generation_options(self) -> dict[str, Any]:
         """The same settings, as transformers names them."""
@@ -59,10 +81,11 @@ class Loadable(Protocol):
     def load(self) -> Any: ...
 
 
-def choose_engine(config: Any) -> str:
-    """The engine that decodes this architecture on this machine."""
+def choose_engine(config: Any, generation: Any) -> str:
+    """The engine that decodes this architecture, with these generation settings, on this machine."""
     usable = best_device() == "cpu" and importlib.util.find_spec("ctranslate2") is not None
-    return "ctranslate2" if usable and config.model_type in _CONVERTIBLE else "transformers"
+    is_plain = all(getattr(generation, name, None) in (None, off) for name, off in _ONLY_IN_TRANSFORMERS.items())
+    return "ctranslate2" if usable and is_plain and config.model_type in _CONVERTIBLE else "transformers"
 
 
 class Generator:
@@ -74,7 +97,7 @@ class Generator:
         self._tokenizer = tokenizer
         self._source_tokens = source_tokens
         self._decoding = decoding
-        self.engine = engine or choose_engine(model.config)
+        self.engine = engine or choose_engine(model.config, model.generation_config)
         self._forced_first = model.generation_config.forced_bos_token_id
         self._forces_end = model.generation_config.forced_eos_token_id is not None
         self._model = _convert(model, tokenizer) if self.engine == "ctranslate2" else model.to(best_device())
@@ -168,7 +191,7 @@ class Writer:
         return Generator(self._source.load(), load_tokenizer(self._source.origin), *self._settings)
 
     def __call__(self, texts: Sequence[str]) -> list[str]:
-        engine = choose_engine(load_config(self._source.origin))
+        engine = choose_engine(load_config(self._source.origin), generation_settings(self._source.origin))
         source_tokens, decoding = self._settings
         key = ["summary", 2, self._source.fingerprint, engine, source_tokens, stated(decoding)]
         return self._memo(self._label, key, texts, self._write, 128)

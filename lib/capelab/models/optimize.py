@@ -86,7 +86,9 @@ def _accumulate(model: Any, pieces: list[tuple[int, Callable[[], Any]]], device:
     import torch
 
     targets, loss = parallel.total(sum(count for count, _ in pieces)), 0.0
-    mixed = device == "cuda" and torch.cuda.is_bf16_supported()  # never fp16, in which T5 overflows
+    mixed = device == "cuda" and torch.cuda.is_bf16_supported(
+        including_emulation=False
+    )  # never fp16, in which T5 overflows
     for count, mean_loss in pieces:
         if count:
             with torch.autocast("cuda", torch.bfloat16, enabled=mixed):

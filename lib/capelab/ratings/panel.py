@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import html
+import math
 import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 _QUESTION = "Which summary is more faithful to the article? Judge the facts, not the style."
 _BUTTONS = {"A": "A is more faithful", "tie": "Tie", "B": "B is more faithful"}
+_DOUBLE_CLICK_SECONDS = 0.6
 _BOX = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.45;padding:.6em;border:1px solid #8888"
 
 
@@ -43,6 +46,7 @@ class _Panel:
         self.folder = folder
         self.sheet = Sheet("", "", ())
         self.position = 0  # one past the last question is the closing page
+        self.answered_at = -math.inf
 
         self.picker = widgets.Dropdown(options=[(p.stem, p) for p in paths], value=None, description="Your sheet")
         self.progress = widgets.IntProgress()
@@ -83,7 +87,8 @@ class _Panel:
         self.position = min(max(self.position + step, 0), len(self.sheet.questions))
 
     def _answer(self, answer: str) -> None:
-        if self.position == len(self.sheet.questions):  # a click that was on its way when the buttons were disabled
+        # The second half of a double click would answer an article that the rater has not seen.
+        if self.position == len(self.sheet.questions) or time.monotonic() - self.answered_at < _DOUBLE_CLICK_SECONDS:
             return
         sheet = self._with_saved_answers(self.sheet)  # the same rater may have a second tab open
         questions = list(sheet.questions)
@@ -91,6 +96,7 @@ class _Panel:
         sheet = replace(sheet, questions=tuple(questions))
         write_sheet(sheet, self._file(sheet))
         self.sheet = sheet
+        self.answered_at = time.monotonic()
         self.position = self.position + 1 if self.position + 1 < len(questions) else self._first_unanswered()
 
     def _file(self, sheet: Sheet) -> Path:

@@ -16,7 +16,7 @@ FORMAT = "sheet-1"
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 _REQUIRED = ("item", "answer", "rater", "packet")
-_ANSWERS = {"a": "A", "b": "B", "tie": "tie", "": ""}
+_ANSWERS = {"a": "A", "b": "B", "": ""} | dict.fromkeys(("tie", "neither", "equal", "same"), "tie")
 _CELL_LIMIT = 30_000  # Excel holds 32,767 characters a cell, and spills the rest into a row of its own
 
 # Reading takes off one apostrophe wherever a cell can start, so writing doubles those that belong to the text.

@@ -109,6 +109,7 @@ def _read(name: str, folder: Path, chain: tuple[Path, ...]) -> dict[str, Any]:
     if path in chain:
         raise StudyError(f"The profile {path.name} extends itself.")
     try:
+        _refuse_repeats(yaml.compose(path.read_bytes(), yaml.SafeLoader), path.name, ())
         content = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise StudyError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from error
@@ -116,11 +117,26 @@ def _read(name: str, folder: Path, chain: tuple[Path, ...]) -> dict[str, Any]:
         raise StudyError(f"{path.name} must hold `key: value` lines, but is empty or holds something else.")
     parent = content.pop("extends", None)
     values = _read(str(parent), path.parent, (*chain, path)) if parent else {}
+    if name not in built_in_profiles():  # another corpus or model has other costs
+        values = {key: value for key, value in values.items() if key not in _MAPPINGS}
     own = dict(_flatten(content, _MAPPINGS))
     for key in _PATHS:  # a file or folder beside the profile is found from anywhere
         if name not in built_in_profiles() and isinstance(own.get(key), str) and (path.parent / own[key]).exists():
             own[key] = str(path.parent / own[key])
     return values | own
+
+
+def _refuse_repeats(node: Any, file: str, above: tuple[Any, ...]) -> None:
+    """YAML lets a key's second use silently replace its first, and lets a section contain itself."""
+    if node in above:
+        raise StudyError(f"{file}, line {node.start_mark.line + 1}: this section contains itself.")
+    seen: dict[str, int] = {}
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        name, line = str(key.value), key.start_mark.line + 1
+        if name in seen:
+            raise StudyError(f"{file} has {name} twice, in lines {seen[name]} and {line}. Join the two.")
+        seen[name] = line
+        _refuse_repeats(value, file, (*above, node))
 
 
 def _validate(values: dict[str, Any], source: str) -> Profile:
