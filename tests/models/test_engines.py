@@ -66,7 +66,7 @@ def test_decoding_leaves_pytorch_its_threads(tiny, tokenizer):
 def test_another_architecture_is_decoded_by_transformers(tiny):
     config = load_config(tiny("bart"))
     config.model_type = "pegasus"
-    assert choose_engine(config) == "transformers"
+    assert choose_engine(config, None) == "transformers"
 
 
 def test_training_merging_and_decoding_need_neither_ctranslate2_nor_spacy(tiny):

@@ -18,8 +18,8 @@ from capelab.models import parallel
 
 NOT_ONLY_TENSORS = "its weights file is damaged, or holds objects other than tensors, which could run code."
 _PINNED = re.compile(r"@[0-9a-f]{40}$")
-_SETTINGS_FILES = ["config.json", "generation_config.json", "*token*.json", "vocab.*", "merges.txt", "*.model"]
-_VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model", "*.spm", "added_tokens.json"]
+_TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt", "*.model"]
+_SETTINGS_FILES = ["config.json", "generation_config.json", *_TOKENIZER_FILES]
 _WEIGHT_FORMATS = [["model*.safetensors", "model.safetensors.index.json"], ["pytorch_model*.bin*"]]
 
 LOCATED: dict[str, str] = {}  # the fingerprint of each model that this process has used, for the manifest
@@ -168,7 +168,7 @@ def save_generation_settings(checkpoint: Checkpoint, changes: dict[str, Any], fo
 
 @cache
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
-    if not any(path for pattern in _VOCABULARIES for path in checkpoint.folder.glob(pattern)):
+    if not any(path for pattern in _TOKENIZER_FILES for path in checkpoint.folder.glob(pattern)):
         # transformers would make up one with no words in it.
         raise StudyError(f"{checkpoint.name} has no tokenizer. Save it there with the tokenizer's save_pretrained.")
     return _from_pretrained(checkpoint, "AutoTokenizer")

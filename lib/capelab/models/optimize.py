@@ -86,9 +86,8 @@ def _accumulate(model: Any, pieces: list[tuple[int, Callable[[], Any]]], device:
     import torch
 
     targets, loss = parallel.total(sum(count for count, _ in pieces)), 0.0
-    mixed = device == "cuda" and torch.cuda.is_bf16_supported(
-        including_emulation=False
-    )  # never fp16, in which T5 overflows
+    # Never fp16, in which T5 overflows, nor emulated bf16, which is slower than fp32.
+    mixed = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     for count, mean_loss in pieces:
         if count:
             with torch.autocast("cuda", torch.bfloat16, enabled=mixed):
