@@ -73,8 +73,8 @@ def test_released_detector_scores_hold_while_their_detector_does():
     runs = records.read(RELEASED / "results-retrained", "detector_runs").set_index("detector")
     saved = json.loads(runs.at["cover", "facts"])
     now = basis.of_judge(load_profile("xsum-cpu").settings, "cover")
-    assert basis.differences(saved, now) == ["version", "over_summary"]
-    now |= {"version": 1, "over_summary": "mean"}
+    assert basis.differences(saved, now) == ["version"]
+    now |= {"version": 1}
     assert basis.differences(saved, now | {"model": "another", "ids": "others"}) == ["model", "ids"]
     assert len(records.read(RELEASED / "results-retrained", "detectors")) == 30
 

@@ -36,6 +36,9 @@ def claims(summary, document=DOCUMENT):
         "Here's a two-sentence summary. {} {} I hope this helps! Let me know if you want more on the harbour.",
         "TL;DR: {} {}\n\n(Word count: 9)",
         "{} [1][2] {}【3†source】",
+        "Great question! This is a summary of the text.\n{} {}\nBest regards,\nAssistant",
+        "In short: {} {}\n\n**Sources:**\n[1] Norwick Times\n- https://example.org/a\n\n[^1]: The Times, 2021.",
+        "### Purchase Price\n{}\n- **Work Schedule:** {} (Source: the article)",
         "<ul><li>{}</li>\n<li><b>{}</b></li></ul>",
         "| Point |\n|---|\n| {} |\n| {} |",
         "```markdown\n{}\n{}\n```",
@@ -53,7 +56,7 @@ def test_formatting_changes_no_claim(layout):
         ("## Harbour closes", "Harbour closes"),
         ("Here is why the authority sacked its engineer:", "Authority sacked its engineer"),
         ("Here is a summary: the harbour has closed.", "The harbour has closed."),
-        ("- **Strike called off:** Workers laid the gravel.", "Strike called off: Workers laid the gravel."),
+        ("- **Strike called off:** Workers laid the gravel.", "Strike called off|Workers laid the gravel."),
         ("**Deaths:** 12", "Deaths: twelve"),
         ("Anna: Thanked all the workers.", "Anna: Thanked all the workers."),
         ("If you need gravel, you must apply by May.", "If you need gravel, you must apply by May."),
@@ -62,7 +65,7 @@ def test_formatting_changes_no_claim(layout):
     ],
 )
 def test_a_claim_in_a_heading_a_label_or_a_lead_in_counts(summary, stated):
-    assert [claim.text for claim in claims(summary)] == [stated]
+    assert [claim.text for claim in claims(summary)] == stated.split("|")
 
 
 def test_a_pronoun_and_a_fragment_get_their_context():

@@ -149,8 +149,8 @@ def test_mistakes_are_named(call, message):
 # Saved scores are known to be stale only by a detector's version. If its scores change on purpose, raise its number in
 # registry.VERSIONS, and enter the new number and scores here.
 KNOWN_SCORES = {
-    "cover": [1, 0.76, 0.63],
-    "cover-fast": [1, 0.76, 0.63],
+    "cover": [2, 0.817, 0.492],
+    "cover-fast": [2, 0.817, 0.492],
     "summac-zs": [1, 0.698, 0.75],
     "summac-conv": [1, 0.513, 0.522],
     "nli-document": [1, 0.819, 0.787],

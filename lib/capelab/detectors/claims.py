@@ -17,6 +17,11 @@ from capelab.metrics.entities import Span
 
 _LABEL = re.compile(r"([^:\n]{1,120}):\s+(?=\S)")
 _PIECE = re.compile(rf"\S{{1,300}}(?:\s+\S{{1,300}}){{0,{MAX_WORDS - 1}}}")
+# Footnotes, and a numbered list or addresses under a heading such as `Sources`.
+_REFERENCES = re.compile(
+    r"^\[\^\w{1,9}\]:.*|^[#* ]{0,8}(?:sources?|references?|citations?)[:* \r]{0,8}(?:\n\s{0,3}(?:\[\d.*|.*https?:.*))+",
+    re.IGNORECASE | re.MULTILINE,
+)
 _EMPHASIS = "*_`"
 
 
@@ -50,12 +55,12 @@ def find_claims(summary: str, source: Source) -> list[Claim]:
     """
     claims: list[Claim] = []
     antecedent = lead_in = ""
-    for block in blocks(summary):
+    for block in blocks(_REFERENCES.sub(lambda listed: " " * len(listed[0]), summary)):
         lead_in = lead_in if block.kind == "item" else ""
         for sentence in _sentences(block):
-            stated = _statement(sentence, source)
-            text = "" if stated is None else _readable(stated.text, source)
-            if stated is not None and words(text):
+            for stated in _statements(sentence, source):
+                if not words(text := _readable(stated.text, source)):
+                    continue
                 if lead_in and not stated.text[0].isupper():
                     claims.append(Claim(*_span(stated, summary), text[0].lower() + text[1:], lead_in))
                 elif PRONOUN_FIRST.match(text):
@@ -97,24 +102,34 @@ def _sentences(block: Block) -> Iterator[Block]:
             yield block.part(start + piece.start(), start + piece.end())
 
 
-def _statement(sentence: Block, source: Source) -> Block | None:
-    """The part of a sentence that states something about the document, if any does."""
+def _statements(sentence: Block, source: Source) -> list[Block]:
+    """The parts of a sentence that state something about the document."""
     if label := _LABEL.match(sentence.text):
-        rest = sentence.part(label.end())
-        named = [label[1][start:end] for start, end in framing.substance(label[1])]
-        is_sentence = rest.text[0].isupper() and len(words(rest.text)) > 3
-        only_topic = len(named) == 1 and named[0].isalpha() and not source.has_name(named[0])
-        if (not named and (is_sentence or len(label[1].split()) > 2)) or (only_topic and is_sentence):
-            return _statement(rest, source)
-        if not framing.announces(label[1]):
-            return sentence
-    if sentence.kind == "heading" or sentence.text.endswith(":") or framing.announces(sentence.text):
-        spans = framing.substance(sentence.text)
-        return sentence.part(spans[0][0], spans[-1][1]) if len(spans) > 1 else None
-    is_title = sentence.kind == "text" and sentence.text[-1].isalnum() and len(sentence.text.split()) < 4
-    if is_title and not framing.substance(sentence.text):
-        return None
-    return sentence
+        title, rest = sentence.part(0, label.end(1)), sentence.part(label.end())
+        named = [title.text[start:end] for start, end in framing.substance(title.text)]
+        is_long = len(words(rest.text)) > 3
+        is_speaker = 0 < len(named) < 3 and all(map(source.has_name, named))
+        stands_alone = (is_long and rest.text[0].isupper() and not is_speaker) or framing.announces(title.text)
+        if stands_alone or (not named and (is_long or len(title.text.split()) > 2)):
+            return [*_heading(title), *([] if framing.is_aside(rest.text) else [rest])]
+        return [sentence]
+    is_title = sentence.kind == "text" and _is_bare(sentence.text)
+    if sentence.kind == "heading" or sentence.text.endswith(":") or framing.announces(sentence.text) or is_title:
+        return _heading(sentence)
+    return [sentence]
+
+
+def _is_bare(line: str) -> bool:
+    """Whether it is a title with no mark of one, such as `Key points`."""
+    return line[-1].isalpha() and len(line.split()) < 6 and (len(line.split()) == 1 or not framing.substance(line))
+
+
+def _heading(title: Block) -> list[Block]:
+    """What it states, without the words around it that only speak of the summary."""
+    spans = framing.substance(title.text)
+    if not framing.is_statement(title.text):
+        return []
+    return [title.part(spans[0][0], spans[-1][1] if framing.announces(title.text) else len(title.text.rstrip(":")))]
 
 
 def _readable(text: str, source: Source) -> str:

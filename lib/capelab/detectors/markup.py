@@ -14,7 +14,8 @@ _FENCE = re.compile(r"\s*(?:```|~~~)\w*\s*$")
 _INLINE = re.compile(
     r"""\ ?(?:\[\^?(?:(?:[Ss]ource|[Dd]oc(?:ument)?|[Pp]assage|[Rr]ef|[Cc]ite):?\ ?)?\d{1,3}(?:\ ?[-–,]\ ?\d{1,3})*\]
         (?:\([^\s()]{1,500}\))?
-      | 【[^】]{1,40}】 | \((?:[Ss]ource|[Dd]oc(?:ument)?|[Pp]assage)s?\ \d{1,2}\))     # citations
+      | 【[^】]{1,40}】 | \((?:[Ss]ource|[Dd]oc(?:ument)?|[Pp]assage)s?(?:\ \d{1,2}|:[^()]{1,80})\)
+      | (?<=[a-z.]{3})[¹²³⁴⁵⁶⁷⁸⁹⁰]+ | https?://[^\s()]{0,500}[^\s().,])               # citations
     | !?\[(?=[^\[\]]{1,200}\]\() | \]\([^\s()]{1,500}\)                                # a link's brackets and address
     | </?(?:b|i|u|em|strong|mark|code|p|br|ul|ol|li|h[1-6])\ ?/?>
     | (?<!\d)\*+ | \*+(?!\d) | (?<!\w)_{1,3} | _{1,3}(?![^\W_]) | ~~ | `(?=\w) | (?<=[\w.])`
