@@ -39,6 +39,7 @@ def claims(summary, document=DOCUMENT):
         "Great question! This is a summary of the text.\n{} {}\nBest regards,\nAssistant",
         "In short: {} {}\n\n**Sources:**\n[1] Norwick Times\n- https://example.org/a\n\n[^1]: The Times, 2021.",
         "### Purchase Price\n{}\n- **Work Schedule:** {} (Source: the article)",
+        "\x1b[32m{} {}\x1b[0m",
         "<ul><li>{}</li>\n<li><b>{}</b></li></ul>",
         "| Point |\n|---|\n| {} |\n| {} |",
         "```markdown\n{}\n{}\n```",
@@ -47,7 +48,7 @@ def claims(summary, document=DOCUMENT):
 def test_formatting_changes_no_claim(layout):
     summary = layout.format(FIRST, SECOND)
     assert [claim.text for claim in claims(summary)] == [FIRST, SECOND]
-    assert [summary[claim.start : claim.end].strip("*_`") for claim in claims(summary)] == [FIRST, SECOND]
+    assert [summary[claim.start : claim.end] for claim in claims(summary)] == [FIRST, SECOND]
 
 
 @pytest.mark.parametrize(

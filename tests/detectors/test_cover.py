@@ -188,3 +188,7 @@ def test_the_llm_benchmark_counts_false_alarms_and_misses_apart():
     figures = LlmBenchmark(rows.drop(columns="score"), Sizes(), 0).aggregate(scores, [])["detector_llm_figures"]
     found = figures.query("scope == 'all' and dataset == 'ragtruth'").set_index("measure")["value"].to_dict()
     assert found == {"auc": 100, "accuracy_at_threshold": 62.5, "false_alarms": 25, "misses": 50}
+
+
+def test_half_of_an_emoji_is_no_obstacle(tiny):
+    assert 0 < load_detector(model=str(tiny("nli").folder)).score([("It runs \ud83d.", "It runs \ud83d.")])[0] < 1

@@ -54,8 +54,11 @@ def _sentencizer() -> Language:
 
 
 def canonical(text: str) -> str:
-    """One spelling for what looks the same: accents joined to their letters, and no Windows line ends."""
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n")
+    """One spelling for what looks the same: accents joined to their letters, and no Windows line ends.
+
+    Half of an emoji, which JSON can hold and no tokenizer reads, becomes a question mark.
+    """
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).replace("\r\n", "\n")
 
 
 def words(text: str) -> list[str]:

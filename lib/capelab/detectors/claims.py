@@ -138,10 +138,11 @@ def _readable(text: str, source: Source) -> str:
 
 
 def _span(part: Block, summary: str) -> Span:
-    """Its place in the summary, with any emphasis that it opens or closes with."""
+    """Its place in the summary. Emphasis that starts or ends inside it is taken whole."""
     start, end = part.origins[0], part.origins[-1] + 1
-    while start and summary[start - 1] in _EMPHASIS:
-        start -= 1
-    while end < len(summary) and summary[end] in _EMPHASIS:
-        end += 1
+    if any(mark in summary[start:end] for mark in _EMPHASIS):
+        while start and summary[start - 1] in _EMPHASIS:
+            start -= 1
+        while end < len(summary) and summary[end] in _EMPHASIS:
+            end += 1
     return start, end

@@ -17,7 +17,7 @@ _INLINE = re.compile(
       | 【[^】]{1,40}】 | \((?:[Ss]ource|[Dd]oc(?:ument)?|[Pp]assage)s?(?:\ \d{1,2}|:[^()]{1,80})\)
       | (?<=[a-z.]{3})[¹²³⁴⁵⁶⁷⁸⁹⁰]+ | https?://[^\s()]{0,500}[^\s().,])               # citations
     | !?\[(?=[^\[\]]{1,200}\]\() | \]\([^\s()]{1,500}\)                                # a link's brackets and address
-    | </?(?:b|i|u|em|strong|mark|code|p|br|ul|ol|li|h[1-6])\ ?/?>
+    | \x1b\[[\d;]{0,20}m | </?(?:b|i|u|em|strong|mark|code|p|br|ul|ol|li|h[1-6])\ ?/?>
     | (?<!\d)\*+ | \*+(?!\d) | (?<!\w)_{1,3} | _{1,3}(?![^\W_]) | ~~ | `(?=\w) | (?<=[\w.])`
     | (?<=[.:;]\ )\(?\d[.)]\ (?=[A-Z])                                                 # a list within a line
     | (?<=[\w.])\ ?\|$""",

@@ -123,7 +123,7 @@ def _badge(judged: Judgement | Sentence) -> str:
 def _body(judgement: Judgement) -> str:
     if not judgement.sentences:
         return f'<p style="white-space:pre-wrap;overflow-wrap:anywhere">{mark(judgement.summary)}</p>'
-    widths = {"Verdict and score": 25, "Sentence of the summary": 33, "Evidence in the document": 42}
+    widths = {"Verdict and score": 29, "Sentence of the summary": 32, "Evidence in the document": 39}
     rows = ["".join(f'<th style="{_CELL};width:{width}%">{name}</th>' for name, width in widths.items())]
     for sentence in judgement.sentences:
         faults = [(start - sentence.start, end - sentence.start, UNSUPPORTED) for start, end in sentence.faults]
