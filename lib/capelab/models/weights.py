@@ -20,6 +20,7 @@ _WEIGHT_FILES = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+_WEIGHTS_PER_OPENING = 2**24
 
 
 class StoredWeights:
@@ -29,6 +30,8 @@ class StoredWeights:
         from safetensors import SafetensorError
 
         self.name = checkpoint.name
+        self._open: dict[Path, Any] = {}
+        self._read = 0  # weights, since that file was opened
         try:
             files = _weight_files(checkpoint.folder)
             self._pickles = {file: _unpickled(file) for file in files if file.suffix == ".bin"}
@@ -49,14 +52,17 @@ class StoredWeights:
             return {name: tuple(tensors.get_slice(name).get_shape()) for name in list(tensors.keys())}
 
     def __getitem__(self, name: str) -> Any:
-        """In its stored precision. The file is opened afresh, so that its pages do not stay in memory."""
+        """In its stored precision. The file is reopened now and then, so that its pages do not stay in memory."""
         from safetensors import safe_open
 
         file, stored_as = self._places[name]
         if file in self._pickles:
             return self._pickles[file][stored_as]
-        with safe_open(file, "pt") as tensors:
-            return tensors.get_tensor(stored_as)
+        if file not in self._open or self._read > _WEIGHTS_PER_OPENING:
+            self._open = {file: safe_open(file, "pt")}
+            self._read = 0
+        self._read += math.prod(self.shapes[name])
+        return self._open[file].get_tensor(stored_as)
 
 
 def write_weights(path: Path, shapes: Mapping[str, tuple[int, ...]], pieces: Iterable[Any]) -> None:
