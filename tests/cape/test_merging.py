@@ -55,7 +55,8 @@ def test_an_untied_output_layer_stays_untied(tiny, tmp_path):
         tensors["lm_head.weight"] = torch.full_like(tensors["shared.weight"], 0.25)
 
     base = edited(tiny("t5"), tmp_path / "base", untie)
-    capelab.merge(base.folder, base.folder, base.folder, 1, tmp_path / "out")
+    twin = edited(tiny("t5"), tmp_path / "twin", untie)
+    capelab.merge(base.folder, base.folder, twin.folder, 1, tmp_path / "out")
     merged = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out")
     assert (merged.lm_head.weight == 0.25).all()
     assert torch.equal(merged.shared.weight, tiny("t5").load().shared.weight)
@@ -115,7 +116,8 @@ def test_a_pickle_that_runs_code_is_refused(tiny, tmp_path):
 
     folder = shutil.copytree(tiny("t5").folder, tmp_path / "bad", ignore=shutil.ignore_patterns("*.safetensors"))
     torch.save({"shared.weight": Writes()}, folder / "pytorch_model.bin")
-    for models in ([folder, tiny("t5").folder, tiny("t5").folder], [tiny("t5").folder, folder, folder]):
+    sound = [tiny("t5", seed).folder for seed in (0, 1)]
+    for models in ([folder, *sound], [*sound, folder]):
         with pytest.raises(capelab.StudyError, match="cannot be loaded"):
             capelab.merge(*models, 1, tmp_path / "out")
     assert not (tmp_path / "ran").exists()

@@ -102,8 +102,8 @@ def test_batched_nli_equals_one_pair_at_a_time_in_the_order_e_n_c(tiny, tokenize
 
 def test_label_order_is_read_from_the_model():
     assert label_order("x", {0: "SUPPORTS", 1: "REFUTES", 2: "NOT ENOUGH INFO"}) == [0, 2, 1]
-    with pytest.raises(StudyError, match="not an NLI model: its labels are LABEL_0, LABEL_1"):
-        label_order("x", {0: "LABEL_0", 1: "LABEL_1"})
+    with pytest.raises(StudyError, match="not an NLI model: its labels are NEGATIVE, POSITIVE"):
+        label_order("x", {0: "NEGATIVE", 1: "POSITIVE"})
 
 
 def test_a_model_that_would_be_partly_random_is_refused(tiny):
