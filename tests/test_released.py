@@ -66,6 +66,7 @@ def test_released_rows_are_comparable_only_if_their_base_was_a_published_one():
         return format1.facts(records.read(RELEASED / name, "summaries"), records.read_manifest(RELEASED / name))
 
     assert basis.differences(json.loads(json.dumps(stated("results-plain"))), facts) == []
+    assert basis.differences(stated("results-plain"), {"version of the measures": 2}) == ["version of the measures"]
     assert "base weights" in basis.differences(stated("results-retrained"), facts)
 
 

@@ -160,7 +160,7 @@ KNOWN_SCORES = {
     "feqa-style": [1, 0.0, 0.022],
     "questeval-style": [1, 0.309, 0.314],
     "qafacteval-style": [1, 0.0, 0.0],
-    "entities": [1, 1.0, 0.0],
+    "entities": [2, 1.0, 0.0],
     "bigrams": [1, 0.5, 0.263],
 }
 

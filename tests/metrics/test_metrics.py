@@ -1,16 +1,18 @@
 import math
 import re
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from capelab import StudyError
-from capelab.common.text import load_spacy, sentences, words
+from capelab.common.text import load_spacy, sentences
 from capelab.data import example
 from capelab.metrics.arcs import find_arcs
 from capelab.metrics.bertscore import BertScore
-from capelab.metrics.entities import Entity, entity_words, share_found
+from capelab.metrics.entities import Entity, entity_words, find_entities, known_words, share_found
+from capelab.metrics.measures import Measures
 from capelab.metrics.wording import bigrams_copied, rouge
 from capelab.models.checkpoint import locate
 from capelab.report.highlight import labelled, mark_support
@@ -22,8 +24,44 @@ def test_entity_words_leave_out_stop_words_and_match_whole_words():
     text = "The Bank of Spain's chief visited Ely."
     named = entity_words(text, [Entity(0, 19, "ORG"), Entity(34, 37, "GPE")])
     assert named == {"bank", "spain", "ely"}
-    assert share_found(named, words("SPAIN is lovely")) == pytest.approx(1 / 3)
+    assert share_found(named, known_words("SPAIN is lovely")) == pytest.approx(1 / 3)
     assert math.isnan(share_found(set(), ["anything"]))
+
+
+@pytest.mark.parametrize(
+    ("summary", "document", "expected"),
+    [
+        ("It killed three people.", "It killed nine people.", 0),
+        ("It killed three people.", "It killed 3 people.", 1),
+        ("They hired twelve workers.", "They hired 12 workers.", 1),
+        ("They hired 1200 workers.", "They hired 1,200 workers.", 1),
+        ("They hired 1200 workers.", "They hired 1.200 workers.", 0),
+        ("It cost £2m.", "It cost two million pounds.", 1),
+        ("It cost £2m.", "It cost 2 pounds.", 0),
+        ("He flew to the US.", "He flew with us.", 0),
+        ("He flew to the US.", "He flew to the U.S. today.", 1),
+        ("He flew to the U.K. alone.", "He flew to the UK.", 1),
+        ("It will open in May.", "It may open in June.", 0),
+        ("It will open in May.", "It opens on 3 May.", 1),
+        ("A report by the WHO came out.", "Nobody knows who wrote it.", 0),
+    ],
+)
+def test_numbers_match_by_value_and_names_that_look_like_stop_words_count(summary, document, expected):
+    assert Measures().entity_precision([summary], [document]) == [expected]
+    ((supported, unsupported),) = Measures().entity_support([summary], [document])
+    assert (len(supported), len(unsupported)) == (expected, 1 - expected)
+
+
+def test_the_authors_reading_drops_those_words():
+    pair = ["Three of them flew from the US to Spain in May."], ["They flew to Spain."]
+    assert Measures(found_among="entities").entity_precision(*pair) == [1]
+    assert Measures().entity_precision(*pair) == [1 / 4]
+
+
+def test_several_processes_find_the_same_entities(monkeypatch, corpus):
+    alone = find_entities(list(corpus["document"]))
+    monkeypatch.setattr("capelab.metrics.entities._TEXTS_PER_PROCESS", 18)
+    assert find_entities(list(corpus["document"])) == alone != [[]] * len(corpus)
 
 
 def test_the_metrics_of_one_summary_by_hand(open_own):
@@ -62,6 +100,7 @@ def test_bertscore_of_a_copy_an_empty_text_and_a_long_one():
     assert all(map(math.isnan, empty))
     assert long[2] == 1
     assert long[1] < long[0] < 1
+    assert scorer._model._tokenizer.tokenize("The ferry") == ["ĠThe", "Ġferry"]
 
 
 def test_arcs_join_content_words_across_prepositions_and_to_be():
@@ -80,7 +119,7 @@ def test_sentences_end_at_punctuation_and_lines_but_not_at_wraps():
 
 
 def test_a_missing_spacy_model_comes_with_its_command():
-    with pytest.raises(StudyError, match="python -m spacy download en_core_web_none"):
+    with pytest.raises(StudyError, match=re.escape(f"{sys.executable} -m spacy download en_core_web_none")):
         load_spacy("en_core_web_none")
 
 

@@ -13,7 +13,7 @@ from capelab.common.text import word_spans, words
 from capelab.metrics.entities import Span
 from capelab.metrics.measures import Measures
 
-_CHUNK = 5_000  # pairs in memory at once
+_CHUNK = 32_000  # pairs in memory at once
 
 Support = tuple[list[Span], list[Span]]  # where a summary's supported words stand, and where its unsupported ones
 

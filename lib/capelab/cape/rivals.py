@@ -14,7 +14,7 @@ from capelab.common.errors import StudyError
 from capelab.common.text import words
 from capelab.detectors.base import Pair, regroup
 from capelab.detectors.classifier import Classifier
-from capelab.metrics.entities import Entity, entity_words
+from capelab.metrics.entities import Entity, entity_words, known_words
 from capelab.metrics.measures import Measures
 from capelab.models.checkpoint import Checkpoint, load_config
 from capelab.models.summarizer import History, Summarizer
@@ -111,7 +111,7 @@ def editor_input(summary: str, entities: Iterable[Entity], document: str, mask: 
 
 def suspects(summary: str, entities: Iterable[Entity], document: str) -> list[Entity]:
     """The entities with a word that the document lacks. Ordinals are left alone, as in Chen et al. (2021)."""
-    available = set(words(document))
+    available = known_words(document)
     return [e for e in entities if e.kind != "ORDINAL" and not entity_words(summary, [e]) <= available]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 import unicodedata
 from functools import cache, lru_cache
 from importlib.metadata import PackageNotFoundError, version
@@ -32,7 +33,7 @@ def load_spacy(model: str = SPACY_MODEL) -> Language:
         return spacy.load(model)
     except OSError as error:
         raise StudyError(
-            f"The spaCy model {model} is not installed. Install it with: python -m spacy download {model}"
+            f"The spaCy model {model} is not installed. Install it with: {sys.executable} -m spacy download {model}"
         ) from error
 
 

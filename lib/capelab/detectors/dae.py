@@ -86,6 +86,10 @@ def arc_vectors(
         yield position, vectors.reshape(len(arcs[position]), 2 * vectors.shape[1])
 
 
+def _evidence(pairs: list[Pair]) -> list[list[Pair]]:
+    return [premises(*pair, EVIDENCE) if has_text(pair) else [] for pair in pairs]
+
+
 class Dae(Detector):
     """The probability of the least entailed arc. Above 0.5 the summary passes, which is what D_sum counts."""
 
@@ -105,7 +109,8 @@ class Dae(Detector):
 
     def explain(self, pairs: Iterable[Pair]) -> list[Verdict]:
         """For each pair, every arc of its summary with the probability that it is entailed."""
-        calls = [premises(*pair, EVIDENCE) if has_text(pair) else [] for pair in check_pairs(pairs)]
+        found = self._memo("DAE's evidence", ["dae evidence", 1, spacy_version()], check_pairs(pairs), _evidence, 2_000)
+        calls = [list(map(tuple, group)) for group in found]
         key = ["dae", 1, self.checkpoint.fingerprint, self.head.weights, self.head.bias, spacy_version()]
         judged = iter(self._memo("DAE", key, list(chain.from_iterable(calls)), self._judge, 128, "sentences"))
         return [Verdict([(claim, [JudgedArc(*arc) for arc in next(judged)]) for _, claim in group]) for group in calls]

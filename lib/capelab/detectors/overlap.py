@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from capelab.common.text import words
 from capelab.detectors.base import Detector, Pair
 from capelab.detectors.evidence import read_article
-from capelab.metrics.entities import entity_words, find_entities, share_found
+from capelab.metrics.entities import entity_words, find_entities, known_words, share_found
 from capelab.metrics.wording import bigrams_copied
 
 
@@ -22,4 +21,4 @@ class Entities(Detector):
     def _score(self, pairs: list[Pair]) -> list[float]:
         summaries = [" ".join(read_article(document).claims(summary)) for document, summary in pairs]
         named = map(entity_words, summaries, find_entities(summaries))
-        return [share_found(wanted, words(document)) for wanted, (document, _) in zip(named, pairs, strict=True)]
+        return list(map(share_found, named, (known_words(document) for document, _ in pairs)))

@@ -110,7 +110,7 @@ NAMES = tuple(_BUILDERS)
 DetectorName = Annotated[str, AfterValidator(lambda name: one_of("detector", name, NAMES))]
 
 # Raise a detector's number when its code or shipped weights change its scores. Saved scores are then known as stale.
-VERSIONS = dict.fromkeys(NAMES, 1) | {"cover": 2, "cover-fast": 2}
+VERSIONS = dict.fromkeys(NAMES, 1) | {"cover": 2, "cover-fast": 2, "entities": 2}
 
 
 def with_defaults(name: str, options: dict[str, Any]) -> dict[str, Any]:

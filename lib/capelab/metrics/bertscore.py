@@ -23,7 +23,7 @@ class BertScore:
         self._memo = memo
 
     def columns(self, pairs: Sequence[tuple[str, str]]) -> dict[str, list[float]]:
-        key = ["bertscore", 2, self.checkpoint.fingerprint, self.layer, version("bert-score")]
+        key = ["bertscore", 3, self.checkpoint.fingerprint, self.layer, version("bert-score")]
         # Sorting by document puts its summaries in one chunk, where it is encoded once.
         scores = self._memo("BERTScore", key, pairs, self.score, 24, "summaries", size=lambda pair: pair[0])
         names = ("bertscore_precision", "bertscore_recall", "bertscore_truncated")
@@ -37,7 +37,12 @@ class BertScore:
         # bert_score loads a T5 if the path contains "t5", as a user's name can, and otherwise never.
         with contextlib.chdir(self.checkpoint.folder):
             path = "." if "t5" not in config.model_type else str(Path.cwd())
-            return BERTScorer(model_type=path, num_layers=self.layer, device=best_device())
+            scorer = BERTScorer(model_type=path, num_layers=self.layer, device=best_device())
+        # The paper's BERTScore reads RoBERTa's first word as if a space stood before it. The package means to do so
+        # too, but no longer recognises that tokenizer.
+        if config.model_type in ("roberta", "gpt2"):
+            scorer._tokenizer.backend_tokenizer.pre_tokenizer.add_prefix_space = True
+        return scorer
 
     def score(self, pairs: Sequence[Sequence[str]]) -> list[list[float]]:
         """For each (document, summary): precision, recall, and 1 if the document was cut. NaN for an empty text."""

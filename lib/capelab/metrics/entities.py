@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import math
+import os
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from capelab.common.text import SPACY_MODEL, load_spacy, word_spans, words
+from capelab.common.text import SPACY_MODEL, load_spacy, words
+from capelab.metrics.quantities import find_numbers
 
 Span = tuple[int, int]
+
+_LETTERS = re.compile(r"\b(?:[A-Z]\.){2,}|[^\W\d_]+")  # `U.S.` is one word
+_TEXTS_PER_PROCESS = 2_000  # fewer would not pay for starting it
 
 
 class Entity(NamedTuple):
@@ -24,7 +30,8 @@ def find_entities(texts: Sequence[str], model: str = SPACY_MODEL) -> list[list[E
     """Every named entity, of any type, in each text."""
     nlp = load_spacy(model)
     others = [name for name in nlp.pipe_names if name not in ("ner", "transformer")]
-    parsed = nlp.pipe(texts, disable=others, batch_size=64)
+    processes = max(1, min(os.cpu_count() or 1, len(texts) // _TEXTS_PER_PROCESS))
+    parsed = nlp.pipe(texts, disable=others, batch_size=64, n_process=processes)
     return [[Entity(e.start_char, e.end_char, e.label_) for e in doc.ents] for doc in parsed]
 
 
@@ -35,15 +42,44 @@ def stop_words() -> frozenset[str]:
     return frozenset(STOP_WORDS | {"s"})  # "s" is what remains of a possessive
 
 
-def entity_word_spans(text: str, entities: Iterable[Entity]) -> list[Span]:
-    """Where the words inside the entities stand, leaving out stop words such as the `of` in `Bank of Spain`."""
-    spans = [(start + a, start + b) for start, end, _ in entities for a, b in word_spans(text[start:end])]
-    return [(a, b) for a, b in spans if text[a:b].lower() not in stop_words()]
+def compared_words(text: str) -> dict[Span, str]:
+    """Each word and number by its place, in the form in which it is compared: `twelve` and `12th` are both `12`."""
+    numbers = {(number.start, number.end): f"{abs(number.value):.12g}" for number in find_numbers(text)}
+    in_a_number = {position for start, end in numbers for position in range(start, end)}
+    others = {word.span(): _form(word[0]) for word in _LETTERS.finditer(text) if word.start() not in in_a_number}
+    return numbers | others
+
+
+def _form(word: str) -> str:
+    """Lower case, except where only the capitals tell a name from a stop word: `US` from `us`, `May` from `may`."""
+    word = word.replace(".", "")
+    is_name = word in ("May", "Will") or (word.isupper() and len(word) > 1)
+    return word if is_name and word.lower() in stop_words() else word.lower()
+
+
+def known_words(text: str) -> set[str]:
+    """What a text offers in support of an entity word."""
+    return set(compared_words(text).values())
+
+
+def _inside(text: str, entities: Iterable[Entity]) -> dict[Span, str]:
+    """The words inside the entities, leaving out stop words such as the `of` in `Bank of Spain`."""
+    entities = list(entities)
+    return {
+        (start, end): word
+        for (start, end), word in compared_words(text).items()
+        if word not in stop_words() and any(start < entity.end and entity.start < end for entity in entities)
+    }
 
 
 def entity_words(text: str, entities: Iterable[Entity]) -> set[str]:
-    """The distinct lower-cased words inside the entities."""
-    return {text[a:b].lower() for a, b in entity_word_spans(text, entities)}
+    """The distinct words and numbers inside the entities."""
+    return set(_inside(text, entities).values())
+
+
+def authors_entity_words(text: str, entities: Iterable[Entity]) -> set[str]:
+    """The paper's reading: numbers as they are spelt, and no stop word, which hides `three`, `US` and `May`."""
+    return {word for start, end, _ in entities for word in words(text[start:end])} - stop_words()
 
 
 def share_found(wanted: set[str], available: Iterable[str]) -> float:
@@ -53,6 +89,7 @@ def share_found(wanted: set[str], available: Iterable[str]) -> float:
 
 def split_by_support(summary: str, entities: Iterable[Entity], document: str) -> tuple[list[Span], list[Span]]:
     """The summary's entity words that occur in the document, and those that do not."""
-    available, spans = set(words(document)), entity_word_spans(summary, entities)
-    supported = [(a, b) for a, b in spans if summary[a:b].lower() in available]
-    return supported, [span for span in spans if span not in supported]
+    available = known_words(document)
+    named = sorted(_inside(summary, entities).items())
+    supported = [span for span, word in named if word in available]
+    return supported, [span for span, word in named if word not in available]

@@ -10,14 +10,25 @@ from importlib.metadata import version
 import pandas as pd
 
 from capelab.common.memo import Memo, forgetful
-from capelab.common.text import SPACY_MODEL, spacy_version, words
-from capelab.metrics.entities import Entity, Span, entity_words, find_entities, share_found, split_by_support
+from capelab.common.text import SPACY_MODEL, spacy_version
+from capelab.metrics.entities import (
+    Entity,
+    Span,
+    authors_entity_words,
+    entity_words,
+    find_entities,
+    known_words,
+    share_found,
+    split_by_support,
+)
 from capelab.metrics.wording import bigrams_copied, rouge
+
+VERSION = 2  # of these measures and of BERTScore. Results by different versions are not compared.
 
 
 @dataclass(frozen=True)
 class Measures:
-    """An entity word is looked for among the article's `words`, or only among its `entities`."""
+    """An entity word is looked for among the article's `words`, or as the paper does, only among its `entities`."""
 
     model: str = SPACY_MODEL
     found_among: str = "words"
@@ -26,12 +37,12 @@ class Measures:
     def entities(self, texts: Iterable[str]) -> list[list[Entity]]:
         """The named entities in each text."""
         key = ["entities", 1, self.model, spacy_version(self.model)]
-        found = self.memo("finding entities", key, list(texts), partial(find_entities, model=self.model), 256)
+        found = self.memo("finding entities", key, list(texts), partial(find_entities, model=self.model), 32_000)
         return [[Entity(*entity) for entity in entities] for entities in found]
 
     def entity_precision(self, summaries: Iterable[str], documents: Iterable[str]) -> list[float]:
         """For each pair, the share of the summary's entity words that the document supports; NaN if it has none."""
-        available = map(words, documents) if self.found_among == "words" else self._entity_words(documents)
+        available = map(known_words, documents) if self.found_among == "words" else self._entity_words(documents)
         return [share_found(*pair) for pair in zip(self._entity_words(summaries), available, strict=True)]
 
     def entity_support(self, summaries: Iterable[str], documents: Iterable[str]) -> list[tuple[list[Span], list[Span]]]:
@@ -56,4 +67,5 @@ class Measures:
 
     def _entity_words(self, texts: Iterable[str]) -> list[set[str]]:
         texts = list(texts)
-        return list(map(entity_words, texts, self.entities(texts)))
+        reading = entity_words if self.found_among == "words" else authors_entity_words
+        return list(map(reading, texts, self.entities(texts)))

@@ -70,7 +70,7 @@ def spell_dates(text: str) -> str:
 
 
 def quantities(text: str) -> list[Quantity]:
-    found = list(_numbers(text))
+    found = list(find_numbers(text))
     for name in _NAME.finditer(text):
         unit = "month" if name["month"] else "weekday"
         value = (_MONTHS + _WEEKDAYS).index(name[unit])
@@ -78,7 +78,7 @@ def quantities(text: str) -> list[Quantity]:
     return sorted(found)
 
 
-def _numbers(text: str) -> Iterator[Quantity]:
+def find_numbers(text: str) -> Iterator[Quantity]:
     for match in _NUMBER.finditer(text):
         value, last_place = _value(match)
         after = match["next"].lower().replace(" ", "").replace("°", "degree").removesuffix("s")

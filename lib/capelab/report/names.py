@@ -33,6 +33,7 @@ METRIC_NAMES = {
     "questeval-style": "QuestEval-style",
     "qafacteval-style": "QAFactEval-style",
     "entities": "Entity overlap",
+    "entities-v1": "Entity overlap (version 1)",
     "bigrams": "Bigram overlap",
 }
 SYSTEM_NAMES = {

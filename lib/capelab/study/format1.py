@@ -56,7 +56,7 @@ def facts(rows: pd.DataFrame, manifest: dict[str, Any]) -> basis.Facts:
         return {"texts": UNKNOWN} if len(rows) else {}
     settings = _settings(stage)
     models = _models(manifest)
-    known = basis.of_settings(settings)
+    known = basis.of_settings(settings) | {"version of the measures": 1}
     known |= {"corpus": settings.corpus.name} if settings.corpus.name in TITLES else {"texts": UNKNOWN}
     known["model weights"] = models.get(settings.model.name, UNKNOWN)
     known["base weights"] = UNKNOWN if settings.model.base_pairs else known["model weights"]

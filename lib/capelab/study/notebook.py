@@ -15,6 +15,7 @@ from capelab.common.memo import forgetful
 from capelab.data.corpora import TITLES
 from capelab.detectors.benchmark import Run
 from capelab.detectors.registry import VERSIONS
+from capelab.metrics import measures
 from capelab.models.environment import environment
 from capelab.models.summarizer import Summarizer
 from capelab.report.claims import Claim, judge, readable
@@ -141,6 +142,7 @@ class NotebookStudy(Study):
 
     def _facts(self) -> tuple[basis.Facts, basis.Facts]:
         facts = basis.of_settings(self.settings)
+        facts["version of the measures"] = measures.VERSION
         facts["texts"] = basis.of_texts(self.corpus.splits.values())
         facts["corpus"] = self.settings.corpus.name if self.settings.corpus.name in TITLES else "your own"
         facts["model weights"] = self.given.weights.fingerprint
