@@ -153,6 +153,29 @@ def test_a_hub_corpus_stays_in_arrow_and_runs(open_own, with_cape, corpus, monke
     assert sorted(study.trial.evaluate(with_cape(study), "test")["id"]) == ["033", "034", "035"]
 
 
+def test_only_the_rows_asked_for_are_taken_from_a_hub_corpus_of_over_2_gib(open_own, monkeypatch):
+    import datasets
+    import pyarrow
+
+    texts = [f"Article {number} " + "word " * 20_000 for number in range(100)]
+    block = pyarrow.table({"document": texts, "summary": ["Short."] * 100})
+    table = pyarrow.concat_tables([block] * 230)  # one block of memory, 230 times over
+    assert table.nbytes > 2**31
+    huge = datasets.Dataset(datasets.table.InMemoryTable(table), fingerprint="huge")
+    monkeypatch.setattr(datasets, "load_dataset", lambda *_: {"train": huge})
+    splits = open_own("corpus.name=someone/pairs", "corpus.train=20").corpus.splits
+    rows = pd.concat(splits.values())
+    assert 20 <= len(rows) <= 30 and len(splits["test"]) == 6
+    assert all(text == texts[(int(name[6:]) - 1) % 100] for name, text in rows["document"].items())
+
+
+def test_pairs_with_lost_characters_are_left_out_and_counted(open_own, corpus, tmp_path):
+    corpus.replace("Paris", "Par\ufffds", regex=True).to_csv(tmp_path / "pairs.csv", index=False)
+    loaded = open_own().corpus
+    assert sum(map(len, loaded.splits.values())) == 30
+    assert loaded.omissions == "6 rows are left out because the text has lost characters (it holds U+FFFD)."
+
+
 def test_predictions_are_matched_by_id(tmp_path):
     (path := tmp_path / "mine.csv").write_text("ID;Summary\n7;seven\n007;agent\n")
     assert own.read_predictions(path, pd.Series(["007", "7"])) == ["agent", "seven"]

@@ -61,8 +61,7 @@ def load_corpus(settings: Corpus, seed: int, data_dir: Path | None, downloads: P
     sizes = {name: getattr(settings, name) for name in SPLITS}
     if (pairs := _read_local(settings.name, names, data_dir, downloads, memo)) is None:
         left_out: dict[str, int] = {}
-        splits = own.read_hub(settings.name, settings.config, names)
-        splits |= {name: shuffled(rows, seed) for name, rows in splits.items() if sizes[name]}
+        splits = own.read_hub(settings.name, settings.config, names, sizes, seed)
     else:
         pairs, left_out = _usable(pairs)
         splits = {str(name): rows for name, rows in shuffled(pairs, seed).groupby("split")}
@@ -99,14 +98,16 @@ def _news_pairs(downloads: Path) -> list[dict[str, str]]:
 
 
 def _usable(pairs: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Without empty texts, and with each article in only the last of its splits: test, else validation."""
+    """Without empty or damaged texts, and with each article in only the last of its splits: test, else validation."""
     filled = pairs[pairs["document"].str.strip().ne("") & pairs["summary"].str.strip().ne("")].fillna(
         {"split": "train"}
     )
-    rank = filled["split"].map(SPLITS.index)
-    kept = filled[rank == rank.groupby(filled["document"].map(article_key)).transform("max")]
+    sound = filled[~(filled["document"] + filled["summary"]).str.contains("\ufffd")]
+    rank = sound["split"].map(SPLITS.index)
+    kept = sound[rank == rank.groupby(sound["document"].map(article_key)).transform("max")]
     left_out = {
         "the document or the summary is empty": len(pairs) - len(filled),
-        "the article is also in a validation or test split": len(filled) - len(kept),
+        "the text has lost characters (it holds U+FFFD)": len(filled) - len(sound),
+        "the article is also in a validation or test split": len(sound) - len(kept),
     }
     return kept, {reason: count for reason, count in left_out.items() if count}

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from capelab.common.errors import StudyError
+from capelab.common.stats import shuffled
 from capelab.common.tables import SUFFIXES, Table, find_column, require_columns, suffix_of
 from capelab.common.text import canonical
 
@@ -54,8 +56,10 @@ def read_folder(folder: Path, names: Names) -> pd.DataFrame:
     return pairs
 
 
-def read_hub(name: str, config: str | None, names: Names) -> dict[str, pd.DataFrame]:
-    """Each split's id, document and summary columns, as views of the memory-mapped files that `datasets` keeps."""
+def read_hub(
+    name: str, config: str | None, names: Names, sizes: Mapping[str, int | None], seed: int
+) -> dict[str, pd.DataFrame]:
+    """Each split's first rows in a seeded order. A split with no size is a view of the files that `datasets` keeps."""
     import datasets
 
     datasets.disable_progress_bars()
@@ -66,18 +70,31 @@ def read_hub(name: str, config: str | None, names: Names) -> dict[str, pd.DataFr
         raise StudyError(
             f"corpus.name: {name} is not a file or folder, and the Hub did not provide it: {cause}"
         ) from error
-    splits = {}
-    for split, rows in ((_SPLITS[key], rows) for key, rows in loaded.items() if key in _SPLITS):
-        columns = require_columns(rows.column_names, _roles(names), name, _SETTINGS)
-        frame = rows.data.table.select([columns["document"], columns["summary"]]).to_pandas(types_mapper=pd.ArrowDtype)
-        if not all(map(pd.api.types.is_string_dtype, frame.dtypes)):
-            raise StudyError(f"{name}: {columns['document']} and {columns['summary']} must both hold text.")
-        id_column = find_column(rows.column_names, "id", names["id"])
-        ids = map(str, rows[id_column]) if id_column else (f"{split}-{number}" for number in range(1, len(rows) + 1))
-        splits[split] = frame.set_axis(["document", "summary"], axis=1).assign(id=list(ids), split=split)
-    if "train" not in splits:
+    found = {_SPLITS[key]: rows for key, rows in loaded.items() if key in _SPLITS}
+    if "train" not in found:
         raise StudyError(f"{name} has no train split, only {', '.join(loaded)}.")
-    return splits
+    wanted = dict(sizes)
+    if train := sizes["train"]:  # a split that the corpus lacks is carved out of this one
+        wanted["train"] = train + sum(size or 0 for split, size in sizes.items() if split not in found)
+    return {split: _hub_split(name, split, rows, names, wanted[split], seed) for split, rows in found.items()}
+
+
+def _hub_split(name: str, split: str, rows: Any, names: Names, size: int | None, seed: int) -> pd.DataFrame:
+    import pyarrow
+
+    columns = require_columns(rows.column_names, _roles(names), name, _SETTINGS)
+    texts = rows.data.table.select([columns["document"], columns["summary"]]).rename_columns(["document", "summary"])
+    if not set(texts.schema.types) <= {pyarrow.string(), pyarrow.large_string()}:
+        raise StudyError(f"{name}: {columns['document']} and {columns['summary']} must both hold text.")
+    id_column = find_column(rows.column_names, "id", names["id"])
+    ids = map(str, rows[id_column]) if id_column else (f"{split}-{number}" for number in range(1, len(rows) + 1))
+    chosen = pd.DataFrame({"id": list(ids)})
+    if size:  # Arrow's own `take` would first join the whole split into one array
+        chosen = shuffled(chosen, seed).head(size)
+        texts = pyarrow.concat_tables(texts.slice(position, 1) for position in chosen.index)
+    # A plain Arrow string array cannot hold more than 2 GiB.
+    texts = texts.cast(pyarrow.schema(dict.fromkeys(texts.column_names, pyarrow.large_string())))
+    return texts.to_pandas(types_mapper=pd.ArrowDtype).assign(id=list(chosen["id"]), split=split)
 
 
 def read_predictions(path: Path, ids: pd.Series) -> list[str]:
