@@ -12,6 +12,7 @@ dependencies:
   - datasets=5.0.1
   - safetensors=0.8.0
   - sentencepiece=0.2.1
+  - protobuf=7.35.1
   - spacy=3.8.11
   - spacy-model-en_core_web_sm=3.8.0
   # metrics and statistics

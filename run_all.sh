@@ -2,6 +2,7 @@
 # Set up the environment if needed, then run the study.
 #   ./run_all.sh [--profile P] [--data DIR] [--out DIR] [--only 03] [--set key=value]... [--record]
 #   ./run_all.sh test [--slow] | lab | redraw | bench | <any capelab command>
+#   ./run_all.sh python | accelerate | papermill ...    runs that program from the project's environment
 set -euo pipefail
 root="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"
 conda="$(command -v micromamba || command -v mamba || command -v conda || true)"
@@ -16,8 +17,8 @@ with_conda() {
 }
 
 with_pip() {
-  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-    { echo "capelab needs micromamba, mamba, conda, or Python 3.11 or later." && exit 1; }
+  python3 -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' ||
+    { echo "capelab needs micromamba, mamba, conda, or Python 3.11 to 3.14." && exit 1; }
   python3 -m venv "$env"
   sed -nE 's/^ *- ([A-Za-z0-9_-]+)==?([0-9].*)/\1==\2/p' "$root/environment.yml" |
     sed -E '/^(python|pip|spacy-model-.*)==/d; s/^pytorch/torch/; s/-base==/==/; s/^(bert_score)==/\1>=/' >"$env/pins.txt"
@@ -51,8 +52,9 @@ test)
   # Two workers, whose idle threads must sleep and not spin. Add -n 0 for one.
   OMP_WAIT_POLICY=passive exec "$python" -m pytest -n 2 --dist loadgroup "$@"
   ;;
+python | accelerate | papermill) exec "$@" ;;
 bench) exec "$python" "$root/tests/benchmarks/bench.py" "${@:2}" ;;
--h | --help) sed -n '2,4s/^# //p' "${BASH_SOURCE[0]}" && echo && exec "$python" -m capelab --help ;;
+-h | --help) sed -n '2,5s/^# //p' "${BASH_SOURCE[0]}" && echo && exec "$python" -m capelab --help ;;
 --version) exec "$python" -m capelab --version ;;
 "" | -*) exec "$python" -m capelab run "$@" ;;
 *) exec "$python" -m capelab "$@" ;;

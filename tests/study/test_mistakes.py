@@ -3,6 +3,7 @@
 import io
 import shutil
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ import capelab
 from capelab import StudyError
 from capelab.cli import main
 from capelab.metrics.bertscore import BertScore
-from capelab.models.checkpoint import generation_settings, load_tokenizer, locate
+from capelab.models.checkpoint import DEVICE_VARIABLE, best_device, generation_settings, load_tokenizer, locate
 from capelab.models.generate import Decoding, Generator, Writer
 from capelab.study.profile import load_profile
 
@@ -69,3 +70,47 @@ def test_output_survives_an_encoding_without_greek(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written, "cp1252", write_through=True))
     monkeypatch.setattr("capelab.cli.redraw.main", lambda _: print("α = 1"))
     assert (main(["redraw"]), written.getvalue().strip()) == (0, b"? = 1")
+
+
+def test_a_tokenizer_with_only_a_sentencepiece_file_loads(tiny, corpus, tmp_path):
+    import sentencepiece
+
+    folder = shutil.copytree(tiny("t5").folder, tmp_path / "old", ignore=shutil.ignore_patterns("*token*"))
+    with (folder / "spiece.model").open("wb") as file:
+        ids = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}
+        texts = iter(corpus["document"])
+        sentencepiece.SentencePieceTrainer.train(sentence_iterator=texts, model_writer=file, vocab_size=50, **ids)
+    tokenizer = load_tokenizer(locate(folder))
+    assert tokenizer.decode(tokenizer("The old bridge")["input_ids"], skip_special_tokens=True) == "The old bridge"
+
+
+def test_the_package_depends_on_the_pip_that_downloads_the_default_corpus(root):
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    assert any(name.startswith("pip>") for name in project["dependencies"])
+
+
+def test_mps_is_used_only_when_it_is_asked_for_and_a_missing_device_is_named(open_own, monkeypatch):
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setenv(DEVICE_VARIABLE, "")
+    assert best_device() == "cpu"
+    open_own("device=mps")
+    assert best_device() == "mps"
+    open_own("device=cuda")
+    with pytest.raises(StudyError, match="cuda was asked for, but PyTorch finds none"):
+        best_device()
+
+
+def test_machines_that_share_a_cache_folder_never_wait_for_each_others_lock(open_own, tmp_path):
+    caches = []
+    for rank in (0, 1):
+        (tmp_path / "machines.yaml").write_text(f"num_machines: 2\nmachine_rank: {rank}\n")
+        caches.append(open_own(f"accelerate={tmp_path / 'machines.yaml'}").cache)
+
+    def build_while_the_other_builds(folder, _):
+        assert caches[1].folder != caches[0].folder
+        caches[1].model("same", lambda other, _: (other / "weights").write_text("1"), shared=False)
+        (folder / "weights").write_text("1")
+
+    built = caches[0].model("same", build_while_the_other_builds, shared=False)
+    assert built[1] == caches[1].model("same", None)[1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import pickle
 import re
 import uuid
@@ -13,9 +14,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from capelab.common.errors import StudyError
+from capelab.common.errors import StudyError, one_of
 from capelab.models import parallel
 
+DEVICE_VARIABLE = "CAPELAB_DEVICE"
 NOT_ONLY_TENSORS = "its weights file is damaged, or holds objects other than tensors, which could run code."
 _PINNED = re.compile(r"@[0-9a-f]{40}$")
 _TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt", "*.model"]
@@ -194,12 +196,14 @@ def load_model(checkpoint: Checkpoint, auto_class: str, new_labels: dict[int, st
 
 
 def best_device() -> str:
-    """CUDA if there is one, then Apple's MPS, then the CPU."""
+    """The device that was asked for, or else CUDA if there is one, or else the CPU."""
     import torch
 
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+    available = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    device = os.environ.get(DEVICE_VARIABLE) or ("cuda" if available["cuda"] else "cpu")
+    if not available[one_of("device", device, available)]:
+        raise StudyError(f"The device {device} was asked for, but PyTorch finds none on this machine.")
+    return device
 
 
 def sorted_batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:

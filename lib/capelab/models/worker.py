@@ -13,6 +13,7 @@ from typing import Any
 
 from capelab.common.errors import StudyError
 from capelab.models import parallel
+from capelab.models.checkpoint import best_device
 from capelab.models.memory import reuse_freed_memory
 
 
@@ -35,11 +36,10 @@ def launch(config: Path, job: Callable[[], Any], identity: str) -> None:
 
 
 def _work(folder: Path) -> None:
-    import torch
     from accelerate import PartialState
 
     reuse_freed_memory()
-    state = PartialState(cpu=not torch.cuda.is_available())
+    state = PartialState(cpu=best_device() != "cuda")
     job, identity = pickle.loads((folder / "job").read_bytes())
     try:
         if len(set(parallel.gather_shares([identity]))) > 1:

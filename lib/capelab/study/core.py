@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from functools import cached_property, partial
 from pathlib import Path
 
 import pandas as pd
+import yaml
 
 from capelab.cape.contrasts import VARIANTS, Contrast
 from capelab.cape.noise import Noise
@@ -14,7 +16,7 @@ from capelab.common.errors import StudyError, one_of
 from capelab.data.corpora import Loaded, load_corpus
 from capelab.data.own import read_predictions
 from capelab.metrics.measures import Measures
-from capelab.models.checkpoint import locate, summarizer_config
+from capelab.models.checkpoint import DEVICE_VARIABLE, locate, summarizer_config
 from capelab.models.memory import reuse_freed_memory
 from capelab.models.summarizer import Summarizer, Usage, visible
 from capelab.models.worker import launch
@@ -27,7 +29,9 @@ class Study:
     def __init__(self, settings: Profile, cache_dir: Path, data_dir: Path | None = None) -> None:
         self.settings = settings
         self.data_dir = data_dir
-        self.cache = Cache(cache_dir, _launcher(settings.accelerate))
+        if settings.device:  # in the environment, it reaches Accelerate's processes too
+            os.environ[DEVICE_VARIABLE] = settings.device
+        self.cache = _shared_cache(cache_dir, settings.accelerate) if settings.accelerate else Cache(cache_dir)
         self.measure = Measures(settings.entities.model, settings.entities.found_among, self.cache.map)
         self.detectors = Detectors(settings, self.cache, self.split, data_dir)
         reuse_freed_memory()
@@ -95,10 +99,15 @@ class Study:
         return Pipeline(lambda _: summaries)
 
 
-def _launcher(accelerate: str | None) -> partial[None] | None:
-    if not accelerate:
-        return None
+def _shared_cache(folder: Path, accelerate: str) -> Cache:
+    """Each machine gets a cache of its own: in a common one, it would wait for a lock whose holder waits for it."""
     config = Path(accelerate).expanduser().absolute()
     if not config.is_file():
         raise StudyError(f"accelerate: {config} does not exist. Write it with `accelerate config --config_file`.")
-    return partial(launch, config)
+    try:
+        content = dict(yaml.safe_load(config.read_bytes()))
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise StudyError(f"accelerate: {config} is not an Accelerate config file.") from error
+    if content.get("num_machines", 1) != 1:
+        folder /= f"machine-{content.get('machine_rank', 0)}"
+    return Cache(folder, partial(launch, config))

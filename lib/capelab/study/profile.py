@@ -31,7 +31,7 @@ def _flatten(values: Mapping[str, Any], whole: Sequence[str], prefix: str = "") 
 
 _MAPPINGS = ("minutes", "downloads")
 _PATHS = ("corpus.name", "corpus.predictions", "model.name", "model.pretrained", "accelerate")
-_CHANGE_NO_RESULT = ("description", "caveat", "minutes", "downloads", "accelerate", "training.micro_batch")
+_CHANGE_NO_RESULT = ("description", "caveat", "minutes", "downloads", "device", "accelerate", "training.micro_batch")
 
 
 def dotted(settings: Profile) -> dict[str, Any]:

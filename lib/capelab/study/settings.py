@@ -105,6 +105,7 @@ class Profile(Section):
     caveat: str = ""
     seed: Annotated[int, Field(ge=0)] = 0
     cape_only: bool = False
+    device: Literal["cpu", "cuda", "mps"] | None = None
     accelerate: str | None = None
     corpus: Corpus = Corpus()
     model: Model = Model()
