@@ -1,8 +1,8 @@
 """CaPE: choosing the experts' data, merging their weights, choosing alpha, and the rival methods."""
 
-from capelab.cape.card import study_card
 from capelab.cape.contrasts import VARIANTS, Contrast, at_random, by_pairs, by_tokens
 from capelab.cape.merging import directions, merge
+from capelab.cape.outlook import base_problem, noise_problem
 from capelab.cape.rivals import ensemble, mask_entities, post_editor, reranker, suspects, swaps
 from capelab.cape.select import select_clean, select_noisy
 from capelab.cape.sweep import Pipeline
@@ -12,17 +12,18 @@ __all__ = [
     "Contrast",
     "Pipeline",
     "at_random",
+    "base_problem",
     "by_pairs",
     "by_tokens",
     "directions",
     "ensemble",
     "mask_entities",
     "merge",
+    "noise_problem",
     "post_editor",
     "reranker",
     "select_clean",
     "select_noisy",
-    "study_card",
     "suspects",
     "swaps",
 ]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from capelab.cape.noise import Noise
+from capelab.cape.outlook import noise_problem
 from capelab.cape.select import Measure
 from capelab.common.errors import StudyError
 from capelab.models.summarizer import Summarizer
@@ -92,11 +93,15 @@ def _subset(noise: Noise, measure: Measure, side: str) -> pd.DataFrame:
     """What one model trains on: the first `rule.pairs` of the pairs on that side."""
     sides = noise.sides(measure)
     chosen = getattr(sides, side)
+    both = len(sides.clean.intersection(sides.noisy))
+    little_noise = noise_problem(noise.scores(measure)) if measure == "entity_precision" else ""
+    if little_noise and (both or len(sides.noisy) < noise.rule.min_pairs):
+        raise StudyError(little_noise)
     if len(chosen) < noise.rule.min_pairs:
         raise StudyError(
             f"Only {len(chosen)} of {len(noise.train)} training pairs are {side}, and selection.min_pairs is "
             f"{noise.rule.min_pairs}. {_REMEDIES[measure, side]}"
         )
-    if both := len(sides.clean.intersection(sides.noisy)):
+    if both:
         raise StudyError(f"{both} pairs are both clean and noisy. Set smaller shares under selection.")
     return noise.train.loc[chosen[: noise.rule.pairs]]

@@ -61,6 +61,13 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--evidence", action="store_true", help="add each sentence's score and evidence, as JSON")
     score.add_argument("--out", type=Path, metavar="FILE", help="write here, in the name's format; .html is a report")
 
+    compare = commands.add_parser("compare", help="compare two systems' summaries of the same documents")
+    compare.add_argument("file", type=Path, metavar="FILE", help=_FILE)
+    compare.add_argument("--columns", required=True, metavar="OLD,NEW", help="the two columns of summaries")
+    _add_detector_options(compare, "reference")
+    compare.add_argument("--threshold", type=float, metavar="T", help="a score above it passes (cover's own is 0.5)")
+    compare.add_argument("--out", type=Path, metavar="FILE", help="also write the table here, in the name's format")
+
     calibrate = commands.add_parser("calibrate", help="fit a threshold to your own labelled rows, and test it")
     calibrate.add_argument("file", type=Path, metavar="FILE", help=_FILE)
     _add_detector_options(calibrate)
@@ -80,11 +87,11 @@ def _add_profile_options(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a profile setting")
 
 
-def _add_detector_options(parser: argparse.ArgumentParser) -> None:
+def _add_detector_options(parser: argparse.ArgumentParser, other_column: str = "summary") -> None:
     parser.add_argument("--detector", default="cover", metavar="NAME", help="cover (default), cover-fast, dae, ...")
     parser.add_argument("--option", action="append", default=[], metavar="KEY=VALUE", help="an option of the detector")
     parser.add_argument("--document-column", metavar="NAME", help="if it has none of the usual names, or several")
-    parser.add_argument("--summary-column", metavar="NAME", help="likewise")
+    parser.add_argument(f"--{other_column}-column", metavar="NAME", help="likewise")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

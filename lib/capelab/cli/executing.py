@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import nbformat
 import papermill
@@ -23,12 +23,20 @@ from capelab.common.files import replacing
 from capelab.common.memo import digest
 from capelab.common.progress import STYLE_VARIABLE
 from capelab.report.course import NOTEBOOKS, Notebook
+from capelab.report.highlight import NOTICE
 from capelab.study.notebook import FINDING
 from capelab.study.results import RUN_VARIABLE, new_run_name
 
 CORPUS_TAG = "corpus-text"  # a cell whose output quotes the corpus, and so is never committed
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _STAMP = "capelab_executed"  # in a notebook's metadata: a hash of its cells as a run left them
+
+
+class Said(NamedTuple):
+    """What a notebook has for the terminal."""
+
+    finding: str
+    notices: list[str]
 
 
 def notebooks_folder(work: Path) -> Path:
@@ -54,8 +62,8 @@ def _sources(notebook: Any) -> str:
     return digest([cell.source for cell in notebook.cells])
 
 
-def execute(notebook: Notebook, parameters: dict[str, Any], folder: Path, record: bool) -> str:
-    """Run the notebook, save it in `folder` even if it fails, and return its finding."""
+def execute(notebook: Notebook, parameters: dict[str, Any], folder: Path, record: bool) -> Said:
+    """Run the notebook, and save it in `folder` even if it fails."""
     source = notebook.path.read_bytes()
     target = folder / notebook.path.name
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
@@ -83,7 +91,7 @@ def execute(notebook: Notebook, parameters: dict[str, Any], folder: Path, record
     finding = " ".join(output.metadata.pop(FINDING) for output in outputs if FINDING in output.get("metadata", {}))
     if record and notebook.path.read_bytes() == source:  # edits made during the run are worth more than its outputs
         _write(for_commit(executed), notebook.path)
-    return finding
+    return Said(finding, [output.data["text/plain"] for output in outputs if NOTICE in output.get("metadata", {})])
 
 
 def _write(notebook: Any, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""What `score` and `calibrate` share: their input, their detector, and judging rows a chunk at a time."""
+"""What `score`, `compare` and `calibrate` share: their input, their detector, and their output."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from capelab.common.errors import StudyError
+from capelab.common.exports import check_format, write_delimited, write_rows
+from capelab.common.files import replacing
 from capelab.common.progress import bar
 from capelab.detectors.base import Detector, Pair
 from capelab.detectors.judgement import Judgement
@@ -21,7 +23,7 @@ from capelab.models.memory import reuse_freed_memory
 from capelab.study.cache import Cache
 
 CHUNK = 128  # rows in memory at once
-FLAGS = {"document": "--document-column", "summary": "--summary-column", "label": "--label-column"}
+FLAGS = {role: f"--{role}-column" for role in ("document", "summary", "label", "reference")}
 
 Item = tuple[Pair, Sequence[Any]]  # a pair, and the cells that go with it
 
@@ -72,3 +74,53 @@ def as_file(path: Path) -> Iterator[Path]:
             file.write(start)
             shutil.copyfileobj(sys.stdin.buffer, file)
         yield saved
+
+
+def is_page(out: Path) -> bool:
+    return out.suffix.lower() in (".html", ".htm")
+
+
+def check_out(out: Path | None, source: Path | None, rows: int, pages: bool = False) -> None:
+    """Refuse, before any work, an output that cannot be written. With `pages`, it may be a page of HTML."""
+    if out is None:
+        return
+    if out.is_dir():
+        raise StudyError(f"--out names a file, but {out} is a folder.")
+    if source and out.exists() and out.samefile(source):
+        raise StudyError(f"--out would replace the input, {source}. Choose another name.")
+    if not is_page(out):
+        check_format(out, rows)
+    elif not pages:
+        raise StudyError("This command writes a table, and no page. End the name in .csv, .xlsx, .json or .parquet.")
+
+
+def write_table(columns: list[str], rows: Iterable[list[Any]], out: Path | None, folder: Path) -> int:
+    """Return the number of cells that were guarded against a spreadsheet."""
+    if out is None:
+        if reconfigure := getattr(sys.stdout, "reconfigure", None):
+            reconfigure(encoding="utf-8", errors="backslashreplace", newline="", line_buffering=True)
+        return write_delimited(sys.stdout, columns, rows)
+    guarded = write_rows(folder / f"unfinished-{out.name}", columns, rows)
+    with replacing(out) as scratch:
+        shutil.copyfile(folder / f"unfinished-{out.name}", scratch)
+    return guarded
+
+
+@contextmanager
+def working_folder(out: Path | None) -> Iterator[Path]:
+    """Where the model's results are kept. Beside a file, they outlast a stop, so that the same command resumes."""
+    if out is None or out.is_symlink() or (out.exists() and not out.is_file()):
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+        return
+    partial = out.with_name(f"{out.name}.capelab-partial")
+    partial.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        yield partial
+    except BaseException:
+        if (partial / "cache.sqlite").is_file():
+            print(f"\nThe work so far is in {partial}. Run the same command to resume.", file=sys.stderr)
+        else:
+            shutil.rmtree(partial)
+        raise
+    shutil.rmtree(partial)

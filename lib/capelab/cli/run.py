@@ -19,6 +19,8 @@ from capelab.report.course import NOTEBOOKS, Notebook, duration, find_notebook
 from capelab.report.exhibit import read_table, write_table
 from capelab.report.headline import agreement, headline_figures
 from capelab.study import drawing
+from capelab.study.checks import check_inputs
+from capelab.study.core import Study
 from capelab.study.opening import chosen_parts
 from capelab.study.profile import NamedProfile, load_profile, parse_overrides
 from capelab.study.results import Folders, choose_folders
@@ -45,6 +47,9 @@ def main(options: argparse.Namespace) -> None:
     with lock, kernel_environment():
         print(_plan(profile, notebooks, options.parts), file=sys.stderr, flush=True)
         began = time.monotonic()
+        cache = options.cache or places.runs() / "cache"
+        check_inputs(Study(profile.settings, cache.absolute(), options.data), notebooks)
+        advice: list[str] = []
         earlier = _set_aside(folders)
         executed = notebooks_folder(folders.work)
         for position, notebook in enumerate(notebooks, 1):
@@ -52,8 +57,12 @@ def main(options: argparse.Namespace) -> None:
             parameters = common | {name: None for name, key in notebook.parameters.items() if key}
             if "parts" in notebook.parameters:
                 parameters["parts"] = options.parts
-            finding = execute(notebook, parameters, executed, options.record).replace("`", "")
-            print(textwrap.fill(f"{notebook.number}  {finding}", 100, subsequent_indent="    "), flush=True)
+            finding, notices = execute(notebook, parameters, executed, options.record)
+            _print(finding.replace("`", ""), f"{notebook.number}  ")
+            if notebook.number == "03":  # its notice is the recommendation, which the run ends with
+                advice = notices
+            else:
+                _print("\n".join(notices), "    ")
         numbers = [notebook.number for notebook in notebooks]
         if {"02", "03", "06"} & set(numbers):  # their rows are in the other notebooks' tables too
             drawing.redraw(folders.results, folders.figures, sorted({"02", "03", "04", "06"} - set(numbers)))
@@ -68,6 +77,15 @@ def main(options: argparse.Namespace) -> None:
         print(f"{label + ':':<21}{folder}")
     if "03" in numbers and profile.built_in:
         print(f"\n{_against_the_record(profile, folders, options.record)}")
+    for text in advice:
+        print()
+        _print(text, "")
+
+
+def _print(text: str, start: str) -> None:
+    for line in text.splitlines():
+        wrapped = textwrap.wrap(line, 100 - len(start), break_long_words=False, break_on_hyphens=False)
+        print(start + f"\n{' ' * len(start)}".join(wrapped), flush=True)
 
 
 def _saved_in_cells() -> dict[str, Any]:

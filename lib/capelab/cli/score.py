@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import argparse
 import math
-import shutil
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from capelab.cli.judging import FLAGS, Item, Request, as_file, judged
+from capelab.cli.judging import FLAGS, Item, Request, as_file, check_out, is_page, judged, working_folder, write_table
 from capelab.common.errors import StudyError
-from capelab.common.exports import check_format, write_delimited, write_rows
-from capelab.common.files import replacing
 from capelab.common.tables import Table
 from capelab.detectors.base import Detector, Pair
 from capelab.detectors.judgement import COLUMNS, CONSISTENT, UNKNOWN, Judgement, tally
@@ -52,9 +47,8 @@ def main(options: argparse.Namespace) -> int:
 def score_file(
     path: Path, document: str | None, summary: str | None, request: Request, out: Path | None
 ) -> Counter[str]:
-    if out and out.exists() and path.exists() and out.samefile(path):
-        raise StudyError(f"--out would replace the input, {path}. Choose another name.")
     table = Table(path, {"document": document, "summary": summary}, FLAGS)
+    check_out(out, path, table.length, pages=True)
     document, summary = table.roles["document"], table.roles["summary"]
     print(f"Scoring the column {summary!r} against the column {document!r}.", file=sys.stderr)
     others = [column for column in table.columns if column not in (document, summary)]
@@ -67,28 +61,24 @@ def score_file(
 
 
 def score_pair(pair: Pair, request: Request, out: Path | None) -> Counter[str]:
+    check_out(out, None, 1, pages=True)
     return _score([(pair, [])], 1, [], request, out)
 
 
 def _score(items: Iterable[Item], total: int, others: list[str], request: Request, out: Path | None) -> Counter[str]:
     """Write the output, and return how many rows have each verdict."""
-    as_page = out is not None and out.suffix.lower() in (".html", ".htm")
-    if out and out.is_dir():
-        raise StudyError(f"--out names a file, but {out} is a folder.")
-    if out and not as_page:
-        check_format(out, total)
     verdicts: Counter[str] = Counter()
     notes: Counter[str] = Counter()
-    with _working_folder(out) as folder:
+    with working_folder(out) as folder:
         detector = request.build(folder)
         results = _results(detector, items, total, request, verdicts, notes)
-        if out and as_page:
+        if out and is_page(out):
             named = [(judgement, name_of(dict(zip(others, item[1], strict=True)))) for item, judgement, _ in results]
             threshold = detector.checked_threshold(request.threshold)
             Report([each for each, _ in named], request.detector, threshold, [name for _, name in named]).save_html(out)
         else:
             added = [*COLUMNS, "evidence"] if request.evidence else list(COLUMNS)
-            guarded = _write_table([*_make_room(others, added), *added], _rows(results), out, folder)
+            guarded = write_table([*_make_room(others, added), *added], _rows(results), out, folder)
             notes[
                 "cells got an apostrophe, so that no spreadsheet runs them. For exact text, write .jsonl or .xlsx."
             ] = guarded
@@ -116,38 +106,6 @@ def _rows(results: Results) -> Iterator[list[Any]]:
     for (_, cells), judgement, more in results:
         score = None if math.isnan(judgement.score) else _Score(round(judgement.score, 4))
         yield [*cells, *(judgement.row() | {"score": score}).values(), *more]
-
-
-def _write_table(columns: list[str], rows: Iterator[list[Any]], out: Path | None, folder: Path) -> int:
-    """Return the number of cells that were guarded against a spreadsheet."""
-    if out is None:
-        if reconfigure := getattr(sys.stdout, "reconfigure", None):
-            reconfigure(encoding="utf-8", errors="backslashreplace", newline="", line_buffering=True)
-        return write_delimited(sys.stdout, columns, rows)
-    guarded = write_rows(folder / f"unfinished-{out.name}", columns, rows)
-    with replacing(out) as scratch:
-        shutil.copyfile(folder / f"unfinished-{out.name}", scratch)
-    return guarded
-
-
-@contextmanager
-def _working_folder(out: Path | None) -> Iterator[Path]:
-    """Where the model's results are kept. Beside a file, they outlast a stop, so that the same command resumes."""
-    if out is None or out.is_symlink() or (out.exists() and not out.is_file()):
-        with tempfile.TemporaryDirectory() as folder:
-            yield Path(folder)
-        return
-    partial = out.with_name(f"{out.name}.capelab-partial")
-    partial.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        yield partial
-    except BaseException:
-        if (partial / "cache.sqlite").is_file():
-            print(f"\nThe work so far is in {partial}. Run the same command to resume.", file=sys.stderr)
-        else:
-            shutil.rmtree(partial)
-        raise
-    shutil.rmtree(partial)
 
 
 def _make_room(columns: list[str], added: list[str]) -> list[str]:

@@ -15,6 +15,7 @@ USUAL_NAMES = {
     "document": ("document", "article", "text", "source", "context"),
     "summary": ("summary", "highlights", "target", "claim", "prediction"),
     "label": ("label", "consistent", "is_consistent", "faithful"),
+    "reference": ("reference", "gold", "target", "highlights", "summary"),
     "id": ("id",),
     "split": ("split",),
 }
@@ -42,7 +43,7 @@ def require_columns(
             wanted = repr(given) if given else " or ".join(USUAL_NAMES[role])
             seen = ", ".join(name[:30] for name in columns[:12]) or "none"
             raise StudyError(f"{where} has no {role} column: none is named {wanted}. Its columns: {seen}.")
-        usual = [name for name in columns if name.strip().casefold() in USUAL_NAMES[role] and name not in taken]
+        usual = [name for name in columns if name.strip().casefold() in USUAL_NAMES.get(role, ()) and name not in taken]
         if len(usual) > 1 and not given:
             remedy = f"Choose one with {settings[role]}." if role in settings else "Rename all but one."
             raise StudyError(f"{where}: the {role} could be the column {' or '.join(usual)}. {remedy}")

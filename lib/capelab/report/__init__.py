@@ -2,12 +2,14 @@
 
 from capelab.common.places import short
 from capelab.report import ablation_exhibits, llm_exhibits  # importing a module of exhibits enters them
+from capelab.report.advice import recommend
 from capelab.report.cape_exhibits import loss_table, picked_examples
+from capelab.report.card import study_card
 from capelab.report.claims import Claim, DetectorGap, Evidence, Gap, System, definitions, verdict
 from capelab.report.comparisons import compare, most_changed, named
 from capelab.report.detector_exhibits import matrix_table, weights_table
 from capelab.report.exercises import check
-from capelab.report.highlight import labelled, mark, mark_entities, mark_support, say, shaded, texts
+from capelab.report.highlight import labelled, mark, mark_entities, mark_support, notice, say, shaded, texts
 from capelab.report.names import MAIN_METRICS, METRIC_NAMES, SYSTEM_NAMES
 from capelab.report.published import published
 from capelab.report.rating_exhibits import published_ratings
@@ -39,15 +41,18 @@ __all__ = [
     "matrix_table",
     "most_changed",
     "named",
+    "notice",
     "paste_box",
     "picked_examples",
     "published",
     "published_ratings",
+    "recommend",
     "say",
     "shaded",
     "short",
     "show_recorded",
     "side_by_side",
+    "study_card",
     "texts",
     "verdict",
     "verdict_table",

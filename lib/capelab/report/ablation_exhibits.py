@@ -25,7 +25,7 @@ def cape_table_1(record: Record) -> pd.DataFrame:
     """Training on the clean pairs alone."""
     metrics = ["rouge1", "rouge2", "rougeL", "entity_recall", "entity_precision"]
     table = compare(record.systems("validation", ["filtered"]), metrics)
-    return beside_published(table, "cape_table_1", record.about.corpus)
+    return beside_published(table, "cape_table_1", record.about)
 
 
 @exhibit("06", lambda table: side_by_side(table).T)
@@ -44,7 +44,7 @@ def cape_table_3(record: Record) -> pd.DataFrame:
     ]
     metrics = [metric for metric in measured(judged) if metric in judged]
     rows = judged.merge(systems, on=["system", "variant"])
-    return beside_published(compare(with_bases(rows, rows), metrics), "cape_table_3", record.about.corpus)
+    return beside_published(compare(with_bases(rows, rows), metrics), "cape_table_3", record.about)
 
 
 def _swept(record: Record, rows: pd.DataFrame) -> Picture:
@@ -84,7 +84,7 @@ def controls(record: Record) -> pd.DataFrame:
     rows = record.split("test")
     others = rows["alpha"].isna() & ~rows["system"].isin([*RIVALS, "own"])
     table = compare(record.with_bases(rows[(rows["alpha"] == 1) | others]), _test_metrics(record))
-    return beside_published(table, "cape_table_2", record.about.corpus)
+    return beside_published(table, "cape_table_2", record.about)
 
 
 @exhibit("06", seed_ranges)

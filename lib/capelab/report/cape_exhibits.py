@@ -15,7 +15,7 @@ from capelab.report import plots
 from capelab.report.comparisons import compare, examples, measured, most_changed, with_bases, with_costs
 from capelab.report.exhibit import NotRecorded, Picture, Record, exhibit
 from capelab.report.names import MAIN_METRICS, RIVALS
-from capelab.report.published import beside_published, paper_corpus, published
+from capelab.report.published import beside_published, paper_corpus, published, with_published
 from capelab.report.views import plain, side_by_side
 
 _EXPERTS = [name for variant in VARIANTS.values() for name in variant.experts]
@@ -66,7 +66,7 @@ def cape_table_5(record: Record) -> pd.DataFrame:
                 size["share_whole"] = 100 * len(whole) / len(values)
             sizes.append(size)
     paper = published("cape_experts").pivot(index="system", columns="corpus", values="share")
-    return pd.DataFrame(sizes).join(paper.add_prefix("published_"), on="system")
+    return with_published(pd.DataFrame(sizes), paper, record.about)
 
 
 @exhibit("01", plain)
@@ -81,7 +81,7 @@ def cape_table_6(record: Record) -> pd.DataFrame:
     growth = pd.DataFrame(rows, columns=["measure", "threshold", "pairs", "of"]).astype({"threshold": float})
     growth["share"] = 100 * growth["pairs"] / growth["of"]
     paper = published("cape_table_6", record.about.corpus).set_index(["measure", "threshold"])["share"]
-    return growth.join(paper.rename(f"published_{paper_corpus(record.about.corpus)}"), on=["measure", "threshold"])
+    return with_published(growth, paper.to_frame(paper_corpus(record.about.corpus)), record.about)
 
 
 # Notebook 02
@@ -114,7 +114,7 @@ def experts_table(record: Record, corpus: str) -> pd.DataFrame:
         raise NotRecorded(corpus)
     rows = record.systems("validation", _EXPERTS)
     metrics = [metric for metric in measured(rows) if metric not in ("rouge2", "rougeL")]
-    return beside_published(compare(rows, metrics), "cape_experts", corpus)
+    return beside_published(compare(rows, metrics), "cape_experts", record.about)
 
 
 exhibit("02", side_by_side, "cape_table_4")(partial(experts_table, corpus="xsum"))
@@ -159,7 +159,7 @@ def cape_table_7(record: Record) -> pd.DataFrame:
     chosen = chosen.loc[[system for system in contrasts(record) if system in chosen.index]]
     table = chosen[["alpha"]].assign(met_rule=chosen["chosen"] == "rule")
     paper = published("cape_table_2", record.about.corpus).groupby("system")["alpha"].first()
-    return table.join(paper.rename(f"published_{paper_corpus(record.about.corpus)}")).reset_index()
+    return with_published(table.reset_index(), paper.to_frame(paper_corpus(record.about.corpus)), record.about)
 
 
 def _without_rivals(table: pd.DataFrame) -> pd.DataFrame:
@@ -170,7 +170,7 @@ def _without_rivals(table: pd.DataFrame) -> pd.DataFrame:
 def cape_table_2(record: Record) -> pd.DataFrame:
     """The paper's main table, from whichever of its systems are recorded."""
     rows = record.systems("test", {*published("cape_table_2")["system"], *contrasts(record), "own"})
-    return with_costs(beside_published(compare(rows, measured(rows)), "cape_table_2", record.about.corpus), rows)
+    return with_costs(beside_published(compare(rows, measured(rows)), "cape_table_2", record.about), rows)
 
 
 @exhibit("03")

@@ -46,6 +46,7 @@ class About:
     tolerance: float
     judges: Sequence[str]  # of every test summary
     human_labels: bool
+    built_in: bool  # the corpus and model of a built-in profile, which alone are set beside the paper's figures
 
     @property
     def headline(self) -> str:

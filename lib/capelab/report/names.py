@@ -7,6 +7,9 @@ import math
 import pandas as pd
 
 METRIC_NAMES = {
+    "consistent": "Judged consistent",
+    "inconsistent": "Judged inconsistent",
+    "unknown": "No verdict",
     "entity_precision": "Entity precision",
     "entity_recall": "Entity recall",
     "no_entity": "Summaries with no entity",

@@ -8,6 +8,7 @@ import pandas as pd
 
 from capelab.common import places
 from capelab.detectors.benchmark import RUN
+from capelab.report.exhibit import About
 
 
 def published(name: str, corpus: str | None = None) -> pd.DataFrame:
@@ -20,9 +21,11 @@ def paper_corpus(corpus: str) -> str:
     return "cnndm" if corpus in ("cnndm", "abisee/cnn_dailymail") else "xsum"
 
 
-def beside_published(table: pd.DataFrame, name: str, corpus: str) -> pd.DataFrame:
+def beside_published(table: pd.DataFrame, name: str, about: About) -> pd.DataFrame:
     """A comparison, with the paper's value for each system and metric: at the same alpha, or else at its own choice."""
-    paper = published(name, corpus)
+    if not about.built_in:
+        return table
+    paper = published(name, about.corpus)
     paper = paper.reindex(columns=paper.columns.union(["alpha"]))
 
     def beside(row: pd.Series) -> pd.Series:
@@ -35,7 +38,12 @@ def beside_published(table: pd.DataFrame, name: str, corpus: str) -> pd.DataFram
         return pd.Series({"published": value, "published_alpha": alpha, "note": "; ".join(filter(None, notes))})
 
     added = table.apply(beside, axis=1).infer_objects()
-    return table.drop(columns="note").join(added).assign(published_on=f"BART-large, {paper_corpus(corpus)}")
+    return table.drop(columns="note").join(added).assign(published_on=f"BART-large, {paper_corpus(about.corpus)}")
+
+
+def with_published(table: pd.DataFrame, columns: pd.DataFrame, about: About) -> pd.DataFrame:
+    """A table, with the paper's `columns` matched by their index. A user's own study gets none."""
+    return table.join(columns.add_prefix("published_"), on=columns.index.names) if about.built_in else table
 
 
 def beside_summac(table: pd.DataFrame) -> pd.DataFrame:

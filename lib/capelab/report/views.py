@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -17,6 +18,11 @@ class Effect(NamedTuple):
     low: float
     high: float
     articles: int  # on which the metric is defined for both
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> Effect:
+        """From a row of a comparison."""
+        return cls(row["change"], row["change_low"], row["change_high"], int(row["paired_n"]))
 
     def __str__(self) -> str:
         if not self.articles:
@@ -36,8 +42,7 @@ class Effect(NamedTuple):
 def effect(table: pd.DataFrame, system: str, metric: str, alpha: float | None = None) -> Effect:
     """One row of a comparison."""
     rows = table[(table["system"] == system) & (table["metric"] == metric) & (table["variant"] == "")]
-    row = (rows if alpha is None else rows[rows["alpha"] == alpha]).iloc[0]
-    return Effect(row["change"], row["change_low"], row["change_high"], int(row["paired_n"]))
+    return Effect.of((rows if alpha is None else rows[rows["alpha"] == alpha]).iloc[0])
 
 
 def side_by_side(table: pd.DataFrame) -> pd.DataFrame:

@@ -70,6 +70,11 @@ class Study:
             return self.given.fine_tune(self.split("train").iloc[:pairs], "base")
         return self.given
 
+    @property
+    def base_name(self) -> str:
+        pairs = self.settings.model.base_pairs
+        return self.given.weights.name + (f", fine-tuned on {pairs:,} pairs" if pairs else "")
+
     @cached_property
     def noise(self) -> Noise:
         train = self.split("train")

@@ -14,6 +14,7 @@ from capelab.report.course import find_notebook
 from capelab.report.exhibit import EXHIBITS, About, Record, draw_all
 from capelab.report.showing import RECORDED
 from capelab.study import records
+from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile
 
 _CLAIMED_ON = (RECORDED, "quick")  # the committed studies that claims are measured on, the largest first
@@ -33,9 +34,19 @@ def open_record(folder: Path, label: str, settings: Profile) -> Record:
         tolerance=settings.sweep.tolerance,
         judges=settings.metrics.test,
         human_labels=settings.benchmark.data == "human",
+        built_in=_subject(settings) in _built_in_subjects(),
     )
     own = Record(about, cache(partial(_read_marking_versions, folder)))
     return Record(about, own.read, cache(partial(_sources, own)))
+
+
+def _subject(settings: Profile) -> tuple[str, str]:
+    return settings.corpus.name, unpinned(settings.model.name)
+
+
+@cache
+def _built_in_subjects() -> set[tuple[str, str]]:
+    return {_subject(load_profile(name).settings) for name in built_in_profiles()}
 
 
 def _read_marking_versions(folder: Path, name: str) -> pd.DataFrame | None:
