@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from typing import get_args
 
 import nbformat
@@ -15,10 +16,17 @@ import pytest
 from capelab.cli import main
 from capelab.cli.executing import CORPUS_TAG, for_commit
 from capelab.common import places
-from capelab.ratings import export_packet
+from capelab.data.example import ARTICLE
+from capelab.models.checkpoint import locate
+from capelab.models.generate import Decoding
+from capelab.models.summarizer import Summarizer, Usage
+from capelab.models.train import Training
+from capelab.ratings import open_packet
+from capelab.ratings.sheet import read_sheet, write_sheet
 from capelab.report.course import NOTEBOOKS
 from capelab.report.names import SYSTEM_NAMES
 from capelab.study import records
+from capelab.study.cache import Cache
 from capelab.study.settings import Experiment, Part
 
 with_everything = pytest.mark.xdist_group("everything")  # one worker runs it, once
@@ -76,8 +84,37 @@ def test_a_users_predictions_are_in_the_table_and_their_model_is_saved(everythin
     table = pd.read_csv(folder / "out" / "figures" / "cape_table_2.csv")
     own = table.query("system == 'own' and metric == 'rouge1'")
     assert own[["mean", "training_seconds"]].to_numpy().tolist() == [[100, 0]]
-    assert "## Measured effect" in (folder / "out" / "models" / "cape_pp" / "README.md").read_text(encoding="utf-8")
     assert str(folder / "out" / "models" / "cape_pp") in result.stdout
+
+
+@with_everything
+def test_a_run_warns_before_training_and_ends_with_its_advice(everything):
+    out = " ".join(everything[1].stdout.split())
+    before_training = out[: out.index(" 02 ")]
+    assert before_training.count("The model on ") == 3
+    assert "are clean and" in before_training and "The base is not summarizing" in before_training
+    assert re.search(
+        r"Finished in .* Recommendation: Too little data\. .* test articles .*cape_pp, with its card.$", out
+    )
+
+
+@with_everything
+def test_the_cards_code_runs_the_saved_model(everything, tmp_path, monkeypatch, capsys):
+    folder = everything[0] / "out" / "models" / "cape_pp"
+    card = (folder / "README.md").read_text(encoding="utf-8")
+    assert "**Too little data.**" in card and "On validation, the choice was α = 1 (" in card
+    assert re.search(r"\| ROUGE-1 \| [\d.]+ \(n = 6\) \| [\d.]+ \(n = 6\) \| .* n = 6\) \|", card)
+    monkeypatch.chdir(folder)
+    exec(re.search(r"```python\n(.*?)```", card, re.DOTALL)[1], {})
+    usage = Usage("", 32, 0, Training(), Decoding(max_tokens=8), 0)
+    assert [capsys.readouterr().out.strip()] == Summarizer(locate(folder), usage, Cache(tmp_path)).summarize([ARTICLE])
+
+
+@with_everything
+def test_a_users_tables_hold_no_published_figures(everything):
+    tables = list((everything[0] / "out" / "figures").glob("c[ao]*.csv"))
+    assert len(tables) > 10
+    assert [path.name for path in tables if "published" in path.read_text()] == []
 
 
 @with_everything
@@ -120,17 +157,24 @@ def test_a_students_variant_joins_the_tables_and_the_other_results_stay(everythi
 
 
 @with_everything
-def test_the_lecturer_sets_the_packets_seed_and_a_student_opens_the_sheet_they_were_sent(everything, tmp_path):
-    pairs = pd.DataFrame({"id": ["a"], "document": "Only the lecturer has this.", "base": "One.", "cape": "Two."})
-    sheet = export_packet(pairs, tmp_path / "sent", raters=1, overlap=1).handout / "rater-01.csv"
+def test_the_analysis_finds_the_packet_that_the_sheets_name_whatever_the_settings(everything, tmp_path):
+    folder = shutil.copytree(everything[0] / "out" / "ratings", tmp_path / "ratings")
+    (packet,) = map(open_packet, (folder / "keys").iterdir())
+    sheet = read_sheet(packet.handout / "rater-01.csv")
+    sides = packet.articles.set_index("item")["cape_side"]
+    answered = tuple(replace(question, answer=sides[question.item]) for question in sheet.questions)
+    write_sheet(replace(sheet, questions=answered), folder / "ada.csv")
+    (folder / "bo.ods").write_bytes(b"PK")
     parameters = {"profile": "mine.yaml", "overrides": SETTINGS, "out_dir": tmp_path, "cache_dir": "cache"}
-    parameters |= {"packet_seed": 4711, "sheet": sheet}
+    parameters |= {"packet_seed": 4711, "raters": 3}
     flags = [part for name, value in parameters.items() for part in ("-p", name, value)]
     result = run("papermill", NOTEBOOKS[4].path, tmp_path / "out.ipynb", *flags, cwd=everything[0])
     assert result.returncode == 0, result.stderr
-    (key,) = (tmp_path / "ratings" / "keys").iterdir()
-    assert json.loads(key.read_text())["seed"] == 4711
-    assert "Only the lecturer has this." in (tmp_path / "out.ipynb").read_text(encoding="utf-8")
+    seeds = sorted(json.loads(key.read_text())["seed"] for key in (folder / "keys").iterdir())
+    assert seeds[0] == 4711 and seeds[1] > 2**32
+    finding = records.read_manifest(tmp_path / "results")["stages"]["05_human_evaluation"]["finding"]
+    assert f"CaPE wins {len(answered)}," in finding and "bo.ods" in finding and "nan" not in finding
+    assert (tmp_path / "figures" / "ratings_against_metrics.csv").is_file()
 
 
 def test_the_real_summarizer_on_real_news_gives_the_recorded_summaries_and_a_known_loss(root, tmp_path):
@@ -201,10 +245,37 @@ def test_a_notebook_says_that_the_others_do_not_follow_its_parameters_and_refuse
         open_study("02", cell | {"In": ["# Parameters\nepoch = 3\n"]})
 
 
-def test_a_failing_cell_names_the_notebook_and_the_cause(tmp_path):
-    result = run("capelab", "run", "--only", "01", "--set", "corpus.name=absent.csv", "--out", "out", cwd=tmp_path)
-    assert result.returncode == 1
-    assert re.fullmatch(
-        r"capelab: 01_noise_annotation failed in cell \d+: There is no file absent.csv.", result.stderr.splitlines()[-1]
-    )
-    assert (tmp_path / "out" / "notebooks" / NOTEBOOKS[0].path.name).is_file()
+def test_a_failing_cell_names_the_notebook_and_the_cause(checkout, capsys):
+    failing = NOTEBOOKS[7].path.read_text().replace("display(", "1 / 0, display(")
+    NOTEBOOKS[7].path.write_text(failing)
+    assert main(["run", "--only", "08", "--out", "out"]) == 1
+    assert re.search(r"08_findings failed in cell \d+: ZeroDivisionError", capsys.readouterr().err)
+    assert (checkout / "out" / "notebooks" / NOTEBOOKS[7].path.name).is_file()
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("corpus.name=absent.csv", "There is no file absent.csv."),
+        ("corpus.name=xsum", "XSum needs a data folder."),
+        ("corpus.summary=headline", "none is named 'headline'"),
+        ("corpus.test=40", "leaves none to train on"),
+        ("corpus.predictions=absent.csv", "There is no file absent.csv."),
+        ("entities.model=en_core_web_none", "en_core_web_none is not installed"),
+        ("model.name=bare", "bare has no tokenizer"),
+        ("model.name=empty", "neither model.safetensors nor"),
+        ("model.pretrained=empty", "neither model.safetensors nor"),
+    ],
+)
+def test_a_mistake_is_found_before_any_kernel_starts(own_profile, tiny, monkeypatch, capsys, setting, message):
+    monkeypatch.chdir(own_profile.parent)
+    monkeypatch.delattr("capelab.cli.run.execute")
+    shutil.copytree(tiny("t5").folder, "bare", ignore=shutil.ignore_patterns("*token*"))
+    shutil.copytree(tiny("t5").folder, "empty", ignore=shutil.ignore_patterns("*.safetensors"))
+    assert main(["run", "--profile", "mine.yaml", "--set", setting, "--out", "out", "--cache", "cache"]) == 1
+    assert message in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_braces_in_the_output_folder_are_only_text(checkout):
+    assert main(["run", "--only", "08", "--out", "run{1}"]) == 0
+    assert (checkout / "run{1}" / "notebooks" / NOTEBOOKS[7].path.name).is_file()

@@ -21,12 +21,8 @@ MARKUP = "<script>alert(1)</script> <img src=x onerror=alert(1)> &amp; $5 to $6"
 
 
 @pytest.fixture
-def options(tiny, monkeypatch):
-    def infer(_, pairs):
-        return [[0.99, 0.01, 0.0] if claim in premise else [0.01, 0.98, 0.01] for premise, claim in pairs]
-
-    monkeypatch.setattr("capelab.models.nli.NLIModel._infer", infer)
-    return {"model": str(tiny("nli").folder)}
+def options(matching_nli):
+    return {"model": matching_nli}
 
 
 @pytest.fixture

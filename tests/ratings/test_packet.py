@@ -112,3 +112,11 @@ def test_any_text_comes_back_unchanged(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
     write_sheet(Sheet("p1", "r", (Question("i", text, text, "b"),)), path)
     assert read_sheet(path).questions == (Question("i", text, text, "b", "", 2),)
+
+
+def test_without_a_seed_nobody_else_can_write_the_key_and_the_lecturer_gets_it_again(tmp_path):
+    public = export_packet(MANY, tmp_path / "lecturer", seed=0)
+    lecturer, student, again = (export_packet(MANY, tmp_path / name) for name in ("lecturer", "student", "lecturer"))
+    assert lecturer.fingerprint == again.fingerprint not in (student.fingerprint, public.fingerprint)
+    assert list(lecturer.articles["id"]) == list(student.articles["id"])
+    assert list(lecturer.articles["cape_side"]) != list(student.articles["cape_side"])

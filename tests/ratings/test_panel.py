@@ -1,3 +1,4 @@
+import shutil
 from functools import partial
 from itertools import count
 from types import SimpleNamespace
@@ -5,14 +6,15 @@ from types import SimpleNamespace
 import ipywidgets
 import pytest
 
-from capelab.ratings import export_packet, rating_panel, read_ratings
+from capelab.common.errors import StudyError
+from capelab.ratings import export_packet, rating_page, rating_panel, read_ratings
 
 
 class Screen:
     """A panel as its rater meets it."""
 
-    def __init__(self, sheets, folder):
-        rows = rating_panel(sheets, folder).children
+    def __init__(self, sheets=None, folder=None):
+        rows = (rating_panel(sheets, folder) if folder else rating_page(sheets)).children
         self.widgets = [widget for row in rows for widget in getattr(row, "children", [row])]
 
     @property
@@ -111,3 +113,22 @@ def test_a_double_click_gives_one_answer(sheet, tmp_path, answers, clock):
     clock.monotonic = partial(next, count(0, 0.2))
     screen.click("B", "B")
     assert answers() == ["B", "", "", ""]
+
+
+def test_the_raters_page_finds_its_sheet_resumes_and_names_the_file_to_hand_in(packet, sheet, tmp_path, monkeypatch):
+    (home := tmp_path / "student").mkdir()
+    monkeypatch.chdir(home)
+    (home / "marks.csv").write_text("name,mark\nAda,9\n")
+    with pytest.raises(StudyError, match=r"There is no sheet in .*student.* marks.csv: no row names"):
+        rating_page()
+    shutil.copy(sheet, home / "sent (1).csv")
+    Screen().click("A", "Tie")
+    again = Screen()
+    assert "Article 3 of 4" in again.text
+    again.click("B", "B")
+    answers = home / f"rater-01.{packet.fingerprint}.csv"
+    assert f"Hand in this file:<br><code>{answers}</code>" in again.text
+    assert sorted(path.name for path in home.iterdir()) == ["marks.csv", answers.name, "sent (1).csv"]
+    shutil.copy(packet.handout / "rater-02.csv", home)
+    assert "Pick your sheet" in Screen().text
+    assert "4 of 4 rated" in Screen("sent (1).csv").text

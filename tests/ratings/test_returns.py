@@ -1,10 +1,11 @@
 import csv
+import os
 
 import pandas as pd
 import pytest
 
 from capelab.common.errors import StudyError
-from capelab.ratings import read_ratings
+from capelab.ratings import export_packet, is_made_from, read_ratings, returned_packet
 
 CLEAN = {"001": 1, "002": 1, "003": -1, "004": 0}
 
@@ -129,3 +130,35 @@ def test_unreadable_files_are_named(packet, tmp_path, name, data, cause):
 def test_neither_is_a_tie(packet, filled, save, tmp_path):
     save(tmp_path / "ada.csv", [*filled[:3], filled[3] | {"answer": "Neither"}])
     assert values(tmp_path, packet) == CLEAN
+
+
+@pytest.mark.parametrize(("first", "corrected"), [("a.csv", "b.csv"), ("b.csv", "a.csv")])
+def test_a_later_file_corrects_an_earlier_one(packet, filled, save, tmp_path, first, corrected):
+    save(tmp_path / first, filled)
+    os.utime(tmp_path / first, (0, (tmp_path / first).stat().st_mtime - 60))
+    save(tmp_path / corrected, [filled[0] | {"answer": "tie"}])
+    assert values(tmp_path, packet) == CLEAN | {"001": 0}
+    assert f"The later file, {corrected}, counts as a correction" in notes(tmp_path, packet)[first]
+
+
+def test_the_returned_sheets_name_their_packet(pairs, packet, filled, save, tmp_path):
+    latest = export_packet(pairs, tmp_path, raters=3)
+    assert returned_packet(tmp_path, latest) is latest
+    save(tmp_path / "ada.csv", filled)
+    found = returned_packet(tmp_path, latest)
+    assert values(tmp_path, found) == CLEAN
+    assert [is_made_from(found, rows) for rows in (pairs, pairs[1:], pairs.assign(cape="Other."))] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_sheet_says_what_to_do_and_a_bad_cell_is_one_line_in_a_notebook(packet, filled, save, tmp_path):
+    assert "more faithful" in filled[0]["question"] and "A or B, or tie" in filled[0]["question"]
+    save(tmp_path / "ada.csv", [filled[0] | {"answer": "dunno"}])
+    with pytest.raises(StudyError) as caught:
+        read_ratings(tmp_path, packet)
+    assert caught.value._render_traceback_() == [
+        "StudyError: ada.csv, row 2: the answer is 'dunno'. Write A, B or tie, or leave it empty."
+    ]

@@ -27,7 +27,9 @@ def main(options: argparse.Namespace) -> None:
     copy_notebooks(home)
     first = f"--LabApp.default_url=/lab/tree/notebooks/{NOTEBOOKS[0].path.name}"
     as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []  # usual in containers
-    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={home}", first, *as_root, *options.rest]
+    settings = f"--LabApp.app_settings_dir={Path(__file__).with_name('lab_settings')}"  # so that pages open rendered
+    command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={home}", first, settings]
+    command += [*as_root, *options.rest]
     os.environ[places.HOME_VARIABLE] = str(home)
     if os.name == "posix":  # Jupyter then gets Ctrl-C itself, and can ask before it stops
         os.execv(sys.executable, command)

@@ -6,6 +6,10 @@ from collections.abc import Collection
 class StudyError(ValueError):
     """A mistake in a setting, a file or a model. The command line prints it as one line, with no traceback."""
 
+    def _render_traceback_(self) -> list[str]:
+        """So does a notebook."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 def one_of(what: str, value: str, allowed: Collection[str]) -> str:
     """`value`, if it is allowed; otherwise an error that lists the valid names."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 
 KEY_FORMAT = 1
 _COLUMNS = ["id", "document", "base", "cape"]
+_ENTRY = ["id", "item", "cape_side", "raters"]
+_PRIVATE = 2**52  # a random seed is at least this, and nobody types one so large
+
+Entry = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +41,19 @@ class Packet:
 
 
 def export_packet(
-    pairs: pd.DataFrame, folder: Path | str, *, articles: int = 100, raters: int = 10, overlap: int = 2, seed: int = 0
+    pairs: pd.DataFrame,
+    folder: Path | str,
+    *,
+    articles: int = 100,
+    raters: int = 10,
+    overlap: int = 2,
+    seed: int | None = None,
 ) -> Packet:
     """Sample up to `articles` rows of `pairs` (id, document, base, cape), and give each to `overlap` of the raters.
 
     Writes `folder/handouts/<fingerprint>/rater-01.csv` and so on, and `folder/keys/<fingerprint>.json`. The
     fingerprint covers the texts and the design, and no existing file is replaced, so exporting again is harmless.
+    Whoever knows the `seed` can work out the sides. Without one it is drawn at random, and kept in the key.
     """
     if articles < 1 or not 1 <= overlap <= raters:
         raise StudyError(
@@ -49,28 +61,15 @@ def export_packet(
             f"got articles={articles}, raters={raters}, overlap={overlap}."
         )
     texts = _texts(pairs)
-    sample = _shuffled(texts, seed, "sample")[:articles]
-    shown = [name for name in sample if texts[name]["base"].split() != texts[name]["cape"].split()]
-    cape_first = set(_shuffled(shown, seed, "side")[seed % 2 :: 2])  # half each, so a taste for "A" favours nobody
-
-    work: dict[str, list[Question]] = {f"rater-{number:02}": [] for number in range(1, raters + 1)}
-    entries: dict[str, dict[str, Any]] = {
-        name: {"id": texts[name]["id"], "item": None, "cape_side": None, "raters": []} for name in sample
-    }
-    for number, name in enumerate(shown, 1):
-        item, text = f"item-{number:03}", texts[name]
-        sides = (text["cape"], text["base"]) if name in cape_first else (text["base"], text["cape"])
-        # The least busy raters, with ties broken afresh, so that a rater is compared with several others.
-        chosen = sorted(_shuffled(work, seed, item), key=lambda rater: len(work[rater]))[:overlap]
-        for rater in chosen:
-            work[rater].append(Question(item, text["document"], *sides))
-        entries[name] |= {"item": item, "cape_side": "A" if name in cape_first else "B", "raters": sorted(chosen)}
-
-    # The leading letter stops a spreadsheet from reading a fingerprint such as 1234e56789 as a number.
-    fingerprint = "p" + _digest([[entries[name], texts[name]] for name in sample])[:10]
-    key = Path(folder) / "keys" / f"{fingerprint}.json"
-    if not key.exists():
-        content = {"format": KEY_FORMAT, "packet": fingerprint, "seed": seed, "articles": list(entries.values())}
+    folder = Path(folder)
+    sample = {name: texts[name] for name in _shuffled(texts, seed or 0, "sample")[:articles]}
+    for tried in _private_seeds(folder) if seed is None else [seed]:
+        entries, work = _share_out(sample, raters, overlap, tried)
+        key = key_path(folder, _fingerprint(entries, texts))
+        if key.exists():
+            break
+    else:
+        content = {"format": KEY_FORMAT, "packet": key.stem, "seed": tried, "articles": entries}
         with replacing(key) as scratch:
             scratch.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
     packet = open_packet(key)
@@ -79,9 +78,50 @@ def export_packet(
         path = packet.handout / f"{rater}.csv"
         if questions and not path.exists():
             by_item = {question.item: question for question in questions}
-            ordered = tuple(by_item[item] for item in _shuffled(by_item, seed, rater))
-            write_sheet(Sheet(fingerprint, rater, ordered), path)
+            ordered = tuple(by_item[item] for item in _shuffled(by_item, tried, rater))
+            write_sheet(Sheet(packet.fingerprint, rater, ordered), path)
     return packet
+
+
+def key_path(folder: Path, fingerprint: str) -> Path:
+    return folder / "keys" / f"{fingerprint}.json"
+
+
+def is_made_from(packet: Packet, pairs: pd.DataFrame) -> bool:
+    """Whether the packet's raters saw these very texts."""
+    texts = _texts(pairs)
+    entries = _read_key(packet.key)["articles"]
+    return all(str(entry["id"]) in texts for entry in entries) and _fingerprint(entries, texts) == packet.fingerprint
+
+
+def _private_seeds(folder: Path) -> list[int]:
+    """The random seeds of the packets that are already in the folder, and then a new one."""
+    seeds = [_read_key(key)["seed"] for key in sorted((folder / "keys").glob("p*.json"))]
+    return [*(seed for seed in seeds if seed >= _PRIVATE), _PRIVATE + secrets.randbelow(_PRIVATE)]
+
+
+def _share_out(
+    sample: dict[str, Entry], raters: int, overlap: int, seed: int
+) -> tuple[list[Entry], dict[str, list[Question]]]:
+    """The key's entry for each article, and each rater's questions."""
+    shown = [name for name, text in sample.items() if text["base"].split() != text["cape"].split()]
+    cape_first = set(_shuffled(shown, seed, "side")[seed % 2 :: 2])  # half each, so a taste for "A" favours nobody
+    work: dict[str, list[Question]] = {f"rater-{number:02}": [] for number in range(1, raters + 1)}
+    entries = {name: {"id": text["id"], "item": None, "cape_side": None, "raters": []} for name, text in sample.items()}
+    for number, name in enumerate(shown, 1):
+        item, text = f"item-{number:03}", sample[name]
+        sides = (text["cape"], text["base"]) if name in cape_first else (text["base"], text["cape"])
+        # The least busy raters, with ties broken afresh, so that a rater is compared with several others.
+        chosen = sorted(_shuffled(work, seed, item), key=lambda rater: len(work[rater]))[:overlap]
+        for rater in chosen:
+            work[rater].append(Question(item, text["document"], *sides))
+        entries[name] |= {"item": item, "cape_side": "A" if name in cape_first else "B", "raters": sorted(chosen)}
+    return list(entries.values()), work
+
+
+def _fingerprint(entries: list[Entry], texts: dict[str, Entry]) -> str:
+    """The leading letter stops a spreadsheet from reading one such as 1234e56789 as a number."""
+    return "p" + _digest([[entry, texts[str(entry["id"])]] for entry in entries])[:10]
 
 
 def open_packet(key: Path | str) -> Packet:
@@ -89,19 +129,23 @@ def open_packet(key: Path | str) -> Packet:
     import pandas as pd
 
     key = Path(key)
+    content = _read_key(key)
+    table = pd.DataFrame(content["articles"])[_ENTRY]
+    table.insert(1, "identical", table["item"].isna())
+    return Packet(content["packet"], key.parent.parent / "handouts" / content["packet"], key, table)
+
+
+def _read_key(key: Path) -> dict[str, Any]:
     try:
         content = json.loads(key.read_text(encoding="utf-8-sig"))
         version = content["format"]
         if version == KEY_FORMAT:
-            table = pd.DataFrame(content["articles"])[["id", "item", "cape_side", "raters"]]
-            table.insert(1, "identical", table["item"].isna())
-            return Packet(content["packet"], key.parent.parent / "handouts" / content["packet"], key, table)
+            entries = [{field: entry[field] for field in _ENTRY} for entry in content["articles"]]
+            return {"packet": content["packet"], "seed": int(content["seed"]), "articles": entries}
     except OSError as error:
         raise StudyError(f"{key}: the key cannot be read ({error.strerror}).") from None
     except (ValueError, KeyError, TypeError):
-        raise StudyError(
-            f"{key}: this is not a packet's key, or it is damaged. Move it away and export the same packet again."
-        ) from None
+        raise StudyError(f"{key}: this is not a packet's key, or it is damaged. Restore it from a copy.") from None
     raise StudyError(f"{key}: the key has format {version}, and this capelab reads {KEY_FORMAT}. Update capelab.")
 
 

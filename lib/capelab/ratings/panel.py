@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from capelab.common.errors import StudyError
-from capelab.ratings.sheet import Sheet, read_sheet, write_sheet
+from capelab.ratings.sheet import QUESTION, SUFFIXES, Sheet, read_sheet, write_sheet
 
 if TYPE_CHECKING:
     import ipywidgets
 
-_QUESTION = "Which summary is more faithful to the article? Judge the facts, not the style."
 _BUTTONS = {"A": "A is more faithful", "tie": "Tie", "B": "B is more faithful"}
 _DOUBLE_CLICK_SECONDS = 0.6
 _BOX = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.45;padding:.6em;border:1px solid #8888"
@@ -37,6 +36,41 @@ def rating_panel(sheets: Path | str, folder: Path | str) -> ipywidgets.VBox:
     if source.is_file():
         panel.picker.value = source
     return panel.box
+
+
+def rating_page(sheet: Path | str | None = None) -> ipywidgets.VBox:
+    """The panel for the sheet in the current folder, or for the one that is named. It saves in the current folder."""
+    if sheet:
+        return rating_panel(Path(sheet).expanduser(), Path.cwd())
+    sheets = _sheets_in(Path.cwd())
+    panel = _Panel(sheets, Path.cwd())
+    if len(sheets) == 1:
+        panel.picker.value = sheets[0]
+    return panel.box
+
+
+def _sheets_in(folder: Path) -> list[Path]:
+    """A file for each sheet. The file of saved answers is the same sheet, and stands in only if it is alone."""
+    found: dict[tuple[str, str], Path] = {}
+    problems = []
+    for path in sorted(folder.glob("[!.~]*")):
+        if path.suffix.lower() in SUFFIXES and path.is_file():
+            try:
+                sheet = read_sheet(path)
+            except StudyError as error:
+                problems.append(str(error))
+                continue
+            if (sheet.packet, sheet.rater) not in found or path.name != _answers_name(sheet):
+                found[sheet.packet, sheet.rater] = path
+    if not found:
+        advice = f"There is no sheet in {folder}. Put the file that you were sent there, and run this cell again."
+        raise StudyError(" ".join([advice, *problems[:3]]))
+    return list(found.values())
+
+
+def _answers_name(sheet: Sheet) -> str:
+    rater, packet = (re.sub(r"[^\w-]", "_", name) for name in (sheet.rater, sheet.packet))
+    return f"{rater}.{packet}.csv"
 
 
 class _Panel:
@@ -100,8 +134,7 @@ class _Panel:
         self.position = self.position + 1 if self.position + 1 < len(questions) else self._first_unanswered()
 
     def _file(self, sheet: Sheet) -> Path:
-        rater, packet = (re.sub(r"[^\w-]", "_", name) for name in (sheet.rater, sheet.packet))
-        return self.folder / f"{rater}.{packet}.csv"
+        return self.folder / _answers_name(sheet)
 
     def _with_saved_answers(self, sheet: Sheet) -> Sheet:
         path = self._file(sheet)
@@ -133,18 +166,24 @@ class _Panel:
         self.forward.disabled = question is None or not question.answer
         if question:
             self.page.value = (
-                _passage(f"Article {self.position + 1} of {total}", question.article, "height:20em;overflow-y:auto")
+                _passage(
+                    f"Article {self.position + 1} of {total}", question.article, "height:min(20em,32vh);overflow-y:auto"
+                )
                 + '<div style="display:grid;grid-template-columns:1fr 1fr;gap:1em">'
                 + _passage("Summary A", question.summary_a, "min-height:4.5em")
                 + _passage("Summary B", question.summary_b, "min-height:4.5em")
-                + f"</div>{_QUESTION}"
+                + f"</div>{QUESTION}"
             )
         elif total:
             name = self._file(self.sheet) if self._file(self.sheet).exists() else self.picker.value
-            self.page.value = f"All done, thank you. Your answers are in <code>{html.escape(name.name)}</code>."
+            self.page.value = (
+                f"All done, thank you. Hand in this file:<br><code>{html.escape(str(name.absolute()))}</code>"
+            )
         else:
             self.page.value = ""
 
 
 def _passage(title: str, text: str, style: str) -> str:
-    return f'<div><b>{title}</b><div style="{_BOX};{style}">{html.escape(text)}</div></div>'
+    """The classes stop Jupyter from typesetting whatever stands between two dollar signs."""
+    box = f'<div style="{_BOX};{style}">{html.escape(text)}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b>{box}</div>'

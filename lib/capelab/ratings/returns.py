@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from capelab.common.errors import StudyError
+from capelab.ratings.packet import Packet, key_path, open_packet
 from capelab.ratings.sheet import SUFFIXES, Sheet, read_sheet
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from capelab.ratings.packet import Packet
+_SAME_TIME = 2.0  # seconds; files that were copied or unpacked together say nothing about which is the later
+
+
+def returned_packet(folder: Path | str, latest: Packet) -> Packet:
+    """The packet that the answered sheets in `folder` belong to: `latest`, unless only others have any."""
+    folder = Path(folder)
+    sheets = [read_sheet(path) for path in _returned_files(folder) if path.suffix.lower() in SUFFIXES]
+    keys = {key.stem for key in (folder / "keys").glob("*.json")}
+    named = Counter(sheet.packet for sheet in sheets if sheet.answers and sheet.packet in keys)
+    if not named or latest.fingerprint in named:
+        return latest
+    return open_packet(key_path(folder, named.most_common(1)[0][0]))
 
 
 def read_ratings(folder: Path | str, packet: Packet) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -31,7 +44,7 @@ def read_ratings(folder: Path | str, packet: Packet) -> tuple[pd.DataFrame, pd.D
     by_rater, notes = _collect(folder, packet.fingerprint, set(key))
     rows = []
     for rater, sheets in sorted(by_rater.items()):
-        answers, remarks = _reconcile(rater, sheets)
+        answers, remarks = _reconcile(rater, sheets, folder)
         notes += remarks
         for item, answer in sorted(answers.items()):
             value = 0 if answer == "tie" else 1 if answer == key[item]["cape_side"] else -1
@@ -40,15 +53,18 @@ def read_ratings(folder: Path | str, packet: Packet) -> tuple[pd.DataFrame, pd.D
     return ratings, pd.DataFrame(sorted(notes), columns=["file", "note"])
 
 
+def _returned_files(folder: Path) -> list[Path]:
+    hidden = (".", "~$", "README.md")  # ~$ starts Excel's lock file
+    return [path for path in sorted(folder.glob("*")) if path.is_file() and not path.name.startswith(hidden)]
+
+
 def _collect(
     folder: Path, fingerprint: str, items: set[str]
 ) -> tuple[dict[str, dict[str, Sheet]], list[tuple[str, str]]]:
     """This packet's answered sheets, by rater and file name, and a note for every other file."""
     by_rater: dict[str, dict[str, Sheet]] = defaultdict(dict)
     notes = []
-    for path in sorted(folder.glob("*")):
-        if path.is_dir() or path.name.startswith((".", "~$")) or path.name == "README.md":  # ~$: Excel's lock file
-            continue
+    for path in _returned_files(folder):
         if path.suffix.lower() not in SUFFIXES:
             notes.append((path.name, 'Left out: not CSV or .xlsx. If it is a sheet, save it as "CSV UTF-8".'))
             continue
@@ -69,21 +85,31 @@ def _collect(
     return by_rater, notes
 
 
-def _reconcile(rater: str, sheets: dict[str, Sheet]) -> tuple[dict[str, str], list[tuple[str, str]]]:
-    """One rater's answers. Several files are merged unless they contradict each other, and are always named."""
-    answers: dict[str, str] = {}
-    disputed = set()
-    for sheet in sheets.values():
-        disputed |= {item for item, answer in sheet.answers.items() if answers.setdefault(item, answer) != answer}
+def _reconcile(rater: str, sheets: dict[str, Sheet], folder: Path) -> tuple[dict[str, str], list[tuple[str, str]]]:
+    """One rater's answers. Several files are merged, and always named. Where they differ, the later one counts."""
+    saved = {name: (folder / name).stat().st_mtime for name in sheets}
+    given: dict[str, list[tuple[str, str]]] = defaultdict(list)  # by item: each file and its answer, in order of time
+    for name in sorted(sheets, key=saved.__getitem__):
+        for item, answer in sheets[name].answers.items():
+            given[item].append((name, answer))
+    answers = {item: votes[-1][1] for item, votes in given.items()}
     if len(sheets) == 1:
         return answers, []
+
+    changes = [
+        (item, old[0], new[0]) for item in sorted(given) for old, new in pairwise(given[item]) if old[1] != new[1]
+    ]
+    disputed = ", ".join(dict.fromkeys(item for item, _, _ in changes))
     note = f"Duplicate rater: {rater} is in {' and '.join(sheets)}. "
-    if disputed:
+    two_people = "if two people rated, give one another name in the rater column."
+    if not changes:
+        note += "They agree, and each answer counts once."
+    elif all(saved[new] - saved[old] > _SAME_TIME for _, old, new in changes):
+        later = " and ".join(dict.fromkeys(given[item][-1][0] for item, _, _ in changes))
+        note += f"They differ on {disputed}. The later file, {later}, counts as a correction; {two_people}"
+    else:
         answers = {}
         note += (
-            f"Left out, as they differ on {', '.join(sorted(disputed))}. "
-            "Remove the older file or, if two people rated, give one another name in the rater column."
+            f"Left out, as they differ on {disputed}. Neither is clearly later. Remove the older file or, {two_people}"
         )
-    else:
-        note += "They agree, and each answer counts once."
     return answers, [(name, note) for name in sheets]

@@ -14,7 +14,9 @@ from capelab.common.grids import CELL_START, as_text, from_header
 
 FORMAT = "sheet-1"
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+QUESTION = "Which summary is more faithful to the article? Judge the facts, not the style."
 
+_INSTRUCTION = f"{QUESTION} In the answer column, write A or B, or tie if neither is."
 _REQUIRED = ("item", "answer", "rater", "packet")
 _ANSWERS = {"a": "A", "b": "B", "": ""} | dict.fromkeys(("tie", "neither", "equal", "same"), "tie")
 _CELL_LIMIT = 30_000  # Excel holds 32,767 characters a cell, and spills the rest into a row of its own
@@ -52,12 +54,12 @@ class Sheet:
 def write_sheet(sheet: Sheet, path: Path) -> None:
     """Write CSV with the byte-order mark that makes Excel read UTF-8. A long article continues in extra columns."""
     starts = range(_CELL_LIMIT, max(len(question.article) for question in sheet.questions), _CELL_LIMIT)
-    header = ["item", "article", "summary_a", "summary_b", "answer", "rater", "packet", "format"]
+    header = ["item", "article", "summary_a", "summary_b", "answer", "question", "rater", "packet", "format"]
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         writer.writerow(header + [f"article_{part}" for part, _ in enumerate(starts, 2)])
         for q in sheet.questions:
-            cells = [q.item, q.article[:_CELL_LIMIT], q.summary_a, q.summary_b, q.answer]
+            cells = [q.item, q.article[:_CELL_LIMIT], q.summary_a, q.summary_b, q.answer, _INSTRUCTION]
             cells += [sheet.rater, sheet.packet, FORMAT, *(q.article[at : at + _CELL_LIMIT] for at in starts)]
             writer.writerow(as_text(_GUARD.sub(r"\1''", cell)) for cell in cells)
 

@@ -12,7 +12,7 @@ from capelab.report.exercises import check
 from capelab.report.highlight import labelled, mark, mark_entities, mark_support, notice, say, shaded, texts
 from capelab.report.names import MAIN_METRICS, METRIC_NAMES, SYSTEM_NAMES
 from capelab.report.published import published
-from capelab.report.rating_exhibits import published_ratings
+from capelab.report.rating_exhibits import published_ratings, raters_verdict
 from capelab.report.showing import show_recorded
 from capelab.report.views import effect, side_by_side
 from capelab.report.widgets import alpha_slider, paste_box, verdict_table
@@ -46,6 +46,7 @@ __all__ = [
     "picked_examples",
     "published",
     "published_ratings",
+    "raters_verdict",
     "recommend",
     "say",
     "shaded",

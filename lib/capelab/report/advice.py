@@ -26,11 +26,12 @@ class Advice(NamedTuple):
         return f"{self.verdict}. {self.reason}"
 
 
-def recommend(table: pd.DataFrame, tolerance: float, metric: str = "entity_precision") -> Advice:
-    """From a comparison of the base and one system on test articles. `metric` is the measure of faithfulness."""
+def recommend(table: pd.DataFrame, tolerance: float) -> Advice:
+    """From a comparison of the base and one system on test articles."""
     base = table[table["system"] == "base"].set_index("metric")["mean"]
     rows = table[table["system"] != "base"].to_dict("records")
     effects = {row["metric"]: Effect.of(row) for row in rows}
+    metric = "dae_summary" if "dae_summary" in effects else "entity_precision"
     gain, articles = effects[metric], int(table["n"].max())
     change = f"{METRIC_NAMES[metric]} changes by {gain}"
     if gain.articles < FEWEST_ARTICLES:

@@ -12,8 +12,10 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from capelab.common.stats import mean_intervals
+from capelab.report import plots
+from capelab.report.canvas import BLUE, GREY, ORANGE
 from capelab.report.comparisons import base_of
-from capelab.report.exhibit import NotRecorded, Record, exhibit
+from capelab.report.exhibit import NotRecorded, Picture, Record, exhibit
 
 REPRODUCED, NOT_REPRODUCED, TOO_LITTLE = "reproduced", "not reproduced", "too little data"
 
@@ -183,6 +185,18 @@ def _judged(record: Record, own: bool) -> pd.DataFrame:
         raise NotRecorded("claims")
     table = judge(list(map(_AS_JSON.validate_json, saved["definition"])), record.sources())
     return table.drop(columns="published") if own else table.assign(paper=list(saved["paper"]))
+
+
+@exhibit("08")
+def verdicts(record: Record) -> Picture:
+    table = _judged(record, own=False)
+    profiles = " and ".join(
+        dict.fromkeys(source.partition(",")[0] for source in table.loc[table["rows"] > 0, "source"])
+    )
+    source = (
+        f"Recorded results of {profiles}; n counts articles or labelled summaries. claims.csv says what is compared."
+    )
+    return Picture(plots.claims(table, {REPRODUCED: BLUE, NOT_REPRODUCED: ORANGE, TOO_LITTLE: GREY}), source)
 
 
 exhibit("08", readable, "claims")(partial(_judged, own=False))

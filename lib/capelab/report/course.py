@@ -74,13 +74,7 @@ NOTEBOOKS = (
         "05_human_evaluation",
         "Prepare and analyse a blind comparison",
         ("01", "02", "03"),
-        {
-            "articles": "ratings.articles",
-            "raters": "ratings.raters",
-            "ratings_dir": None,
-            "packet_seed": None,
-            "sheet": None,
-        },
+        {"articles": "ratings.articles", "raters": "ratings.raters", "ratings_dir": None, "packet_seed": None},
     ),
     Notebook(
         "06_baselines_and_ablations", "Test CaPE against rivals and controls", ("01", "02", "03"), {"parts": None}

@@ -104,6 +104,7 @@ class Exhibit:
     make: Callable[[Record], pd.DataFrame | Picture]
     view: Callable[[pd.DataFrame], Any] | None = None
     also: str = ""  # a later notebook that adds to what it shows
+    title: str = ""  # shown above the table, where the notebook's prose cannot introduce it
 
     def draw(self, record: Record, folder: Path) -> None:
         """Write `<name>.csv`, `<name>.png` or both."""
@@ -125,12 +126,12 @@ EXHIBITS: dict[str, Exhibit] = {}
 
 
 def exhibit(
-    notebook: str, view: Callable[[pd.DataFrame], Any] | None = None, name: str = "", also: str = ""
+    notebook: str, view: Callable[[pd.DataFrame], Any] | None = None, name: str = "", also: str = "", title: str = ""
 ) -> Callable[[Any], Any]:
     """Enter a function as the maker of the exhibit of its name, which belongs to the notebook of that number."""
 
     def enter(make: Any) -> Any:
-        EXHIBITS[name or make.__name__] = Exhibit(name or make.__name__, notebook, make, view, also)
+        EXHIBITS[name or make.__name__] = Exhibit(name or make.__name__, notebook, make, view, also, title)
         return make
 
     return enter

@@ -168,6 +168,26 @@ def _clear_costs(rows: pd.DataFrame) -> str:
     return f"{costly} of {len(rows)} pay a clear cost"
 
 
+def claims(table: pd.DataFrame, colours: Mapping[str, str]) -> Any:
+    """Each claim's interval against its bar, in a panel for each paper. `colours` has one for each verdict."""
+    papers = dict(list(table.groupby("paper", sort=False)))
+    heights = [len(rows) for rows in papers.values()]
+    figure, axes = panels(len(papers), 1, 11, (1.6 + 0.27 * len(table)) / len(papers), height_ratios=heights)
+    for axis, (paper, rows) in zip(axes, papers.items(), strict=True):
+        rows = rows.reset_index(drop=True)
+        for (verdict, colour), marker in zip(colours.items(), "oXs", strict=True):
+            own = rows[rows["verdict"] == verdict]
+            errors = error_bars(own, "ours", "low", "high")
+            axis.errorbar(own["ours"], own.index, xerr=errors, fmt=marker, color=colour, capsize=2, label=verdict)
+        axis.plot(rows["bar"], rows.index, "|", color="black", ms=14, mew=2, label="the bar to exceed", zorder=4)
+        labels = [f"{text} (n = {count:,})" for text, count in zip(rows["claim"], rows["rows"], strict=True)]
+        axis.set_yticks(rows.index, labels, size=9)
+        axis.set(title=f"{paper}'s claims", ylim=(len(rows) - 0.4, -0.6))
+    axes[-1].set_xlabel("Difference in points, with its 95% interval")
+    shared_legend(figure, axes)
+    return figure
+
+
 def schematic() -> Any:
     """The steps of CaPE, as boxes and arrows."""
     boxes = {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping
 from functools import partial
 
 import pandas as pd
@@ -9,16 +11,75 @@ import pandas as pd
 from capelab import ratings
 from capelab.report import plots
 from capelab.report.exhibit import Picture, Record, exhibit
+from capelab.report.names import METRIC_NAMES
 from capelab.report.published import published
-from capelab.report.views import plain
 
 _CORPORA = {"xsum": "XSum", "cnndm": "CNN/DailyMail"}
-# These are made from people's answers, which are never among the results, so the results hold the tables themselves.
-_OF_A_CLASS = ("ratings_outcome", "ratings_alpha", "ratings_by_rater", "ratings_against_metrics")
-_OF_PUBLISHED_RATINGS = ("ratings_agreement", "ratings_systems", "ratings_metrics")
+_SETS = {"xsumfaith": "XSumFaith", "summeval": "SummEval"}
+_HEADINGS = {
+    "corpus": "Corpus",
+    "dataset": "Set",
+    "rater": "Rater",
+    "metric": "Metric",
+    "system": "System",
+    "against": "Against",
+    "wins": "Wins",
+    "ties": "Ties",
+    "losses": "Losses",
+    "unrated": "Unrated",
+    "p_value": "p",
+    "p_holm": "p, corrected",
+    "win_rate": "Share won",
+    "loss_rate": "Share lost",
+    "articles_needed": "Articles needed",
+    "alpha": "Alpha",
+    "items": "Items rated twice or more",
+    "ratings": "Ratings",
+    "rated": "Articles rated",
+    "mean_value": "Mean vote",
+    "comparisons": "Others' votes on them",
+    "pairs": "Pairs that people told apart",
+    "agreement": "Agreement",
+    "spearman": "Rank correlation",
+}
+_INTERVALS = {"win_rate": "win_", "loss_rate": "loss_", "alpha": "", "agreement": ""}  # how their ends' names start
 
-for _name in (*_OF_A_CLASS, *_OF_PUBLISHED_RATINGS):
-    exhibit("05", partial(plain, digits=3), _name)(partial(Record.table, name=_name))
+
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    """The columns that a reader needs, under plain headings, with each interval beside its value."""
+    shown = table.filter(list(_HEADINGS)).replace({"corpus": _CORPORA, "dataset": _SETS, "metric": METRIC_NAMES})
+    for column in shown.select_dtypes(float):
+        shown[column] = table[column].map("{:.2g}".format if column.startswith("p_") else "{:.2f}".format)
+        if column in _INTERVALS and f"{_INTERVALS[column]}low" in table:
+            low, high = (table[_INTERVALS[column] + end] for end in ("low", "high"))
+            shown[column] += (low.map(" [{:.2f}, ".format) + high.map("{:.2f}]".format)).where(low.notna(), "")
+        shown[column] = shown[column].where(table[column].notna(), "undefined")
+    return shown.rename(columns=_HEADINGS).set_axis([""] * len(shown))
+
+
+# These are made from people's answers, which are never among the results, so the results hold the tables themselves.
+_TITLES = {
+    "ratings_outcome": "CaPE against the base, by article, with 95% intervals",
+    "ratings_alpha": "Do the raters agree? Krippendorff's alpha, with its 95% interval",
+    "ratings_by_rater": "Each rater: a mean vote above 0 favours CaPE",
+    "ratings_against_metrics": "How often each program prefers what the raters preferred (chance is 0.5)",
+    "ratings_agreement": "Agreement among the published studies' raters",
+    "ratings_systems": "Each pair of systems in the published studies",
+    "ratings_metrics": "How often each metric prefers what those raters preferred (chance is 0.5)",
+}
+for _name, _title in _TITLES.items():
+    exhibit("05", _readable, _name, title=_title)(partial(Record.table, name=_name))
+
+
+def raters_verdict(result: Mapping[str, float], alpha: float) -> str:
+    """A few sentences, from `tally`'s result and Krippendorff's alpha."""
+    outcome = (
+        "Of {articles} articles, CaPE wins {wins}, ties {ties} and loses {losses} (sign test p = {p_value:.2g}). "
+        "Still unrated: {unrated}."
+    ).format(**result)
+    if math.isnan(alpha):
+        return f"{outcome} Agreement is undefined, since no article was rated twice, or all the votes are the same."
+    return f"{outcome} Krippendorff's alpha is {alpha:.2f}."
 
 
 def published_ratings(labelled: pd.DataFrame, scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -31,12 +92,7 @@ def published_ratings(labelled: pd.DataFrame, scores: pd.DataFrame) -> dict[str,
     }
 
 
-def _counts_and_tests(table: pd.DataFrame) -> pd.DataFrame:
-    intervals = ["win_low", "win_high", "loss_low", "loss_high"]
-    return plain(table[["corpus", "wins", "ties", "losses", *intervals, "p_value", "articles_needed"]], 2)
-
-
-@exhibit("05", _counts_and_tests)
+@exhibit("05", _readable)
 def ratings_published(record: Record) -> pd.DataFrame:
     """The paper's counts, with our intervals and tests."""
     rows = []

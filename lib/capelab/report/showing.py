@@ -14,6 +14,8 @@ RECORDED = "xsum-cpu"  # the committed study that the notebooks show beside thei
 def show(name: str, folder: Path) -> None:
     from IPython.display import Image, display
 
+    if title := EXHIBITS[name].title:
+        say(f"**{title}**")
     if view := EXHIBITS[name].view:
         display(view(read_table(folder / f"{name}.csv").drop(columns="profile")))
     if (picture := folder / f"{name}.png").is_file():
