@@ -64,7 +64,7 @@ def test_each_click_is_saved_and_a_new_panel_resumes(packet, sheet, tmp_path, an
     assert answers() == ["B", "", "", ""]
     first.click("Tie")
     second = Screen(sheet, tmp_path)
-    assert "2 of 4 rated Article 3 of 4" in second.text.replace("<div><b>", "")
+    assert "2 of 4 rated" in second.text and "Article 3 of 4" in second.text
     second.click("Back", "Back")
     assert second.button("B").button_style == "info"
     second.click("A", "Next", "B", "B")

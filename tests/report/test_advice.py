@@ -73,4 +73,5 @@ def test_a_corpus_with_little_noise_is_called_so_and_the_remedy_works(open_own, 
     ):
         open_own("selection.noisy_share=0.3").contrast()
     assert len(open_own("selection.noisy=0.99", "selection.min_pairs=1").contrast().noisy) > 0
-    assert noise_problem(pd.Series([1, 1, 0.5, np.nan])) == ""
+    assert noise_problem(pd.Series([1, 1, 0.5, np.nan]), pd.Index([2])) == ""
+    assert "only 1 name" in noise_problem(pd.Series([1] * 9 + [0.5]), pd.Index([9]))

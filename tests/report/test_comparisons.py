@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from capelab.common.stats import mean_intervals, randomization_tests
 from capelab.report.comparisons import compare, examples, named, over_seeds
 from capelab.report.published import beside_published
 from capelab.report.views import effect, seed_ranges, side_by_side
+from capelab.study.drawing import open_record
+from capelab.study.profile import load_profile
 
 
 def test_the_interval_of_a_mean_is_close_to_the_normal_one():
@@ -74,7 +77,8 @@ def test_published_values_match_on_alpha_and_a_circular_metric_is_marked(rows):
     scores = {"entity_precision": [0.5, 1.0], "rouge1": [0.2, 0.3], "dae_summary": [0, 1]}
     cape = pd.concat([rows("cape_dp", 0.6, **scores), rows("cape_dp", 1.0, **scores)])
     results = pd.concat([rows("base", **scores), cape.assign(chosen_by="dae entity_precision")])
-    table = beside_published(compare(results, list(scores)), "cape_table_2", "xsum")
+    about = open_record(Path(), "xsum-cpu", load_profile("xsum-cpu").settings).about
+    table = beside_published(compare(results, list(scores)), "cape_table_2", about)
     assert table.loc[table["metric"] == "entity_precision", "published"].tolist() == [63.82, 68.24, 74.30]
     assert side_by_side(table)["CaPE_DP, α = 1"].str.endswith("†").tolist() == [True, False, True]
 

@@ -94,7 +94,7 @@ def _subset(noise: Noise, measure: Measure, side: str) -> pd.DataFrame:
     sides = noise.sides(measure)
     chosen = getattr(sides, side)
     both = len(sides.clean.intersection(sides.noisy))
-    little_noise = noise_problem(noise.scores(measure)) if measure == "entity_precision" else ""
+    little_noise = noise_problem(noise.scores(measure), sides.noisy) if measure == "entity_precision" else ""
     if little_noise and (both or len(sides.noisy) < noise.rule.min_pairs):
         raise StudyError(little_noise)
     if len(chosen) < noise.rule.min_pairs:

@@ -35,10 +35,10 @@ def _fault(summary: str, document: str) -> str:
     return ""
 
 
-def noise_problem(precision: pd.Series) -> str:
-    """From the references' entity precision: a few sentences if there is little noise to remove, or else nothing."""
+def noise_problem(precision: pd.Series, noisy: pd.Index) -> str:
+    """A few sentences if nearly all references are clean, or too many to fill the `noisy` subset; or else nothing."""
     scored = precision.dropna()
-    if len(scored) and (scored == 1).mean() < _NEARLY_ALL_CLEAN:
+    if len(scored) and (scored == 1).mean() < _NEARLY_ALL_CLEAN and (precision[noisy] < 1).all():
         return ""
     return (
         f"There is little for CaPE to fix: of {len(precision):,} references, only {(scored < 1).sum():,} name "

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _BUTTONS = {"A": "A is more faithful", "tie": "Tie", "B": "B is more faithful"}
 _DOUBLE_CLICK_SECONDS = 0.6
+_SCROLLING = "height:min(20em,32vh);overflow-y:auto"  # low enough for the buttons to fit on a laptop's screen
 _BOX = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.45;padding:.6em;border:1px solid #8888"
 
 
@@ -166,9 +167,7 @@ class _Panel:
         self.forward.disabled = question is None or not question.answer
         if question:
             self.page.value = (
-                _passage(
-                    f"Article {self.position + 1} of {total}", question.article, "height:min(20em,32vh);overflow-y:auto"
-                )
+                _passage(f"Article {self.position + 1} of {total}", question.article, _SCROLLING)
                 + '<div style="display:grid;grid-template-columns:1fr 1fr;gap:1em">'
                 + _passage("Summary A", question.summary_a, "min-height:4.5em")
                 + _passage("Summary B", question.summary_b, "min-height:4.5em")

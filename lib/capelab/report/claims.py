@@ -193,9 +193,7 @@ def verdicts(record: Record) -> Picture:
     profiles = " and ".join(
         dict.fromkeys(source.partition(",")[0] for source in table.loc[table["rows"] > 0, "source"])
     )
-    source = (
-        f"Recorded results of {profiles}; n counts articles or labelled summaries. claims.csv says what is compared."
-    )
+    source = f"Recorded results of {profiles}. claims.csv says what each difference is in."
     return Picture(plots.claims(table, {REPRODUCED: BLUE, NOT_REPRODUCED: ORANGE, TOO_LITTLE: GREY}), source)
 
 
