@@ -68,9 +68,7 @@ def test_a_corpus_with_little_noise_is_called_so_and_the_remedy_works(open_own, 
     clean = corpus.assign(summary=corpus["document"].str.extract(r"(in \w+)")[0].radd("It closed ") + ".")
     clean.loc[::9, "summary"] += " So says Tokyo."
     clean.to_csv(tmp_path / "pairs.csv", index=False)
-    with pytest.raises(
-        StudyError, match=r"little for CaPE to fix: of 26 references, only \d name.*selection.noisy=0.99"
-    ):
+    with pytest.raises(StudyError, match=r"little for CaPE to fix: of 26 references, only \d name.*up to 0.99"):
         open_own("selection.noisy_share=0.3").contrast()
     assert len(open_own("selection.noisy=0.99", "selection.min_pairs=1").contrast().noisy) > 0
     assert noise_problem(pd.Series([1, 1, 0.5, np.nan]), pd.Index([2])) == ""

@@ -9,7 +9,7 @@ import pandas as pd
 from capelab.common.text import words
 from capelab.metrics.wording import bigrams_copied
 
-_NEARLY_ALL_CLEAN = 0.85
+_NEARLY_ALL_CLEAN = 0.8
 
 
 def base_problem(summaries: Sequence[str], documents: Sequence[str]) -> str:
@@ -42,6 +42,6 @@ def noise_problem(precision: pd.Series, noisy: pd.Index) -> str:
         return ""
     return (
         f"There is little for CaPE to fix: of {len(precision):,} references, only {(scored < 1).sum():,} name "
-        "something that their document lacks. To use those few, set selection.noisy=0.99 and no selection.noisy_share. "
+        "something that their document lacks. To use more of those, raise selection.noisy, up to 0.99, and set no share. "
         "To look for other kinds of error, set cape.variants=dd."
     )
