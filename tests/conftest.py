@@ -72,12 +72,15 @@ def tokenizer(corpus):
     texts = [*corpus["document"], *corpus["summary"], example.ARTICLE, " ".join(string.ascii_lowercase)]
     inner.train_from_iterator(texts, trainers.WordLevelTrainer(special_tokens=[*special.values()], show_progress=False))
     inner.post_processor = processors.TemplateProcessing("$A <eos>", "$A <eos> $B:1 <eos>:1", [("<eos>", 2)])
-    return quiet_transformers().PreTrainedTokenizerFast(tokenizer_object=inner, model_max_length=512, **special)
+    chat = "{% for m in messages %}<bos> {{ m.role[0] }} {{ m.content }} <eos> {% endfor %}"
+    chat += "{% if add_generation_prompt %}<bos> a {% endif %}"
+    options = {"model_max_length": 512, "chat_template": chat, **special}
+    return quiet_transformers().PreTrainedTokenizerFast(tokenizer_object=inner, **options)
 
 
 @pytest.fixture(scope="session")
 def tiny(tokenizer, tmp_path_factory):
-    """`tiny(kind, seed, **config)` is a checkpoint of a T5, a BART, a GPT-2, an NLI classifier or a reader (qa)."""
+    """`tiny(kind, seed, **config)` is a checkpoint of a T5, a BART, a GPT-2, a Llama, an NLI model or a reader."""
     import torch
 
     hf, made = quiet_transformers(), {}
@@ -87,10 +90,12 @@ def tiny(tokenizer, tmp_path_factory):
     bart = {f"{side}_{key}": size for side in ("encoder", "decoder") for key, size in sizes.items()}
     bert = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "intermediate_size": 64}
     labels = {"id2label": {0: "CONTRADICTION", 1: "NEUTRAL", 2: "ENTAILMENT"}, "initializer_range": 0.3}
+    llama = {"num_key_value_heads": 2, "tie_word_embeddings": True, "initializer_range": 0.3}
     kinds = {
         "t5": (hf.T5ForConditionalGeneration, hf.T5Config, t5 | {"feed_forward_proj": "gated-gelu"}),
         "bart": (hf.BartForConditionalGeneration, hf.BartConfig, bart | {"d_model": 32, "init_std": 0.3}),
         "gpt2": (hf.GPT2LMHeadModel, hf.GPT2Config, {"n_embd": 8, "n_layer": 1, "n_head": 1}),
+        "llama": (hf.LlamaForCausalLM, hf.LlamaConfig, bert | llama),
         "nli": (hf.BertForSequenceClassification, hf.BertConfig, bert | labels),
         "qa": (hf.BertForQuestionAnswering, hf.BertConfig, bert),
     }

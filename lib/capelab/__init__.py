@@ -32,14 +32,33 @@ def load_detector(name: str = "cover", **options: Any) -> Detector:
     return build_detector(name, options)
 
 
-def merge(base: str | Path, expert: str | Path, anti: str | Path, alpha: float, out: str | Path) -> None:
-    """Write base + alpha x (expert - anti) to the new folder `out`. Each model is a folder or a name on the Hub."""
+def merge(
+    base: str | Path,
+    expert: str | Path,
+    anti: str | Path,
+    alpha: float,
+    out: str | Path,
+    *,
+    full: bool = False,
+    keep_dtype: bool = False,
+) -> float | None:
+    """Write base + alpha x (expert - anti) to the new folder `out`. Each model is a folder or a name on the Hub.
+
+    Two adapters give an adapter, unless `full` or `keep_dtype` asks for a checkpoint. With `keep_dtype`, this returns
+    the size of the rounding errors as a share of the size of the contrast.
+    """
     from capelab.cape.card import model_card
-    from capelab.cape.merging import Merged
+    from capelab.cape.merging import Form, Merged
+    from capelab.models.adapters import Adapted, with_its_adapter
     from capelab.models.checkpoint import locate
 
-    details = f"Expert: {expert}. Anti-expert: {anti}. The effect of this merge has not been measured."
-    start, better, worse = (locate(name, hashed=False) for name in (base, expert, anti))
+    better, worse = (locate(name, hashed=False) for name in (expert, anti))
     if better.folder.samefile(worse.folder):
         raise StudyError("The expert and the anti-expert are the same model, so the merge would be the base.")
-    Merged(start, better, worse, alpha).save(Path(out), model_card(str(base), alpha, details))
+    form: Form = "base's dtype" if keep_dtype else "fp32" if full else "smallest"
+    only_adapters = better.is_adapter and worse.is_adapter and form == "smallest"
+    start = with_its_adapter(base, hashed=False, weights=not only_adapters)
+    experts = [Adapted(start.origin, ((each, 1.0),)) if each.is_adapter else each for each in (better, worse)]
+    details = f"Expert: {expert}. Anti-expert: {anti}. The effect of this merge has not been measured."
+    card = model_card(str(base), alpha, details)
+    return Merged(start, experts[0], experts[1], alpha).save(Path(out), card, form=form)

@@ -92,8 +92,8 @@ def test_a_reference_is_checked_against_what_the_model_reads(open_own):
 def test_too_small_a_subset_and_a_decoder_only_model_are_refused_before_training(open_own, tiny, tmp_path):
     with pytest.raises(StudyError, match=r"Only \d+ of 26 training pairs are clean.* is 20. Lower selection.clean"):
         open_own("selection.min_pairs=20").contrast()
-    with pytest.raises(StudyError, match="not an encoder-decoder"):
-        open_own(f"model.name={tiny('gpt2').folder}").contrast()
+    with pytest.raises(StudyError, match="neither an encoder-decoder"):
+        open_own(f"model.name={tiny('nli').folder}").contrast()
     assert not (tmp_path / "cache" / "models").exists()
 
 

@@ -14,7 +14,9 @@ def train(tiny, tokenizer, examples=EXAMPLES, kind="t5", **settings):
 
 @pytest.mark.parametrize("kind", ["t5", "bart"])
 def test_the_first_loss_is_the_models_own_cross_entropy(tiny, tokenizer, kind):
-    inputs, _ = encode(tokenizer, EXAMPLES, 16, 16)
+    texts = {"text": [e.source for e in EXAMPLES], "text_target": [e.target for e in EXAMPLES]}
+    inputs = tokenizer(**texts, padding=True, return_tensors="pt")
+    inputs["labels"][inputs["labels"] == tokenizer.pad_token_id] = -100
     expected = tiny(kind).load()(**inputs).loss.item()
     assert train(tiny, tokenizer, kind=kind)[1] == [pytest.approx(expected, rel=1e-5)]
 
@@ -31,9 +33,7 @@ def test_micro_batches_give_the_whole_batchs_result(tiny, tokenizer):
 
 def test_skipped_words_leave_the_loss_but_are_still_read(tiny, tokenizer):
     example = Example("a b", "c d e", skipped=[(2, 3)])
-    inputs, counted = encode(tokenizer, [example], 16, 16)
+    inputs, labels, counted = encode(tiny("t5").load(), tokenizer, [example], 16, 16)
     assert counted.tolist() == [[True, False, True, True]]
-    each = torch.nn.functional.cross_entropy(
-        tiny("t5").load()(**inputs).logits[0], inputs["labels"][0], reduction="none"
-    )
+    each = torch.nn.functional.cross_entropy(tiny("t5").load()(**inputs).logits[0], labels[0], reduction="none")
     assert train(tiny, tokenizer, [example])[1] == [pytest.approx(each[[0, 2, 3]].mean().item(), rel=1e-5)]

@@ -6,11 +6,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from capelab.cape.matching import Match, Matching
+from capelab.cape.matching import Matching
 from capelab.common.errors import StudyError
 from capelab.common.files import filling
+from capelab.models.adapters import Adapted, as_adapted
 from capelab.models.checkpoint import Checkpoint, load_tokenizer, save_generation_settings
 from capelab.models.generate import Loadable
 from capelab.models.summarizer import Summarizer
@@ -19,22 +20,28 @@ from capelab.models.weights import write_weights
 _PIECE = 2**18  # weights at a time, few enough to stay in the processor's cache
 _LARGEST = 3e38  # about the largest number in fp32
 
+# How a merge is saved. The smallest form is an adapter if the experts are adapters, and otherwise an fp32 checkpoint.
+Form = Literal["smallest", "fp32", "base's dtype"]
+
 
 def merge(base: Summarizer, expert: Summarizer, anti: Summarizer, alpha: float) -> Summarizer:
     """The summarizer whose weights are base + alpha x (expert - anti)."""
-    weights = Merged(base.weights, expert.weights.origin, anti.weights.origin, alpha)
     if any(isinstance(model.weights, Merged) for model in (expert, anti)):
         raise StudyError("An expert is a fine-tuned model, and cannot itself be a merge.")
+    weights = Merged(base.weights, expert.weights, anti.weights, alpha)
     return replace(base, weights=weights, history=base.history | expert.history | anti.history)
 
 
 @dataclass(frozen=True)
 class Merged:
-    """A recipe for merged weights. The arithmetic is in fp32: half precision would round the contrast away."""
+    """A recipe for merged weights. The arithmetic is in fp32: half precision would round the contrast away.
+
+    Each of the three is a checkpoint, with or without adapters on it.
+    """
 
     base: Loadable
-    expert: Checkpoint
-    anti: Checkpoint
+    expert: Loadable
+    anti: Loadable
     alpha: float
 
     def __post_init__(self) -> None:
@@ -53,47 +60,98 @@ class Merged:
     def fingerprint(self) -> str:
         return f"{self.base.fingerprint} + {float(self.alpha)!r} ({self.expert.fingerprint} - {self.anti.fingerprint})"
 
+    @property
+    def as_adapters(self) -> Adapted | None:
+        """The merge as adapters on the base's checkpoint, if the two experts differ only in their adapters."""
+        base, expert, anti = map(as_adapted, (self.base, self.expert, self.anti))
+        if not (base and expert and anti and expert.origin == anti.origin):
+            return None
+        return base.plus(expert, self.alpha).plus(anti, -self.alpha)
+
     def load(self) -> Any:
         """The merged model, in memory."""
-        matching = Matching(self.origin, self.expert, self.anti)
+        if adapted := self.as_adapters:
+            return adapted.load()
+        matching = Matching(self.origin, self.expert.origin, self.anti.origin)
         model = self.base.load()
         weights = model.state_dict()
-        for match in matching.matches:
+        for match, moves in zip(matching.matches, _tensors(matching, self.expert, self.anti), strict=True):
             flat = weights[match.name].view(-1)
-            for piece, merged in zip(flat.split(_PIECE), self._pieces(flat, match, matching), strict=True):
+            for piece, (_, merged) in zip(flat.split(_PIECE), self._pieces(match.name, flat, moves), strict=True):
                 piece.copy_(merged)
         return model
 
-    def save(self, folder: Path, card: str, generation: dict[str, Any] | None = None) -> None:
-        """Write an ordinary checkpoint, whole or not at all, without ever holding a model in memory."""
-        assert self.base is self.origin, "only a merge of checkpoints is saved"
+    def save(
+        self, folder: Path, card: str, generation: dict[str, Any] | None = None, form: Form = "smallest"
+    ) -> float | None:
+        """Write an adapter or a checkpoint, whole or not at all, without ever holding a model in memory.
+
+        In the base's dtype, this returns the size of the rounding errors, as a share of the size of the contrast.
+        """
         with filling(folder) as scratch:
-            matching = Matching(self.origin, self.expert, self.anti)
             load_tokenizer(self.origin).save_pretrained(scratch)
             save_generation_settings(self.origin, generation or {}, scratch)
-            config = matching.skeleton.config
-            config.update({"dtype": "float32", "architectures": [type(matching.skeleton).__name__]})
-            config.save_pretrained(scratch)
             (scratch / "README.md").write_text(card, encoding="utf-8")
-            shapes = {match.name: matching.base.shapes[match.in_base] for match in matching.matches}
-            pieces = (
-                piece
-                for match in matching.matches
-                for piece in self._pieces(matching.base[match.in_base].reshape(-1), match, matching)
-            )
-            write_weights(scratch / "model.safetensors", shapes, pieces)
+            if form == "smallest" and (adapted := self.as_adapters):
+                adapted.save(scratch)
+                return None
+            return self._write_checkpoint(scratch, keep_dtype=form == "base's dtype")
 
-    def _pieces(self, base: Any, match: Match, matching: Matching) -> Iterator[Any]:
-        """One flat tensor of the base, merged, a piece at a time."""
-        if not (match.in_expert and match.in_anti):
-            yield from base.float().split(_PIECE)
+    def _write_checkpoint(self, folder: Path, keep_dtype: bool) -> float | None:
+        import torch
+
+        base = as_adapted(self.base)
+        assert base, "a merge of merges is not saved"
+        matching = Matching(self.origin, self.expert.origin, self.anti.origin)
+        shapes = {match.name: matching.base.shapes[match.in_base] for match in matching.matches}
+        largest = max(matching.matches, key=lambda match: math.prod(shapes[match.name]))
+        dtype = matching.base[largest.in_base].dtype if keep_dtype else torch.float32
+        config = matching.skeleton.config
+        config.update({"dtype": dtype, "architectures": [type(matching.skeleton).__name__]})
+        config.save_pretrained(folder)
+        squares = {"contrast": 0.0, "errors": 0.0}
+
+        def pieces() -> Iterator[Any]:
+            for match, moves in zip(matching.matches, _tensors(matching, self.expert, self.anti), strict=True):
+                flat = _moved(matching.base[match.in_base], base, match.name)
+                for start, merged in self._pieces(match.name, flat, moves):
+                    if keep_dtype:
+                        squares["contrast"] += (merged - start).square().sum().item()
+                        squares["errors"] += (merged.to(dtype) - merged).square().sum().item()
+                    yield merged
+
+        write_weights(folder / "model.safetensors", shapes, dtype, pieces())
+        if not math.isfinite(squares["errors"]):
+            raise StudyError(f"Cannot merge: a weight is too large for {dtype}. Save the merge in fp32.")
+        return math.sqrt(squares["errors"] / squares["contrast"]) if squares["contrast"] else None
+
+    def _pieces(self, name: str, base: Any, moves: tuple[Any, Any] | None) -> Iterator[tuple[Any, Any]]:
+        """One flat tensor of the base, a piece at a time: as it is, and merged."""
+        if moves is None:
+            yield from ((piece, piece) for piece in base.float().split(_PIECE))
             return
-        tensors = base, matching.expert[match.in_expert].reshape(-1), matching.anti[match.in_anti].reshape(-1)
-        for start, expert, anti in zip(*(tensor.split(_PIECE) for tensor in tensors), strict=True):
+        for start, expert, anti in zip(*(tensor.split(_PIECE) for tensor in (base, *moves)), strict=True):
             merged = start.float().add(expert.float() - anti.float(), alpha=self.alpha)
             if not math.isfinite(merged.sum()):
-                raise StudyError(f"Cannot merge: {match.name} would hold NaN or infinity. Check the models and alpha.")
-            yield merged
+                raise StudyError(f"Cannot merge: {name} would hold NaN or infinity. Check the models and alpha.")
+            yield start, merged
+
+
+def _tensors(matching: Matching, expert: Loadable, anti: Loadable) -> Iterator[tuple[Any, Any] | None]:
+    """For each match, the expert's flat tensor and the anti-expert's; or None for a constant that one of them lacks."""
+    better, worse = as_adapted(expert), as_adapted(anti)
+    assert better and worse
+    for match in matching.matches:
+        if match.in_expert and match.in_anti:
+            stored = matching.expert[match.in_expert], matching.anti[match.in_anti]
+            yield _moved(stored[0], better, match.name), _moved(stored[1], worse, match.name)
+        else:
+            yield None
+
+
+def _moved(stored: Any, adapted: Adapted, name: str) -> Any:
+    """A stored tensor, flat, with its adapters' move if it has any."""
+    return (stored.float() + adapted.move(name) if adapted.terms else stored).reshape(-1)
 
 
 class Directions(NamedTuple):
@@ -108,11 +166,12 @@ class Directions(NamedTuple):
 def directions(base: Summarizer, expert: Summarizer, anti: Summarizer) -> Directions:
     matching = Matching(base.weights.origin, expert.weights.origin, anti.weights.origin)
     base_squared = expert_squared = anti_squared = product = 0.0
-    for match in matching.matches:
-        if match.in_expert and match.in_anti:
-            start = matching.base[match.in_base].float()
-            to_expert = matching.expert[match.in_expert] - start
-            to_anti = matching.anti[match.in_anti] - start
+    adapted = as_adapted(base.weights)
+    assert adapted
+    for match, moves in zip(matching.matches, _tensors(matching, expert.weights, anti.weights), strict=True):
+        if moves:
+            start = _moved(matching.base[match.in_base], adapted, match.name).float()
+            to_expert, to_anti = (tensor - start for tensor in moves)
             base_squared += start.square().sum().item()
             expert_squared += to_expert.square().sum().item()
             anti_squared += to_anti.square().sum().item()

@@ -45,11 +45,13 @@ def _parser() -> argparse.ArgumentParser:
     fetch = commands.add_parser("fetch", help="build a data folder: corpus samples and human-labelled sets")
     fetch.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder to build")
 
-    merge = commands.add_parser("merge", help="write base + alpha x (expert - anti-expert) as a checkpoint")
+    merge = commands.add_parser("merge", help="write base + alpha x (expert - anti-expert) as a checkpoint or adapter")
     for name in ("base", "expert", "anti"):
-        merge.add_argument(name, metavar=name.upper(), help="a model folder, or a name on the Hub")
+        merge.add_argument(name, metavar=name.upper(), help="a model or a LoRA adapter: a folder, or a name on the Hub")
     merge.add_argument("--alpha", type=float, required=True, help="the weight of the contrast; the paper uses 0.2 to 1")
     merge.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+    merge.add_argument("--full", action="store_true", help="write a whole checkpoint, even from adapters")
+    merge.add_argument("--keep-dtype", action="store_true", help="write a whole checkpoint in the base's dtype")
 
     score = commands.add_parser("score", help="say whether each summary is consistent with its document, and why not")
     score.add_argument("file", type=Path, nargs="?", metavar="FILE", help=_FILE)

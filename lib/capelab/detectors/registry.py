@@ -23,9 +23,10 @@ from capelab.detectors.questions import STYLES, Questions
 from capelab.detectors.summac import Blocks, ConvWeights, SummaCConv, SummaCZS
 from capelab.models.checkpoint import locate
 from capelab.models.encoders import WordReader
-from capelab.models.generate import Decoding, Writer
+from capelab.models.generate import Decoding
 from capelab.models.nli import NLIModel
 from capelab.models.reading import Reader
+from capelab.models.writer import Writer
 
 SMALL_NLI = "cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
 COVER_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"

@@ -21,15 +21,21 @@ DEVICE_VARIABLE = "CAPELAB_DEVICE"
 NOT_ONLY_TENSORS = "its weights file is damaged, or holds objects other than tensors, which could run code."
 _PINNED = re.compile(r"@[0-9a-f]{40}$")
 _TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt", "*.model"]
-_SETTINGS_FILES = ["config.json", "generation_config.json", *_TOKENIZER_FILES]
-_WEIGHT_FORMATS = [["model*.safetensors", "model.safetensors.index.json"], ["pytorch_model*.bin*"]]
+ADAPTER_CONFIG = "adapter_config.json"
+_SETTINGS_FILES = ["config.json", ADAPTER_CONFIG, "generation_config.json", "chat_template.jinja", *_TOKENIZER_FILES]
+_WEIGHT_FORMATS = [
+    ["model*.safetensors", "model.safetensors.index.json"],
+    ["pytorch_model*.bin*"],
+    ["adapter_model.safetensors"],
+    ["adapter_model.bin"],
+]
 
 LOCATED: dict[str, str] = {}  # the fingerprint of each model that this process has used, for the manifest
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A model on disk. Equal fingerprints mean equal weights: a Hub revision, or a hash of the folder's files."""
+    """A model or an adapter on disk. Its fingerprint identifies its weights: a Hub revision, or a hash of its files."""
 
     name: str
     folder: Path
@@ -44,24 +50,28 @@ class Checkpoint:
         """A name that finds this model again: its folder, or its name on the Hub with the revision."""
         return self.fingerprint if _PINNED.search(self.fingerprint) else self.name
 
+    @property
+    def is_adapter(self) -> bool:
+        return (self.folder / ADAPTER_CONFIG).is_file()
+
     def load(self) -> Any:
         """The summarizer, in fp32 on the CPU."""
-        summarizer_config(self)
-        return load_model(self, "AutoModelForSeq2SeqLM")
+        return load_model(self, auto_class(summarizer_config(self)))
 
 
-def locate(name: str | Path, hashed: bool = True) -> Checkpoint:
+def locate(name: str | Path, hashed: bool = True, weights: bool = True) -> Checkpoint:
     """A checkpoint from a folder, or from the Hub by `owner/model` or `owner/model@revision`.
 
-    Hashing a folder reads all of it. Without that, its fingerprint is one that matches no other.
+    Hashing a folder reads all of it. Without that, its fingerprint is one that matches no other. Without `weights`,
+    only a model's settings are downloaded.
     """
     folder = Path(name).expanduser()
     if folder.is_dir():
-        if not (folder / "config.json").is_file():
+        if not any((folder / file).is_file() for file in ("config.json", ADAPTER_CONFIG)):
             raise StudyError(f"{folder} is not a model folder: it has no config.json.")
         checkpoint = Checkpoint(str(name), folder, hash_folder(folder) if hashed else uuid.uuid4().hex)
     else:
-        checkpoint = _download(str(name))
+        checkpoint = _download(str(name), weights)
     LOCATED[checkpoint.name] = checkpoint.fingerprint
     return checkpoint
 
@@ -77,13 +87,13 @@ def unpinned(name: str) -> str:
 
 
 @cache
-def _download(name: str) -> Checkpoint:
+def _download(name: str, with_weights: bool) -> Checkpoint:
     import huggingface_hub
 
     repository, _, revision = name.partition("@")
     huggingface_hub.logging.set_verbosity_error()
     huggingface_hub.utils.disable_progress_bars()
-    for weights in _WEIGHT_FORMATS:
+    for weights in _WEIGHT_FORMATS if with_weights else _WEIGHT_FORMATS[2:]:
         try:
             patterns = [*_SETTINGS_FILES, *weights]
             folder = Path(
@@ -97,7 +107,7 @@ def _download(name: str) -> Checkpoint:
         except Exception as error:
             cause = str(error).strip().splitlines()[0]
             raise StudyError(f"{name} is not a folder, and the Hub did not provide it: {cause}") from error
-        if any(folder.glob(weights[0])):
+        if any(folder.glob(weights[0])) or (not with_weights and not (folder / ADAPTER_CONFIG).is_file()):
             return Checkpoint(repository, folder, f"{repository}@{folder.name}")
     raise StudyError(f"{name} has no PyTorch weights, or their download did not finish. Try again while online.")
 
@@ -139,17 +149,26 @@ def load_config(checkpoint: Checkpoint) -> Any:
 
 def summarizer_config(checkpoint: Checkpoint) -> Any:
     config = load_config(checkpoint)
-    if not config.is_encoder_decoder:
-        raise StudyError(f"{checkpoint.name} is not an encoder-decoder model, such as T5 or BART.")
+    writes = any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in config.architectures or ())
+    if not (config.is_encoder_decoder or writes):
+        raise StudyError(
+            f"{checkpoint.name} is neither an encoder-decoder, such as T5 or BART, nor a decoder-only model."
+        )
     return config
+
+
+def auto_class(config: Any) -> str:
+    """The class in transformers that opens this kind of summarizer."""
+    return "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
 
 
 def empty_model(checkpoint: Checkpoint) -> Any:
     """The summarizer's names, shapes and ties, with no memory behind them."""
     import torch
 
+    config = summarizer_config(checkpoint)
     with torch.device("meta"):
-        return quiet_transformers().AutoModelForSeq2SeqLM.from_config(summarizer_config(checkpoint))
+        return getattr(quiet_transformers(), auto_class(config)).from_config(config)
 
 
 def generation_settings(checkpoint: Checkpoint) -> Any:
@@ -217,12 +236,13 @@ def sorted_batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
 
 
 def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
-    """Write an ordinary checkpoint. Among several processes, only the first does."""
+    """Write an ordinary checkpoint, or an adapter. Among several processes, only the first does."""
     from safetensors import SafetensorError
 
     if parallel.is_first():
         try:
-            model.save_pretrained(folder)
+            is_adapter = hasattr(model, "peft_config")  # then PEFT would ask the Hub about the embeddings
+            model.save_pretrained(folder, **({"save_embedding_layers": False} if is_adapter else {}))
         except SafetensorError as error:  # which is how it reports a full disk
             raise OSError(f"The model could not be written to {folder}: {error}") from error
         tokenizer.save_pretrained(folder)

@@ -5,25 +5,22 @@ from __future__ import annotations
 import importlib.util
 import math
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import partial
 from typing import Any, Protocol
 
-from capelab.common.memo import Memo, forgetful, stated
+from capelab.models import chat
 from capelab.models.checkpoint import (
     Checkpoint,
     best_device,
-    generation_settings,
-    load_config,
-    load_tokenizer,
     sorted_batches,
 )
-from capelab.models.memory import return_freed_memory
+from capelab.models.sampling import Sampling, seed_of
 
 # The architectures whose CTranslate2 output the tests compare with transformers.
 _CONVERTIBLE = {"t5", "bart"}
-# A model's own generation settings that our use of CTranslate2 would ignore, each with the value that turns it off.
+# A model's own generation settings that only `generate` follows, each with the value that turns it off.
 _ONLY_IN_TRANSFORMERS: dict[str, Any] = {
     "repetition_penalty": 1,
     "encoder_repetition_penalty": 1,
@@ -35,6 +32,7 @@ _ONLY_IN_TRANSFORMERS: dict[str, Any] = {
     "exponential_decay_length_penalty": None,
 }
 _BATCH_TOKENS = 16_384  # source tokens, times the number of beams
+_CHAT_BATCH_TOKENS = 8_192  # fewer, since every layer keeps each prompt
 _WORKERS = 2  # one step is too small to keep several threads busy, so two batches run side by side
 
 
@@ -81,11 +79,14 @@ class Loadable(Protocol):
     def load(self) -> Any: ...
 
 
+def is_plain(generation: Any) -> bool:
+    return all(getattr(generation, name, None) in (None, off) for name, off in _ONLY_IN_TRANSFORMERS.items())
+
+
 def choose_engine(config: Any, generation: Any) -> str:
     """The engine that decodes this architecture, with these generation settings, on this machine."""
     usable = best_device() == "cpu" and importlib.util.find_spec("ctranslate2") is not None
-    is_plain = all(getattr(generation, name, None) in (None, off) for name, off in _ONLY_IN_TRANSFORMERS.items())
-    return "ctranslate2" if usable and is_plain and config.model_type in _CONVERTIBLE else "transformers"
+    return "ctranslate2" if usable and is_plain(generation) and config.model_type in _CONVERTIBLE else "transformers"
 
 
 class Generator:
@@ -97,6 +98,7 @@ class Generator:
         self._tokenizer = tokenizer
         self._source_tokens = source_tokens
         self._decoding = decoding
+        self._is_chat = not model.config.is_encoder_decoder
         self.engine = engine or choose_engine(model.config, model.generation_config)
         self._forced_first = model.generation_config.forced_bos_token_id
         self._forces_end = model.generation_config.forced_eos_token_id is not None
@@ -106,23 +108,67 @@ class Generator:
         distinct = list(dict.fromkeys(texts))
         if not distinct:
             return []
-        sources = self._tokenizer(distinct, truncation=True, max_length=self._source_tokens)["input_ids"]
-        generated = self._translate(sources) if self.engine == "ctranslate2" else self._generate(sources)
-        decoded = self._tokenizer.batch_decode(generated, skip_special_tokens=True)
-        outputs = dict(zip(distinct, decoded, strict=True))
-        return [outputs[text].strip() for text in texts]
+        sources = self._sources(distinct)
+        if self.engine == "ctranslate2":
+            generated = self._translate(sources)
+        else:
+            generated = self._in_batches(sources, self._decoding.beams, self._generate)
+        outputs = dict(zip(distinct, self._texts(generated), strict=True))
+        return [outputs[text] for text in texts]
 
-    def _generate(self, sources: list[list[int]]) -> list[list[int]]:
+    def sample(self, texts: Sequence[str], sampling: Sampling, seed: int) -> list[list[str]]:
+        """Several outputs for each text. The engine must be transformers."""
+        draw = partial(self._draw, sampling=sampling, seed=seed)
+        return list(map(self._texts, self._in_batches(self._sources(texts), sampling.samples, draw)))
+
+    def _sources(self, texts: Sequence[str]) -> list[list[int]]:
+        if self._is_chat:
+            return chat.prompt_tokens(self._tokenizer, texts, self._source_tokens)
+        return list(self._tokenizer(list(texts), truncation=True, max_length=self._source_tokens)["input_ids"])
+
+    def _texts(self, generated: list[list[int]]) -> list[str]:
+        return [self._tokenizer.decode(tokens, skip_special_tokens=True).strip() for tokens in generated]
+
+    def _in_batches(self, sources: list[list[int]], rows_each: int, work: Callable[..., list[Any]]) -> list[Any]:
+        results: dict[int, Any] = {}
+        budget = _CHAT_BATCH_TOKENS if self._is_chat else _BATCH_TOKENS
+        for batch in sorted_batches([len(source) for source in sources], budget // rows_each):
+            results |= zip(batch, work([sources[position] for position in batch]), strict=True)
+        return [results[position] for position in range(len(sources))]
+
+    def _generate(self, sources: list[list[int]], **changes: Any) -> list[list[int]]:
         import torch
 
-        generated: list[list[int]] = [[] for _ in sources]
-        for batch in sorted_batches([len(source) for source in sources], _BATCH_TOKENS // self._decoding.beams):
-            inputs = self._tokenizer.pad({"input_ids": [sources[i] for i in batch]}, return_tensors="pt")
-            with torch.inference_mode():
-                rows = self._model.generate(**inputs.to(self._model.device), **self._decoding.generation_options())
-            for position, row in zip(batch, rows.tolist(), strict=True):
-                generated[position] = row
-        return generated
+        settings, options = self._decoding, self._decoding.generation_options() | changes
+        is_greedy = settings.beams == 1 and not settings.no_repeat_ngram and is_plain(self._model.generation_config)
+        if self._is_chat and is_greedy:
+            return self._answer(sources, 1, lambda logits, _: logits.argmax(-1))
+        if self._is_chat:
+            stops = chat.stop_tokens(self._tokenizer, self._model.generation_config)
+            options |= {"eos_token_id": stops, "pad_token_id": stops[0]}
+        tokens, mask = chat.padded(sources, "left" if self._is_chat else "right")
+        with torch.inference_mode():
+            device = self._model.device
+            rows = self._model.generate(input_ids=tokens.to(device), attention_mask=mask.to(device), **options)
+        return list(rows[:, tokens.shape[1] if self._is_chat else 0 :].tolist())
+
+    def _draw(self, sources: list[list[int]], sampling: Sampling, seed: int) -> list[list[list[int]]]:
+        import torch
+
+        each = sampling.samples
+        if self._is_chat:
+            answers = self._answer(sources, each, sampling.chooser(sources, seed))
+            return [answers[start : start + each] for start in range(0, len(answers), each)]
+        drawn = []
+        for source in sources:
+            torch.manual_seed(seed_of(source, seed))
+            drawn.append(self._generate([source], **sampling.generation_options()))
+        return drawn
+
+    def _answer(self, sources: list[list[int]], each: int, choose: Callable[[Any, list[int]], Any]) -> list[list[int]]:
+        stops = chat.stop_tokens(self._tokenizer, self._model.generation_config)
+        lengths = self._decoding.min_tokens, self._decoding.max_tokens
+        return chat.answer(self._model, sources, each, choose, stops, lengths)
 
     def _translate(self, sources: list[list[int]]) -> list[list[int]]:
         as_tokens, settings = self._tokenizer.convert_ids_to_tokens, self._decoding
@@ -172,29 +218,3 @@ def _convert(model: Any, tokenizer: Any) -> Any:
         )
     torch.set_num_threads(threads)  # the two libraries can share one OpenMP, and CTranslate2 has just lowered it
     return translator
-
-
-class Writer:
-    """Generates from a model that is loaded on first use, so not at all if the memo has every text."""
-
-    def __init__(
-        self, model: Loadable, source_tokens: int, decoding: Decoding, label: str, memo: Memo = forgetful
-    ) -> None:
-        self._source = model
-        self._settings = (source_tokens, decoding)
-        self._label = label
-        self._memo = memo
-
-    @cached_property
-    def _model(self) -> Generator:
-        return_freed_memory()
-        return Generator(self._source.load(), load_tokenizer(self._source.origin), *self._settings)
-
-    def __call__(self, texts: Sequence[str]) -> list[str]:
-        engine = choose_engine(load_config(self._source.origin), generation_settings(self._source.origin))
-        source_tokens, decoding = self._settings
-        key = ["summary", 2, self._source.fingerprint, engine, source_tokens, stated(decoding)]
-        return self._memo(self._label, key, texts, self._write, 128)
-
-    def _write(self, texts: list[str]) -> list[str]:
-        return self._model(texts)

@@ -57,7 +57,9 @@ def optimize(
         raise StudyError("There are no pairs to train on.")
     device = best_device()
     model.to(device).train(schedule.dropout)
-    optimizer = torch.optim.AdamW(model.parameters(), schedule.learning_rate, weight_decay=0, fused=device != "mps")
+    optimizer = torch.optim.AdamW(
+        _trained(model).values(), schedule.learning_rate, weight_decay=0, fused=device != "mps"
+    )
     losses = _restore(state_file, model, optimizer)
     batches, saved_at = batch_order(examples, schedule, seed), time.monotonic()
 
@@ -79,6 +81,10 @@ def optimize(
                 saved_at = time.monotonic()
     model.eval()
     return losses
+
+
+def _trained(model: Any) -> dict[str, Any]:
+    return {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
 
 
 def _accumulate(model: Any, pieces: list[tuple[int, Callable[[], Any]]], device: str) -> float:
@@ -103,7 +109,7 @@ def _save(state_file: Path, model: Any, optimizer: Any, losses: list[float]) -> 
 
     if parallel.is_first():
         with replacing(state_file) as scratch, scratch.open("wb") as file:
-            torch.save({"model": model.state_dict(), "adam": optimizer.state_dict(), "losses": losses}, file)
+            torch.save({"model": _trained(model), "adam": optimizer.state_dict(), "losses": losses}, file)
 
 
 def _restore(state_file: Path | None, model: Any, optimizer: Any) -> list[float]:
@@ -118,6 +124,6 @@ def _restore(state_file: Path | None, model: Any, optimizer: Any) -> list[float]
         if archive.testzip() is not None:
             return []
     state = torch.load(state_file, map_location="cpu", weights_only=True)
-    model.load_state_dict(state["model"])
+    model.load_state_dict(state["model"], strict=False)
     optimizer.load_state_dict(state["adam"])
     return list(state["losses"])

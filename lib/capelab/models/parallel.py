@@ -54,5 +54,5 @@ def add_gradients(model: Any) -> None:
     import torch
     from accelerate.utils import reduce
 
-    for parameter in model.parameters():
+    for parameter in filter(lambda each: each.requires_grad, model.parameters()):
         parameter.grad = reduce(torch.zeros_like(parameter) if parameter.grad is None else parameter.grad, "sum")

@@ -14,9 +14,12 @@ import pandas as pd
 from capelab.common.memo import Store, stated
 from capelab.common.stats import shuffled
 from capelab.models import parallel
-from capelab.models.checkpoint import Checkpoint, load_tokenizer, save_model
-from capelab.models.generate import Decoding, Loadable, Writer
-from capelab.models.train import Example, Training, fine_tune, prepare_loss
+from capelab.models.adapters import Adapted, add_lora, as_adapted
+from capelab.models.checkpoint import Checkpoint, empty_model, load_tokenizer, save_model
+from capelab.models.generate import Decoding, Loadable
+from capelab.models.sampling import Sampling
+from capelab.models.train import Batch, Example, Training, encode, fine_tune, prepare_loss
+from capelab.models.writer import Sampler, Writer
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,12 @@ class Summarizer:
         write = Writer(self.weights, self.usage.source_tokens, self.usage.decoding, label, self.store.map)
         return write([self.usage.prompted(document) for document in documents])
 
+    def sample(self, documents: Iterable[str], sampling: Sampling) -> list[list[str]]:
+        """Several summaries of each document, drawn at random."""
+        usage = self.usage
+        draw = Sampler(self.weights, usage.source_tokens, usage.decoding, sampling, usage.seed, self.store.map)
+        return draw([usage.prompted(document) for document in documents])
+
     def fine_tune(self, pairs: pd.DataFrame, name: str = "model", chosen_by: str = "") -> Summarizer:
         """A copy, trained further on the pairs' `document` and `summary`. The name is only for showing.
 
@@ -86,7 +95,17 @@ class Summarizer:
         with self.store.metered() as meter:
             trained = Checkpoint(name, *self.store.model(job.key(), job))
         added = History({trained.fingerprint: meter.seconds}, frozenset([chosen_by] if chosen_by else []))
-        return replace(self, weights=trained, history=self.history | added)
+        weights: Loadable = trained
+        if trained.is_adapter:
+            start = as_adapted(self.weights)
+            assert start, "an adapter is trained on a checkpoint, or on other adapters"
+            weights = Adapted(start.origin, (*start.terms, (trained, 1.0)), name)
+        return replace(self, weights=weights, history=self.history | added)
+
+    def encode(self, pairs: pd.DataFrame) -> Batch:
+        """The pairs as the one batch that training would make of them."""
+        limits = self.usage.source_tokens, self.usage.training.summary_tokens
+        return encode(empty_model(self.weights.origin), self.tokenizer, list(_Examples(pairs, self.usage)), *limits)
 
     def loss(self, pairs: pd.DataFrame) -> float:
         """The loss that training would see on these pairs as one batch."""
@@ -100,7 +119,8 @@ class Summarizer:
     @property
     def losses(self) -> list[float]:
         """The loss at each step of the fine-tuning that made this model."""
-        return list(json.loads((self.weights.origin.folder / "losses.json").read_bytes()))
+        newest = self.weights.terms[-1][0] if isinstance(self.weights, Adapted) else self.weights.origin
+        return list(json.loads((newest.folder / "losses.json").read_bytes()))
 
 
 def visible(model: Summarizer, documents: Iterable[str]) -> list[str]:
@@ -153,6 +173,8 @@ class _Job:
         tokenizer = load_tokenizer(self.start.origin)
         if self.usage.vocabulary != model.config.vocab_size:  # BART's summarizers lack its last token, the mask
             model.resize_token_embeddings(self.usage.vocabulary)
+        if rank := self.usage.training.lora_rank:
+            model = add_lora(model, rank, self.usage.batch_seed)
         recipe = (self.usage.source_tokens, self.usage.training, self.usage.batch_seed)
         losses = fine_tune(model, tokenizer, self.examples, *recipe, scratch / "state.pt", f"training the {self.name}")
         save_model(model, tokenizer, folder)

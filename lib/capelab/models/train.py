@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from capelab.models import chat
 from capelab.models.optimize import Schedule, optimize
 
 _IGNORED = -100  # the label that the loss skips
@@ -15,6 +16,7 @@ _IGNORED = -100  # the label that the loss skips
 @dataclass(frozen=True)
 class Training(Schedule):
     summary_tokens: int = field(default=64, metadata={"ge": 2})
+    lora_rank: int | None = field(default=None, metadata={"ge": 1})  # None trains every weight
 
 
 class Example(NamedTuple):
@@ -25,31 +27,55 @@ class Example(NamedTuple):
     skipped: Sequence[Sequence[int]] = ()
 
 
-def encode(tokenizer: Any, examples: Sequence[Example], source_tokens: int, summary_tokens: int) -> tuple[Any, Any]:
-    """The model's inputs, and which of the target's tokens count in the loss."""
-    options = {"padding": True, "truncation": True, "return_tensors": "pt"}
-    inputs = tokenizer([e.source for e in examples], max_length=source_tokens, **options)
-    targets = tokenizer(
-        text_target=[e.target for e in examples], max_length=summary_tokens, return_offsets_mapping=True, **options
-    )
-    counted = targets["attention_mask"].bool()
-    inputs["labels"] = targets["input_ids"].masked_fill(~counted, _IGNORED)
+class Batch(NamedTuple):
+    """The last positions of the output for `inputs` predict `labels`. Only the `counted` ones are in the loss."""
+
+    inputs: dict[str, Any]
+    labels: Any
+    counted: Any
+
+
+def encode(model: Any, tokenizer: Any, examples: Sequence[Example], source_tokens: int, summary_tokens: int) -> Batch:
+    """A skipped token is still read by the decoder. A chat model's prompt is read, and is never in the loss."""
+    import torch
+
+    is_chat = not model.config.is_encoder_decoder
+    sources = [example.source for example in examples]
+    cut = {"truncation": True, "max_length": summary_tokens - is_chat, "return_offsets_mapping": True}
+    targets = tokenizer(text_target=[example.target for example in examples], add_special_tokens=not is_chat, **cut)
+    end = [chat.end_of_turn(tokenizer)] if is_chat else []
+    labels, written = chat.padded([[*tokens, *end] for tokens in targets["input_ids"]], "right")
+    counted = written.bool()
     for row, example in enumerate(examples):
-        starts, ends = targets["offset_mapping"][row].T
-        for start, end in example.skipped:
-            counted[row] &= (ends <= start) | (starts >= end)
-    return inputs, counted
+        for place, (start, stop) in enumerate(targets["offset_mapping"][row]):
+            counted[row, place] = all(stop <= first or start >= last for first, last in example.skipped)
+
+    if is_chat:
+        prompts, read = chat.padded(chat.prompt_tokens(tokenizer, sources, source_tokens), "left")
+        tokens, mask = torch.cat([prompts, labels[:, :-1]], 1), torch.cat([read, written[:, :-1]], 1)
+        inputs = {"position_ids": chat.positions(mask), "logits_to_keep": labels.shape[1]}
+    else:
+        tokens, mask = chat.padded(tokenizer(sources, truncation=True, max_length=source_tokens)["input_ids"], "right")
+        shifted = model.prepare_decoder_input_ids_from_labels(labels.masked_fill(written == 0, _IGNORED))
+        inputs = {"decoder_input_ids": shifted}
+    return Batch({"input_ids": tokens, "attention_mask": mask, **inputs}, labels, counted)
 
 
 def prepare_loss(
     model: Any, tokenizer: Any, examples: Sequence[Example], source_tokens: int, summary_tokens: int
 ) -> tuple[int, Callable[[], Any]]:
     """How many tokens count in these examples' loss, and a function that computes its mean."""
-    inputs, counted = encode(tokenizer, examples, source_tokens, summary_tokens)
-    # The decoder reads the skipped tokens, and only the loss leaves them out.
-    inputs["decoder_input_ids"] = model.prepare_decoder_input_ids_from_labels(inputs["labels"])
-    inputs["labels"] = inputs["labels"].masked_fill(~counted, _IGNORED)
-    return int(counted.sum()), lambda: model(**inputs.to(model.device), use_cache=False).loss
+    import torch
+
+    inputs, labels, counted = encode(model, tokenizer, examples, source_tokens, summary_tokens)
+
+    def mean_loss() -> Any:
+        moved = {name: value.to(model.device) if torch.is_tensor(value) else value for name, value in inputs.items()}
+        logits = model(**moved, use_cache=False).logits[:, -labels.shape[1] :]
+        wanted = labels.masked_fill(~counted, _IGNORED).to(model.device)
+        return torch.nn.functional.cross_entropy(logits.flatten(0, 1), wanted.flatten(), ignore_index=_IGNORED)
+
+    return int(counted.sum()), mean_loss
 
 
 def fine_tune(

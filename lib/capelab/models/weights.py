@@ -6,7 +6,7 @@ import json
 import math
 import pickle
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +26,14 @@ _WEIGHTS_PER_OPENING = 2**24
 class StoredWeights:
     """Only the names and shapes are held in memory. `prefix` is the one that some files leave off their names."""
 
-    def __init__(self, checkpoint: Checkpoint, prefix: str) -> None:
+    def __init__(self, checkpoint: Checkpoint, prefix: str, names: Sequence[str] = _WEIGHT_FILES) -> None:
         from safetensors import SafetensorError
 
         self.name = checkpoint.name
         self._open: dict[Path, Any] = {}
         self._read = 0  # weights, since that file was opened
         try:
-            files = _weight_files(checkpoint.folder)
+            files = _weight_files(checkpoint.folder, names)
             self._pickles = {file: _unpickled(file) for file in files if file.suffix == ".bin"}
             found = [(name, shape, file) for file in files for name, shape in self._shapes(file).items()]
         except pickle.UnpicklingError as error:
@@ -65,29 +65,32 @@ class StoredWeights:
         return self._open[file].get_tensor(stored_as)
 
 
-def write_weights(path: Path, shapes: Mapping[str, tuple[int, ...]], pieces: Iterable[Any]) -> None:
-    """Write a safetensors file of fp32 tensors from their flat `pieces`, in order. Its library needs all at once."""
+def write_weights(path: Path, shapes: Mapping[str, tuple[int, ...]], dtype: Any, pieces: Iterable[Any]) -> None:
+    """Write a safetensors file from its tensors' flat `pieces`, in order. Its own library needs them all at once."""
+    import torch
+
+    code = {torch.float32: "F32", torch.float16: "F16", torch.bfloat16: "BF16"}[dtype]
     header: dict[str, Any] = {"__metadata__": {"format": "pt"}}
     start = 0
     for name, shape in shapes.items():
-        end = start + 4 * math.prod(shape)
-        header[name] = {"dtype": "F32", "shape": shape, "data_offsets": [start, end]}
+        end = start + dtype.itemsize * math.prod(shape)
+        header[name] = {"dtype": code, "shape": shape, "data_offsets": [start, end]}
         start = end
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
     with path.open("wb") as file:
         file.write(len(text).to_bytes(8, "little") + text)
         for piece in pieces:
-            file.write(piece.numpy().astype("<f4", copy=False).data)
+            file.write(piece.to(dtype).view(torch.uint8).numpy().data)
 
 
-def _weight_files(folder: Path) -> list[Path]:
-    for name in _WEIGHT_FILES:
+def _weight_files(folder: Path, names: Sequence[str]) -> list[Path]:
+    for name in names:
         if (path := folder / name).is_file():
             if path.suffix != ".json":
                 return [path]
             return [folder / shard for shard in sorted(set(json.loads(path.read_bytes())["weight_map"].values()))]
-    raise FileNotFoundError("it has neither model.safetensors nor pytorch_model.bin.")
+    raise FileNotFoundError(f"it has neither {' nor '.join(name for name in names if not name.endswith('.json'))}.")
 
 
 def _unpickled(file: Path) -> dict[str, Any]:

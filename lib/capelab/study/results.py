@@ -98,7 +98,7 @@ class Results:
                 self.set_aside("this run replaces some of them")
             records.write(self.folders.results, name, table)
 
-    def put_model(self, name: str, recipe: str, write: Callable[[Path], None]) -> Path:
+    def put_model(self, name: str, recipe: str, write: Callable[[Path], object]) -> Path:
         """Have `write` fill a model's folder, unless it holds that recipe. Another model joins the earlier results."""
         folder = self.folders.work / "models" / name
         mark = folder / _MODEL_MARK

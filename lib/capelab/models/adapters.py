@@ -1,0 +1,201 @@
+"""LoRA adapters, and weighted sums of them.
+
+An adapter moves a layer's weight by scale x B x A. Moves are added as those products, never factor by factor. A sum of
+products is itself one product, of the factors laid side by side, so any sum of adapters is one adapter of larger rank.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from capelab.common.errors import StudyError
+from capelab.models.checkpoint import ADAPTER_CONFIG, Checkpoint, empty_model, locate
+from capelab.models.weights import StoredWeights
+
+_PREFIX = "base_model.model."  # what PEFT puts before a layer's name
+_FILES = ("adapter_model.safetensors", "adapter_model.bin")
+# With any of these, an adapter is more than a product added to the published weights.
+_NOT_PLAIN = (
+    "use_dora", "use_qalora", "use_bdlora", "lora_bias", "modules_to_save", "layer_replication", "target_parameters",
+    "trainable_token_indices", "alora_invocation_tokens", "arrow_config", "kasa_config",
+)  # fmt: skip
+_PLAIN_STARTS = (True, False, "gaussian", "eva", "orthogonal")  # the others, such as PiSSA, also change the base
+
+
+class Factors(NamedTuple):
+    """A layer's move is `up @ down`. The scale is already in `up`."""
+
+    down: Any
+    up: Any
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """A checkpoint plus a weighted sum of adapters. With no adapter it is that checkpoint."""
+
+    origin: Checkpoint
+    terms: tuple[tuple[Checkpoint, float], ...] = ()
+    name: str = field(default="adapted", compare=False)
+
+    @property
+    def fingerprint(self) -> str:
+        moves = (f"{float(weight)!r} {adapter.fingerprint}" for adapter, weight in self.terms)
+        return " + ".join([self.origin.fingerprint, *moves])
+
+    def plus(self, other: Adapted, times: float) -> Adapted:
+        """With `times` the other's adapters added. One that cancels is dropped."""
+        weights = dict(self.terms)
+        for adapter, weight in other.terms:
+            weights[adapter] = weights.get(adapter, 0.0) + times * weight
+        return Adapted(self.origin, tuple(term for term in weights.items() if abs(term[1]) > 1e-12), self.name)
+
+    @cached_property
+    def _skeleton(self) -> Any:
+        return empty_model(self.origin)
+
+    @cached_property
+    def factors(self) -> dict[str, Factors]:
+        """The whole sum, by layer. Only the adapters are read, and none of the checkpoint's weights."""
+        import torch
+
+        found: dict[str, list[Factors]] = {}
+        for adapter, weight in self.terms:
+            for layer, (down, up) in read_factors(adapter).items():
+                self._check_fit(adapter, layer, (up.shape[0], down.shape[1]))
+                found.setdefault(layer, []).append(Factors(down, weight * up))
+        joined = {
+            layer: Factors(torch.cat([down for down, _ in parts]), torch.cat([up for _, up in parts], dim=1))
+            for layer, parts in found.items()
+        }
+        if broken := [layer for layer, (down, up) in joined.items() if not math.isfinite(down.norm() * up.norm())]:
+            raise StudyError(f"Cannot merge: {broken[0]} would hold NaN or infinity. Check the adapters and alpha.")
+        return joined
+
+    def move(self, weight: str) -> Any:
+        """What is added to the tensor of this name: a tensor of its shape, or 0."""
+        layer = weight.removesuffix(".weight")
+        if layer not in self.factors:
+            return 0.0
+        down, up = self.factors[layer]
+        return (up @ down).T if self._is_transposed(layer) else up @ down
+
+    def load(self) -> Any:
+        """An ordinary model, with the moves added in fp32."""
+        model = self.origin.load()
+        for layer in self.factors:
+            model.get_submodule(layer).weight.data += self.move(f"{layer}.weight")
+        return model
+
+    def save(self, folder: Path) -> None:
+        """Write the sum as one PEFT adapter, whose scale is 1. Zeros bring every layer to the same rank."""
+        import peft
+        from safetensors.torch import save_file
+        from torch.nn.functional import pad
+
+        if not self.factors:
+            raise StudyError("The adapters cancel, so the merge would be the base.")
+        rank = max(len(down) for down, _ in self.factors.values())
+        tensors = {}
+        for layer, (down, up) in self.factors.items():
+            tensors[f"{_PREFIX}{layer}.lora_A.weight"] = pad(down, (0, 0, 0, rank - len(down)))
+            tensors[f"{_PREFIX}{layer}.lora_B.weight"] = pad(up, (0, rank - len(down)))
+        save_file(tensors, folder / _FILES[0], {"format": "pt"})
+        name, _, revision = self.origin.pinned.partition("@")
+        is_local = Path(name).expanduser().is_dir()
+        peft.LoraConfig(
+            base_model_name_or_path=str(self.origin.folder.absolute()) if is_local else name,
+            revision=revision or None,
+            task_type=task_type(self._skeleton),
+            r=rank,
+            lora_alpha=rank,
+            target_modules=sorted(self.factors),
+            fan_in_fan_out=any(map(self._is_transposed, self.factors)),
+            inference_mode=True,
+        ).save_pretrained(str(folder))
+
+    def _is_transposed(self, layer: str) -> bool:
+        return type(self._skeleton.get_submodule(layer)).__name__ == "Conv1D"  # GPT-2's linear layer
+
+    def _check_fit(self, adapter: Checkpoint, layer: str, shape: tuple[int, int]) -> None:
+        try:
+            weight = self._skeleton.get_parameter(f"{layer}.weight")
+        except AttributeError:
+            raise StudyError(f"{adapter.name} adapts {layer}, which {self.origin.name} does not have.") from None
+        if tuple(weight.shape) != (shape[::-1] if self._is_transposed(layer) else shape):
+            raise StudyError(f"{adapter.name} was not made for {self.origin.name}: {layer} has another shape there.")
+        if weight is self._skeleton.get_input_embeddings().weight:
+            raise StudyError(f"{adapter.name} adapts {layer}, which is tied to the embeddings and cannot move alone.")
+
+
+def with_its_adapter(name: str | Path, **how: bool) -> Checkpoint | Adapted:
+    """The model of this name. If it is an adapter, that is the model that it names, with the adapter on it."""
+    found = locate(name, **how)
+    if not found.is_adapter:
+        return found
+    config = _config(found)
+    if not (base := config.get("base_model_name_or_path")):
+        raise StudyError(f"{found.name} does not name its base. Set base_model_name_or_path in {ADAPTER_CONFIG}.")
+    if config.get("revision") and not Path(base).is_dir():
+        base += f"@{config['revision']}"
+    return Adapted(locate(base, **how), ((found, 1.0),), found.name)
+
+
+def read_factors(adapter: Checkpoint) -> dict[str, Factors]:
+    from peft.utils.other import get_pattern_key
+
+    config = _config(adapter)
+    stored = StoredWeights(adapter, _PREFIX, _FILES)
+    layers = [name.removesuffix(".lora_A.weight") for name in stored.shapes if name.endswith(".lora_A.weight")]
+    expected = {f"{layer}.lora_{factor}.weight" for layer in layers for factor in "AB"}
+    if odd := sorted(expected ^ set(stored.shapes)):
+        raise StudyError(f"{adapter.name} is not a plain LoRA adapter: {odd[0]} is not one of a pair of factors.")
+    alphas = config.get("alpha_pattern") or {}
+    factors = {}
+    for layer in layers:
+        down, up = (stored[f"{layer}.lora_{factor}.weight"].float() for factor in "AB")
+        alpha = alphas.get(get_pattern_key(list(alphas), layer), config["lora_alpha"])
+        factors[layer] = Factors(down, up * alpha / (math.sqrt(len(down)) if config.get("use_rslora") else len(down)))
+    return factors
+
+
+def _config(adapter: Checkpoint) -> Mapping[str, Any]:
+    try:
+        config = dict(json.loads((adapter.folder / ADAPTER_CONFIG).read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise StudyError(f"{adapter.name}: {ADAPTER_CONFIG} is damaged ({error}).") from error
+    extras = [name for name in _NOT_PLAIN if config.get(name)]
+    if config.get("init_lora_weights", True) not in _PLAIN_STARTS:
+        extras.append(config["init_lora_weights"])
+    if config.get("peft_type") != "LORA" or "lora_alpha" not in config or extras:
+        uses = extras[0] if extras else config.get("peft_type")
+        raise StudyError(
+            f"{adapter.name} is not a plain LoRA adapter: it uses {uses}. Merge it into its base with PEFT."
+        )
+    return config
+
+
+def task_type(model: Any) -> str:
+    return "SEQ_2_SEQ_LM" if model.config.is_encoder_decoder else "CAUSAL_LM"
+
+
+def add_lora(model: Any, rank: int, seed: int) -> Any:
+    """The model with a new adapter on every linear layer but the output's. Only the adapter trains."""
+    import peft
+    import torch
+
+    torch.manual_seed(seed)  # so an expert and its anti-expert start alike
+    config = peft.LoraConfig(task_type=task_type(model), r=rank, lora_alpha=rank, target_modules="all-linear")
+    return peft.get_peft_model(model, config)
+
+
+def as_adapted(weights: Any) -> Adapted | None:
+    """Any weights as a checkpoint plus adapters, if they are that."""
+    if isinstance(weights, Checkpoint):
+        return Adapted(weights, name=weights.name)
+    return weights if isinstance(weights, Adapted) else getattr(weights, "as_adapters", None)

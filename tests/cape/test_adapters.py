@@ -1,0 +1,101 @@
+"""Merging adapters, against the dense formula on what PEFT itself makes of them."""
+
+import json
+import re
+import shutil
+
+import peft
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import capelab
+from capelab.cli import main
+from capelab.models.checkpoint import locate
+
+pytestmark = pytest.mark.filterwarnings("ignore:fan_in_fan_out", "ignore:.*save_embedding_layers", "ignore:.*tie_word")
+SOME_LAYERS = {"llama": ["q_proj", "down_proj"], "t5": ["q", "wo"], "gpt2": ["c_attn"]}
+
+
+@pytest.fixture
+def adapter(tmp_path):
+    def make(base, name, **options):
+        torch.manual_seed(len(name))
+        config = peft.LoraConfig(**{"target_modules": "all-linear", "init_lora_weights": False} | options)
+        peft.get_peft_model(base.load(), config).save_pretrained(tmp_path / name)
+        return tmp_path / name
+
+    return make
+
+
+def dense(base, adapter):
+    return peft.PeftModel.from_pretrained(base.load(), adapter).merge_and_unload().state_dict()
+
+
+@pytest.mark.parametrize("kind", SOME_LAYERS)
+def test_adapters_of_different_ranks_scales_and_layers_follow_the_formula(tiny, adapter, tmp_path, kind):
+    base, first = tiny(kind), SOME_LAYERS[kind][0]
+    own = adapter(base, "own", r=3, lora_alpha=1)
+    expert = adapter(base, "expert", r=4, lora_alpha=16, rank_pattern={first: 2}, alpha_pattern={first: 5})
+    anti = adapter(base, "anti", r=8, lora_alpha=4, use_rslora=True, target_modules=SOME_LAYERS[kind])
+    b, e, a = (dense(base, each) for each in (own, expert, anti))
+    expected = {name: b[name] + 0.7 * (e[name] - a[name]) for name in b}
+    for name, flags in (("small", []), ("full", ["--full"])):
+        assert main(["merge", *map(str, (own, expert, anti)), "--alpha=0.7", f"--out={tmp_path / name}", *flags]) == 0
+    torch.testing.assert_close(dense(base, tmp_path / "small"), expected, atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(locate(tmp_path / "full").load().state_dict(), expected, atol=1e-5, rtol=1e-4)
+    assert not list((tmp_path / "small").glob("model*"))
+
+
+def test_an_adapter_and_a_checkpoint_merge_into_a_checkpoint(tiny, adapter, tmp_path):
+    base, anti = tiny("llama"), tiny("llama", 1)
+    expert = adapter(base, "expert")
+    capelab.merge(base.folder, expert, anti.folder, 0.5, tmp_path / "out")
+    b, e, a = base.load().state_dict(), dense(base, expert), anti.load().state_dict()
+    expected = {name: b[name] + 0.5 * (e[name] - a[name]) for name in b}
+    torch.testing.assert_close(locate(tmp_path / "out").load().state_dict(), expected)
+
+
+def test_adapters_merge_on_a_base_of_seven_billion_weights_that_is_not_there(tiny, tmp_path):
+    from safetensors.torch import save_file
+    from transformers import LlamaConfig
+
+    base = shutil.copytree(tiny("llama").folder, tmp_path / "7b", ignore=shutil.ignore_patterns("*.safetensors"))
+    LlamaConfig(architectures=["LlamaForCausalLM"]).save_pretrained(base)
+    layer = "base_model.model.model.layers.31.self_attn.q_proj"
+    for name in ("expert", "anti"):
+        peft.LoraConfig(r=2, target_modules=["q_proj"]).save_pretrained(tmp_path / name)
+        factors = {f"{layer}.lora_A.weight": torch.rand(2, 4096), f"{layer}.lora_B.weight": torch.rand(4096, 2)}
+        save_file(factors, tmp_path / name / "adapter_model.safetensors")
+    capelab.merge(base, tmp_path / "expert", tmp_path / "anti", 1, tmp_path / "out")
+    assert load_file(tmp_path / "out" / "adapter_model.safetensors")[f"{layer}.lora_A.weight"].shape == (4, 4096)
+
+
+def test_the_bases_dtype_is_kept_on_request_with_what_that_loses(tiny, adapter, tmp_path, capsys):
+    half = shutil.copytree(tiny("llama").folder, tmp_path / "half")
+    tiny("llama").load().bfloat16().save_pretrained(half)
+    models = [str(each) for each in (half, adapter(locate(half), "expert"), adapter(locate(half), "anti"))]
+    capelab.merge(*models, 0.01, tmp_path / "exact", full=True)
+    assert main(["merge", *models, "--alpha=0.01", f"--out={tmp_path / 'kept'}", "--keep-dtype"]) == 0
+    start, exact, kept = (load_file(tmp_path / name / "model.safetensors") for name in ("half", "exact", "kept"))
+    torch.testing.assert_close(kept, {name: tensor.bfloat16() for name, tensor in exact.items()}, rtol=0, atol=0)
+    errors, contrast = (torch.cat([(exact[n] - other[n]).flatten() for n in exact]).norm() for other in (kept, start))
+    assert f"{errors / contrast:.1%} of the size of the contrast" in capsys.readouterr().out
+    assert json.loads((tmp_path / "kept" / "config.json").read_text())["dtype"] == "bfloat16"
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "options", "message"),
+    [
+        ("llama", {}, {"use_dora": True}, "it uses use_dora"),
+        ("llama", {}, {"init_lora_weights": "pissa"}, "it uses pissa"),
+        ("llama", {}, {"target_modules": ["embed_tokens"]}, "is not one of a pair of factors"),
+        ("llama", {"intermediate_size": 48}, {}, "has another shape there"),
+        ("t5", {}, {}, "does not have"),
+    ],
+)
+def test_an_adapter_that_would_merge_wrongly_is_refused(tiny, adapter, tmp_path, kind, changes, options, message):
+    expert, anti = adapter(tiny(kind, **changes), "expert", **options), adapter(tiny("llama"), "anti")
+    with pytest.raises(capelab.StudyError, match=re.escape(message)):
+        capelab.merge(tiny("llama").folder, expert, anti, 1, tmp_path / "out")
+    assert not (tmp_path / "out").exists()

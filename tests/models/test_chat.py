@@ -1,0 +1,85 @@
+import pytest
+import torch
+
+from capelab.models import chat
+from capelab.models.adapters import add_lora
+from capelab.models.generate import Decoding, Generator
+from capelab.models.linear import OneDnnLinear
+from capelab.models.sampling import Sampling
+from capelab.models.train import Example, Training, fine_tune, prepare_loss
+
+TEXTS = ["a b c d e f g h i j k", "l", "m n o p", "The old bridge in London", "z y"]
+EXAMPLES = [Example("a b c", "d e"), Example("f g h i j", "k l m n"), Example("o", "p")]
+both_kinds = pytest.mark.parametrize("kind", ["llama", "gpt2"])
+
+
+def alone(model, tokenizer, text, **options):
+    inputs = tokenizer.apply_chat_template([{"role": "user", "content": text}], add_generation_prompt=True)
+    row = model.generate(torch.tensor([inputs["input_ids"]]), **options)[0, len(inputs["input_ids"]) :]
+    return tokenizer.decode(row, skip_special_tokens=True)
+
+
+def test_a_long_document_is_cut_inside_the_template(tokenizer):
+    (tokens,) = chat.prompt_tokens(tokenizer, [TEXTS[0]], 3)
+    assert tokenizer.decode(tokens) == "<bos> u a b c <eos> <bos> a"
+
+
+@both_kinds
+@pytest.mark.parametrize("decoding", [Decoding(max_tokens=12), Decoding(min_tokens=5), Decoding(2, max_tokens=6)])
+def test_a_batch_whose_rows_end_apart_gives_what_generate_gives_one_at_a_time(tiny, tokenizer, kind, decoding):
+    model = tiny(kind, initializer_range=0.5).load()
+    model.generation_config.eos_token_id = list(range(2, len(tokenizer), 9))
+    stops = set(tokenizer.convert_ids_to_tokens(model.generation_config.eos_token_id))
+    ours = Generator(model, tokenizer, 32, decoding)(TEXTS)
+    theirs = [alone(model, tokenizer, text, **decoding.generation_options()) for text in TEXTS]
+    written = [[[word for word in text.split() if word not in stops] for text in texts] for texts in (ours, theirs)]
+    assert written[0] == written[1]
+    assert len(set(ours)) > 1
+
+
+@pytest.mark.parametrize("kind", ["llama", "t5"])
+def test_samples_differ_from_each_other_and_depend_on_the_seed_but_not_on_the_batch(tiny, tokenizer, kind):
+    generator = Generator(tiny(kind).load(), tokenizer, 32, Decoding(max_tokens=8), "transformers")
+    hot = Sampling(temperature=5.0)
+    together = generator.sample(TEXTS, hot, seed=0)
+    assert [len(set(samples)) for samples in together] == [4] * len(TEXTS)
+    assert generator.sample(TEXTS[1:2], hot, seed=0) == together[1:2]
+    assert generator.sample(TEXTS, hot, seed=1) != together
+    assert generator.sample(TEXTS, Sampling(2, top_k=1), seed=0) == [[text, text] for text in generator(TEXTS)]
+
+
+@both_kinds
+def test_only_the_answer_and_its_end_count_in_the_loss(tiny, tokenizer, kind):
+    model, losses = tiny(kind).load(), []
+    for source, target, _ in EXAMPLES:
+        turns = [{"role": "user", "content": source}, {"role": "assistant", "content": target}]
+        tokens = torch.tensor(tokenizer.apply_chat_template(turns)["input_ids"])
+        each = torch.nn.functional.cross_entropy(model(tokens[None]).logits[0, :-1], tokens[1:], reduction="none")
+        losses += each[-len(target.split()) - 1 :].tolist()
+    count, mean_loss = prepare_loss(model, tokenizer, EXAMPLES, 16, 16)
+    assert (count, mean_loss().item()) == (10, pytest.approx(sum(losses) / 10, rel=1e-5))
+
+
+@pytest.mark.parametrize("kind", ["llama", "bart"])
+def test_an_adapter_learns_its_pairs_and_the_base_stays(tiny, tokenizer, kind):
+    model = add_lora(tiny(kind).load(), 8, seed=0)
+    fine_tune(model, tokenizer, EXAMPLES, 16, Training(epochs=120, learning_rate=0.02), seed=0)
+    assert Generator(model, tokenizer, 16, Decoding(), "transformers")([e.source for e in EXAMPLES]) == [
+        "d e",
+        "k l m n",
+        "p",
+    ]
+    torch.testing.assert_close(model.unload().state_dict(), tiny(kind).load().state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
+def test_onednn_layers_train_the_same_adapter(tiny, tokenizer):
+    def losses(layer_class):
+        model = tiny("llama").load()
+        for module in model.modules():
+            if isinstance(module, torch.nn.Linear):
+                module.__class__ = layer_class
+        return fine_tune(add_lora(model, 4, 0), tokenizer, EXAMPLES, 16, Training(epochs=4, learning_rate=0.01), 0)
+
+    plain = losses(torch.nn.Linear)
+    assert losses(OneDnnLinear) == pytest.approx(plain, rel=1e-3) and plain[-1] < plain[0]
