@@ -66,6 +66,14 @@ def train():
     return versus(alone(sides.train_ours), alone(sides.train_plain), f"{sides.TRAINED} pairs")
 
 
+def sample_chat():
+    return versus(alone(sides.sample_ours), alone(sides.sample_plain), f"4 samples of {sides.SAMPLED} articles")
+
+
+def train_lora():
+    return versus(alone(sides.lora_ours), alone(sides.lora_plain), f"{sides.ADAPTED} pairs")
+
+
 def merge():
     with tempfile.TemporaryDirectory() as folder:
         alone(sides.write_large_models, Path(folder))
@@ -85,6 +93,8 @@ BENCHMARKS = {
     "summac": summac,
     "cover": cover,
     "train": train,
+    "sample-chat": sample_chat,
+    "train-lora": train_lora,
     "merge": merge,
     "score-rows": partial(growth, sides.score, 128, 10, 1),
     "score-length": partial(growth, sides.score, 128, 1, 10),

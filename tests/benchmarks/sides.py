@@ -14,7 +14,8 @@ from capelab.models.memory import reuse_freed_memory
 
 SUMMARIZER, NLI = "google/flan-t5-small", "cross-encoder/nli-MiniLM2-L6-H768"
 PROMPT, SOURCE_TOKENS, SUMMARY_TOKENS = "Summarize this article in one sentence: ", 256, 64
-DECODED, JUDGED, TRAINED = 64, 8, 64
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+DECODED, JUDGED, TRAINED, SAMPLED, ADAPTED = 64, 8, 64, 8, 16
 
 
 def timed(work):
@@ -127,10 +128,61 @@ def train_plain():
         for text, lead in pairs(TRAINED)
     ]
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(StringIO()):
-        quiet = {"save_strategy": "no", "disable_tqdm": True, "dataloader_pin_memory": best_device() == "cuda"}
-        arguments = hf.Seq2SeqTrainingArguments(folder, num_train_epochs=1, **quiet)
+        arguments = hf.Seq2SeqTrainingArguments(folder, num_train_epochs=1, **quiet())
         trainer = hf.Seq2SeqTrainer(model, arguments, hf.DataCollatorForSeq2Seq(tokenizer, model), examples)
         return timed(lambda: trainer.train().training_loss)
+
+
+def sample_ours():
+    from capelab.models.generate import Decoding, Generator
+    from capelab.models.sampling import Sampling
+
+    reuse_freed_memory()
+    checkpoint, texts = locate(CHAT_MODEL), [PROMPT + document for document, _ in pairs(SAMPLED)]
+    generator = Generator(checkpoint.load(), load_tokenizer(checkpoint), SOURCE_TOKENS, Decoding())
+    return timed(lambda: generator.sample(texts, Sampling(), 0))
+
+
+def sample_plain():
+    from capelab.models.chat import prompt_tokens
+    from capelab.models.sampling import Sampling
+
+    model, tokenizer = plain("AutoModelForCausalLM", CHAT_MODEL)
+    prompts = prompt_tokens(tokenizer, [PROMPT + document for document, _ in pairs(SAMPLED)], SOURCE_TOKENS)
+    inputs = tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt").to(model.device)
+    options = Sampling().generation_options() | {"max_new_tokens": SUMMARY_TOKENS}
+    model.float()
+    return timed(lambda: model.generate(**inputs, **options).tolist())
+
+
+def lora_ours():
+    from capelab.models.adapters import add_lora
+    from capelab.models.train import Example, Training, fine_tune
+
+    reuse_freed_memory()
+    checkpoint, examples = locate(CHAT_MODEL), [Example(PROMPT + text, lead) for text, lead in pairs(ADAPTED)]
+    model, tokenizer = add_lora(checkpoint.load(), 8, 0), load_tokenizer(checkpoint)
+    return timed(lambda: fine_tune(model, tokenizer, examples, SOURCE_TOKENS, Training(batch_size=4, micro_batch=2), 0))
+
+
+def lora_plain():
+    from capelab.models.adapters import add_lora
+    from capelab.models.chat import prompt_tokens
+
+    hf, (model, tokenizer) = quiet_transformers(), plain("AutoModelForCausalLM", CHAT_MODEL)
+    examples = []
+    for text, lead in pairs(ADAPTED):
+        (prompt,) = prompt_tokens(tokenizer, [PROMPT + text], SOURCE_TOKENS)
+        answer = [*tokenizer.encode(lead)[: SUMMARY_TOKENS - 1], tokenizer.eos_token_id]
+        examples.append({"input_ids": prompt + answer, "labels": [-100] * len(prompt) + answer})
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(StringIO()):
+        arguments = hf.TrainingArguments(folder, num_train_epochs=1, per_device_train_batch_size=4, **quiet())
+        trainer = hf.Trainer(add_lora(model.float(), 8, 0), arguments, hf.DataCollatorForSeq2Seq(tokenizer), examples)
+        return timed(lambda: trainer.train().training_loss)
+
+
+def quiet():
+    return {"save_strategy": "no", "disable_tqdm": True, "dataloader_pin_memory": best_device() == "cuda"}
 
 
 MODELS = ("base", "expert", "anti")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capelab.cape.select import select_clean, select_noisy
-from capelab.cape.sweep import Choice, choose_alpha
+from capelab.cape.sweep import Choice, Sweep, choose_alpha
 
 SCORES = pd.Series([1.0, 0.2, math.nan, 0.5, 1.0, 0.0], list("abcdef"))
 
@@ -36,4 +36,12 @@ def test_a_share_takes_the_best_and_the_right_number(values, share):
 )
 def test_the_rule_for_alpha(rouge, recall, expected):
     swept = pd.DataFrame({"alpha": [0.2, 0.6, 1.0], "rouge1": rouge, "entity_recall": recall})
-    assert choose_alpha(swept, pd.DataFrame({"rouge1": [100], "entity_recall": [50]}), 0.01) == expected
+    assert choose_alpha(swept, pd.DataFrame({"rouge1": [100], "entity_recall": [50]}), Sweep()) == expected
+
+
+@pytest.mark.parametrize("too_far", [{"length": 17}, {"coverage": 0.17}, {"bigrams_copied": 0.54}])
+def test_without_references_no_alpha_wins_by_saying_less_or_by_quoting(too_far):
+    base = {"length": 20, "coverage": 0.2, "bigrams_copied": 0.5, "rouge1": float("nan")}
+    within = {"length": 18.5, "coverage": 0.185, "bigrams_copied": 0.52}
+    swept = pd.DataFrame([base | within | {"alpha": 0.5}, base | too_far | {"alpha": 1.0}])
+    assert choose_alpha(swept, pd.DataFrame([base]), Sweep()) == Choice(0.5, "rule")

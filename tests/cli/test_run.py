@@ -35,7 +35,8 @@ EVERYTHING = [
     "detectors.dae=shipped",  # the one real model: a tiny DAE passes every arc, and so cannot choose pairs
     "model.base_pairs=4",
     "selection.pairs=2 selection.min_pairs=2 selection.dae_clean_share=0.1 sweep.alphas=1",
-    f"cape.variants=pp,dp,dd,pd,token,ss,token_d cape.experiments={','.join(get_args(Experiment))}",
+    "cape.variants=pp,dp,dd,pd,token,ss,token_d,self",
+    f"selection.gap=1e-6 selection.likeness=1 cape.experiments={','.join(get_args(Experiment))}",
     "cape.seeds=1 cape.seeded=pp cape.editor_pairs=4 cape.precision_thresholds=0.5 cape.dae_thresholds=1",
     "metrics.test=cover metrics.sampled=bertscore metrics.costly_rows=2 corpus.predictions=mine.csv",
     f"benchmark.parts={','.join(PARTS)} benchmark.costly_rows=4 benchmark.costly_validation_rows=2",
@@ -70,7 +71,7 @@ def test_every_notebook_variant_and_part_runs(everything, tiny):
     results, figures = folder / "out" / "results", folder / "out" / "figures"
     assert re.findall(r"^(0\d)  ", result.stdout, re.MULTILINE) == [notebook.number for notebook in NOTEBOOKS]
     assert not re.search(r"\bnan\b", result.stdout)
-    assert set(records.read(results, "summaries")["system"]) == set(SYSTEM_NAMES)
+    assert set(records.read(results, "summaries")["system"]) == set(SYSTEM_NAMES) - {"asking", "best_of"}
     assert set(records.read(results, "detector_runs")["part"]) == set(PARTS) - {"timing"}
     expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(1, 6)}
     assert expected | {"summac_speed.png", "seeds.csv"} <= {path.name for path in figures.iterdir()}
@@ -90,7 +91,7 @@ def test_a_users_predictions_are_in_the_table_and_their_model_is_saved(everythin
 @with_everything
 def test_a_run_warns_before_training_and_ends_with_its_advice(everything):
     out = " ".join(everything[1].stdout.split())
-    before_training = out[: out.index(" 02 ")]
+    before_training = " ".join(everything[1].stderr.partition("[2/")[0].split())
     assert before_training.count("The model on ") == 3
     assert "are clean and" in before_training and "The base is not summarizing" in before_training
     assert re.search(

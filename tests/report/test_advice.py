@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from capelab.cape import base_problem, noise_problem
+from capelab.cape.sweep import Sweep
 from capelab.common.errors import StudyError
 from capelab.data import example
 from capelab.report import compare, recommend
@@ -20,7 +21,7 @@ def advise(rows):
         changes = dict(zip(base, [gain + noise, rouge, recall, copying], strict=True))
         before = {metric: np.full(articles, value / 100) for metric, value in base.items()}
         after = {metric: before[metric] + np.asarray(changes[metric]) / 100 for metric in base}
-        return recommend(compare(pd.concat([rows("base", **before), rows("cape_pp", 1, **after)]), list(base)), 0.01)
+        return recommend(compare(pd.concat([rows("base", **before), rows("cape_pp", 1, **after)]), list(base)), Sweep())
 
     return make
 

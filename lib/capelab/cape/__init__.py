@@ -1,9 +1,10 @@
 """CaPE: choosing the experts' data, merging their weights, choosing alpha, and the rival methods."""
 
-from capelab.cape.contrasts import VARIANTS, Contrast, at_random, by_pairs, by_tokens
+from capelab.cape.contrasts import VARIANTS, Contrast, at_random, by_pairs, by_samples, by_tokens
 from capelab.cape.merging import directions, merge
 from capelab.cape.outlook import base_problem, noise_problem
 from capelab.cape.rivals import ensemble, mask_entities, post_editor, reranker, suspects, swaps
+from capelab.cape.samples import best_and_worst
 from capelab.cape.select import select_clean, select_noisy
 from capelab.cape.sweep import Pipeline
 
@@ -13,7 +14,9 @@ __all__ = [
     "Pipeline",
     "at_random",
     "base_problem",
+    "best_and_worst",
     "by_pairs",
+    "by_samples",
     "by_tokens",
     "directions",
     "ensemble",

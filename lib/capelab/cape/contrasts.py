@@ -10,6 +10,7 @@ import pandas as pd
 
 from capelab.cape.noise import Noise
 from capelab.cape.outlook import noise_problem
+from capelab.cape.samples import best_and_worst
 from capelab.cape.select import Measure
 from capelab.common.errors import StudyError
 from capelab.models.summarizer import Summarizer
@@ -55,6 +56,21 @@ def by_tokens(noise: Noise, for_expert: Measure, for_anti: Measure) -> Contrast:
     return Contrast(pairs.assign(skipped=unsupported), pairs.assign(skipped=supported), (for_expert, for_anti))
 
 
+def by_samples(noise: Noise, *_: Measure) -> Contrast:
+    """The expert learns the best of the base's own samples of a document, and the anti-expert the worst."""
+    rule, documents = noise.rule, noise.train.iloc[: noise.rule.annotated]
+    chosen = best_and_worst(noise.ranked_samples(documents), rule.gap, rule.likeness)
+    if len(chosen) < rule.min_pairs:
+        raise StudyError(
+            f"Only {len(chosen)} of {len(documents)} documents have a better and a worse sample, and "
+            f"selection.min_pairs is {rule.min_pairs}. Raise selection.annotated or sampling.samples, or lower "
+            "selection.gap."
+        )
+    pairs = documents.loc[chosen.index[: rule.pairs]]
+    best, worst = (pairs.assign(summary=chosen[f"summary_{side}"]) for side in ("best", "worst"))
+    return Contrast(best, worst, rule.detector)
+
+
 def at_random(noise: Noise, seed: int) -> Contrast:
     """A control: two disjoint subsets of CaPE_PP's sizes, chosen without looking at them."""
     first, second = _usual_sizes(noise)
@@ -81,6 +97,7 @@ VARIANTS = {
     "ss": Variant(by_pairs, ("detector", "detector"), ("expert_s", "anti_s")),
     "token": Variant(by_tokens, ("entity_precision", "entity_precision"), ("expert_token", "anti_token")),
     "token_d": Variant(by_tokens, ("dae", "dae"), ("expert_token_d", "anti_token_d")),
+    "self": Variant(by_samples, ("detector", "detector"), ("expert_self", "anti_self")),
 }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from capelab.cape.samples import scored_samples
 from capelab.cape.select import Measure, Selection, Sides
 from capelab.common.text import word_spans, words
 from capelab.metrics.entities import Span
@@ -20,13 +21,16 @@ Support = tuple[list[Span], list[Span]]  # where a summary's supported words sta
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """`visible` cuts articles to what the summarizer reads, and `detector` gives a detector by its name."""
+    """`visible` cuts articles to what the summarizer reads, `detector` gives a detector by its name, and
+    `sample` draws the base's own summaries of some documents.
+    """
 
     train: pd.DataFrame
     rule: Selection
     measure: Measures
     visible: Callable[[Iterable[str]], list[str]]
     detector: Callable[[str], Any]
+    sample: Callable[[Iterable[str]], list[list[str]]]
     _scores: dict[Any, pd.Series] = field(default_factory=dict, repr=False)
 
     def sources(self, pairs: pd.DataFrame, against: str | None = None) -> list[str]:
@@ -44,6 +48,11 @@ class Noise:
             pairs = self.train.iloc[:rows]
             self._scores[key] = pd.Series(self._each(self._score, measure, pairs, against), pairs.index, dtype=float)
         return self._scores[key]
+
+    def ranked_samples(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """The base's samples of these documents, each scored by the rule's detector."""
+        sources = pd.Series(self.sources(pairs), pairs.index)
+        return scored_samples(sources, self.sample(pairs["document"]), self.detector(self.rule.detector).score)
 
     def sides(self, measure: Measure) -> Sides:
         return self.rule.sides(measure, self.scores(measure))

@@ -49,6 +49,8 @@ class Selection(Section):
     dae_noisy_share: Fraction | None = 0.1
     detector: DetectorName = "cover-fast"
     detector_share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
+    gap: Annotated[float, Field(gt=0)] = 0.2
+    likeness: Fraction = 0.15
     annotated: Count | None = None
     against: Literal["visible", "whole"] = "visible"
     pairs: Count | None = 256

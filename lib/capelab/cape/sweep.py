@@ -15,12 +15,24 @@ from capelab.common.sections import Fraction, Listed, Section
 from capelab.metrics.measures import Measures
 from capelab.models.summarizer import History, Summarizer
 
-GUARDED = ["rouge1", "entity_recall"]
-
 
 class Sweep(Section):
     alphas: Annotated[list[Annotated[float, Field(gt=0)]], Listed, Field(min_length=1)] = [0.2, 0.4, 0.6, 0.8, 1.0]
     tolerance: Fraction = 0.01
+    shorter: Fraction = 0.1
+    copying: Fraction = 0.03
+
+    def limits(self, base: pd.Series) -> dict[str, tuple[float, float]]:
+        """From the base's mean scores, the lowest and the highest mean that each guarded metric may have.
+
+        With references this is the paper's rule. Without them, a model must not win by saying less or by quoting.
+        """
+        if "coverage" in base.dropna():
+            limits = {metric: ((1 - self.shorter) * base[metric], math.inf) for metric in ("length", "coverage")}
+            limits["bigrams_copied"] = (-math.inf, base["bigrams_copied"] + self.copying)
+        else:
+            limits = {metric: ((1 - self.tolerance) * base[metric], math.inf) for metric in ("rouge1", "entity_recall")}
+        return {metric: limit for metric, limit in limits.items() if pd.notna(base[metric])}
 
 
 class Choice(NamedTuple):
@@ -34,11 +46,12 @@ class Choice(NamedTuple):
         return f"α = {self.alpha:g} ({why})"
 
 
-def choose_alpha(swept: pd.DataFrame, base: pd.DataFrame, tolerance: float) -> Choice:
-    """The largest alpha that loses at most `tolerance` of the base's ROUGE-1 and entity recall; else the smallest."""
-    floors = (1 - tolerance) * base[GUARDED].mean().dropna()
-    means = swept.groupby("alpha")[list(floors.index)].mean()
-    allowed = means.index[(means >= floors).all(axis=1)]
+def choose_alpha(swept: pd.DataFrame, base: pd.DataFrame, rule: Sweep) -> Choice:
+    """The largest alpha that keeps within the rule's limits; or else the smallest."""
+    means = swept.groupby("alpha").mean(numeric_only=True)
+    allowed = means.index
+    for metric, (lowest, highest) in rule.limits(base.mean(numeric_only=True)).items():
+        allowed = allowed[means.loc[allowed, metric].between(lowest, highest)]
     if len(allowed):
         return Choice(float(allowed.max()), "rule")
     return Choice(float(means.index.min()), "fallback")
@@ -94,7 +107,7 @@ class Trial:
         return pd.concat([self.evaluate(merged, "validation") for merged in merges], ignore_index=True)
 
     def choose(self, swept: pd.DataFrame) -> Choice:
-        return choose_alpha(swept, self.evaluate(self.base, "validation"), self.rule.tolerance)
+        return choose_alpha(swept, self.evaluate(self.base, "validation"), self.rule)
 
     def test(self, expert: Summarizer, anti: Summarizer, choice: Choice, also_at_1: bool = True) -> pd.DataFrame:
         """Test rows at the chosen alpha, marked as such, and at 1."""

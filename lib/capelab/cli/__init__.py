@@ -30,7 +30,9 @@ def _parser() -> argparse.ArgumentParser:
     _add_profile_options(run, "quick")
     run.add_argument("--out", type=Path, metavar="DIR", help="write notebooks, figures and results here")
     run.add_argument("--only", action="append", default=[], metavar="NN", help="run these notebooks: 03, or 01,02")
-    run.add_argument("--parts", metavar="A,B", help="with --only 06 or 07: compute these parts, and keep the others")
+    run.add_argument(
+        "--parts", metavar="A,B", help="with --only 06, 07 or 09: compute these parts, and keep the others"
+    )
     run.add_argument("--record", action="store_true", help="also save the executed notebooks in notebooks/")
 
     redraw = commands.add_parser("redraw", help="draw every figure and table again from saved results")

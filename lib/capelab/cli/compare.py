@@ -74,7 +74,6 @@ def _measured(table: Table, detector: Detector, threshold: float | None) -> Iter
             systems = {}
             for system, role in _SYSTEMS.items():
                 rows = Measures().of(texts[role], texts["document"], references)
-                rows.loc[[not text.strip() for text in references], _BY_REFERENCE] = math.nan
                 judgements = detector.judge(zip(texts["document"], texts[role], strict=True), threshold)
                 for verdict in _VERDICTS:
                     rows[verdict] = [float(judgement.verdict == verdict) for judgement in judgements]

@@ -23,8 +23,7 @@ from capelab.common.files import replacing
 from capelab.common.memo import digest
 from capelab.common.progress import STYLE_VARIABLE
 from capelab.report.course import NOTEBOOKS, Notebook
-from capelab.report.highlight import NOTICE
-from capelab.study.notebook import FINDING
+from capelab.study.notebook import ADVICE, FINDING
 from capelab.study.results import RUN_VARIABLE, new_run_name
 
 CORPUS_TAG = "corpus-text"  # a cell whose output quotes the corpus, and so is never committed
@@ -36,7 +35,7 @@ class Said(NamedTuple):
     """What a notebook has for the terminal."""
 
     finding: str
-    notices: list[str]
+    advice: str
 
 
 def notebooks_folder(work: Path) -> Path:
@@ -88,10 +87,13 @@ def execute(notebook: Notebook, parameters: dict[str, Any], folder: Path, record
     if any(cell.metadata.get("papermill", {}).get("status") == "pending" for cell in executed.cells):
         raise KeyboardInterrupt  # papermill swallows it, and returns the unfinished notebook
     outputs = [output for cell in executed.cells for output in cell.get("outputs", [])]
-    finding = " ".join(output.metadata.pop(FINDING) for output in outputs if FINDING in output.get("metadata", {}))
+    finding, advice = (
+        " ".join(output.metadata.pop(key) for output in outputs if key in output.get("metadata", {}))
+        for key in (FINDING, ADVICE)
+    )
     if record and notebook.path.read_bytes() == source:  # edits made during the run are worth more than its outputs
         _write(for_commit(executed), notebook.path)
-    return Said(finding, [output.data["text/plain"] for output in outputs if NOTICE in output.get("metadata", {})])
+    return Said(finding, advice)
 
 
 def _write(notebook: Any, path: Path) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-import textwrap
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,15 +14,17 @@ from filelock import FileLock, Timeout
 from capelab.cli.executing import execute, kernel_environment, notebooks_folder
 from capelab.common import places
 from capelab.common.errors import StudyError
+from capelab.common.progress import print_wrapped
 from capelab.report.course import NOTEBOOKS, Notebook, duration, find_notebook
 from capelab.report.exhibit import read_table, write_table
 from capelab.report.headline import agreement, headline_figures
 from capelab.study import drawing
-from capelab.study.checks import check_inputs
+from capelab.study.checks import check_inputs, check_kind
 from capelab.study.core import Study
 from capelab.study.opening import chosen_parts
 from capelab.study.profile import NamedProfile, load_profile, parse_overrides
 from capelab.study.results import Folders, choose_folders
+from capelab.study.settings import Profile
 
 
 def main(options: argparse.Namespace) -> None:
@@ -49,7 +50,7 @@ def main(options: argparse.Namespace) -> None:
         began = time.monotonic()
         cache = options.cache or places.runs() / "cache"
         check_inputs(Study(profile.settings, cache.absolute(), options.data), notebooks)
-        advice: list[str] = []
+        advice = ""
         earlier = _set_aside(folders)
         executed = notebooks_folder(folders.work)
         for position, notebook in enumerate(notebooks, 1):
@@ -57,12 +58,9 @@ def main(options: argparse.Namespace) -> None:
             parameters = common | {name: None for name, key in notebook.parameters.items() if key}
             if "parts" in notebook.parameters:
                 parameters["parts"] = options.parts
-            finding, notices = execute(notebook, parameters, executed, options.record)
-            _print(finding.replace("`", ""), f"{notebook.number}  ")
-            if notebook.number == "03":  # its notice is the recommendation, which the run ends with
-                advice = notices
-            else:
-                _print("\n".join(notices), "    ")
+            finding, recommendation = execute(notebook, parameters, executed, options.record)
+            print_wrapped(finding.replace("`", ""), f"{notebook.number}  ")
+            advice = recommendation or advice
         numbers = [notebook.number for notebook in notebooks]
         if {"02", "03", "06"} & set(numbers):  # their rows are in the other notebooks' tables too
             drawing.redraw(folders.results, folders.figures, sorted({"02", "03", "04", "06"} - set(numbers)))
@@ -70,22 +68,16 @@ def main(options: argparse.Namespace) -> None:
     print(f"\nFinished in {(time.monotonic() - began) / 60:.1f} min.")
     made = [("Executed notebooks", executed), ("Per-example results", folders.results)]
     made.append(("Figures and tables", folders.figures))
-    if "03" in numbers:
+    if advice:
         made.append(("The merged model", folders.work / "models" / f"cape_{profile.settings.cape.variants[0]}"))
     made += [("Earlier results", folder) for folder in sorted(_set_aside(folders) - earlier)]
     for label, folder in made:
         print(f"{label + ':':<21}{folder}")
     if "03" in numbers and profile.built_in:
         print(f"\n{_against_the_record(profile, folders, options.record)}")
-    for text in advice:
+    if advice:
         print()
-        _print(text, "")
-
-
-def _print(text: str, start: str) -> None:
-    for line in text.splitlines():
-        wrapped = textwrap.wrap(line, 100 - len(start), break_long_words=False, break_on_hyphens=False)
-        print(start + f"\n{' ' * len(start)}".join(wrapped), flush=True)
+        print_wrapped(advice)
 
 
 def _saved_in_cells() -> dict[str, Any]:
@@ -95,13 +87,20 @@ def _saved_in_cells() -> dict[str, Any]:
 
 def _chosen_notebooks(options: argparse.Namespace, profile: NamedProfile) -> list[Notebook]:
     chosen = [find_notebook(name.strip()) for names in options.only for name in names.split(",")]
-    usual = [notebook for notebook in NOTEBOOKS if not (profile.settings.cape_only and notebook.about_detectors)]
+    usual = [notebook for notebook in NOTEBOOKS if _is_usual(notebook, profile.settings)]
     notebooks = [notebook for notebook in NOTEBOOKS if notebook in (chosen or usual)]
+    check_kind(profile.settings, notebooks)
     if options.parts:
-        if [notebook.number for notebook in notebooks] not in (["06"], ["07"]):
-            raise StudyError("--parts goes with --only 06 or --only 07.")
+        if len(notebooks) > 1 or "parts" not in notebooks[0].parameters:
+            raise StudyError("--parts goes with --only 06, --only 07 or --only 09.")
         chosen_parts(options.parts, notebooks[0])
     return notebooks
+
+
+def _is_usual(notebook: Notebook, settings: Profile) -> bool:
+    if settings.reference_free:
+        return notebook.reference_free
+    return not (settings.cape_only and (notebook.about_detectors or notebook.reference_free))
 
 
 def _set_aside(folders: Folders) -> set[Path]:
@@ -133,7 +132,7 @@ def _plan(profile: NamedProfile, notebooks: Sequence[Notebook], parts: str | Non
         basis = "" if profile.built_in and not profile.changed else ", for the built-in profile's sizes"
         basis += ", for all the parts together" if parts else ""
         lines.append(f"Expect {duration(total)} on 2 cores from an empty cache{basis}. A stopped run resumes.")
-    if settings.downloads and needed != {"08"}:  # which reads only saved results
+    if settings.downloads and (needed - {"08", "09"} or settings.reference_free):  # those two can do without
         lines.append(f"Downloads, made once ({sum(settings.downloads.values()):,} MB):")
         lines += [f"  {size:>6,} MB  {name}" for name, size in settings.downloads.items()]
     return "\n".join(lines)

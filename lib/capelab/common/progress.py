@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any
+import textwrap
+from typing import Any, TextIO
 
 # Set by the notebook runner, which forwards a kernel's stderr: "terminal" or "log".
 STYLE_VARIABLE = "CAPELAB_PROGRESS"
@@ -24,3 +25,10 @@ def bar(label: str, total: int | None, unit: str, done: int = 0) -> Any:
         return tqdm.tqdm(**options, ncols=100)
     line = "  {desc}: {n_fmt} of {total_fmt} {unit} [{elapsed}, {remaining} left]\n"
     return tqdm.tqdm(**options, bar_format=line, mininterval=30, maxinterval=60, delay=5, miniters=1)
+
+
+def print_wrapped(text: str, start: str = "", file: TextIO | None = None) -> None:
+    """Print each line after `start`, folded to fit a terminal. A path is never broken."""
+    for line in text.splitlines():
+        wrapped = textwrap.wrap(line, 100 - len(start), break_long_words=False, break_on_hyphens=False)
+        print(start + f"\n{' ' * len(start)}".join(wrapped), file=file, flush=True)

@@ -55,15 +55,21 @@ class Loaded(NamedTuple):
         return pd.DataFrame(sizes).T.astype(int)
 
 
-def load_corpus(settings: Corpus, seed: int, data_dir: Path | None, downloads: Path, memo: Memo) -> Loaded:
-    """Each split is in a seeded order, except that a whole split from the Hub keeps its own, and stays on disk."""
-    names = {"document": settings.document, "summary": settings.summary, "id": settings.id}
+def load_corpus(
+    settings: Corpus, seed: int, data_dir: Path | None, downloads: Path, memo: Memo, references: bool = True
+) -> Loaded:
+    """Each split is in a seeded order, except that a whole split from the Hub keeps its own, and stays on disk.
+
+    Without `references`, the corpus needs no summaries, and any that it has are left unread.
+    """
+    names = {"document": settings.document, "id": settings.id} | ({"summary": settings.summary} if references else {})
     sizes = {name: getattr(settings, name) for name in SPLITS}
     if (pairs := _read_local(settings.name, names, data_dir, downloads, memo)) is None:
         left_out: dict[str, int] = {}
         splits = own.read_hub(settings.name, settings.config, names, sizes, seed)
+        splits = {name: rows if references else rows.assign(summary="") for name, rows in splits.items()}
     else:
-        pairs, left_out = _usable(pairs)
+        pairs, left_out = _usable(pairs if references else pairs.assign(summary=""), references)
         splits = {str(name): rows for name, rows in shuffled(pairs, seed).groupby("split")}
     if "train" not in splits:
         raise StudyError(f"{settings.name} has no usable training pairs.")
@@ -97,11 +103,10 @@ def _news_pairs(downloads: Path) -> list[dict[str, str]]:
     return drop_repeats(news.make_pairs(news.read_articles(news.download(downloads)))).to_dict("records")
 
 
-def _usable(pairs: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
+def _usable(pairs: pd.DataFrame, references: bool) -> tuple[pd.DataFrame, dict[str, int]]:
     """Without empty or damaged texts, and with each article in only the last of its splits: test, else validation."""
-    filled = pairs[pairs["document"].str.strip().ne("") & pairs["summary"].str.strip().ne("")].fillna(
-        {"split": "train"}
-    )
+    has_reference = pairs["summary"].str.strip().ne("") | (not references)
+    filled = pairs[pairs["document"].str.strip().ne("") & has_reference].fillna({"split": "train"})
     sound = filled[~(filled["document"] + filled["summary"]).str.contains("\ufffd")]
     rank = sound["split"].map(SPLITS.index)
     kept = sound[rank == rank.groupby(sound["document"].map(article_key)).transform("max")]

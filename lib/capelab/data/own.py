@@ -26,6 +26,10 @@ def _roles(names: Names) -> dict[str, str | None]:
     return {role: name for role, name in names.items() if role != "id" or name}
 
 
+def _text_roles(names: Names) -> list[str]:
+    return [role for role in ("document", "summary") if role in names]
+
+
 def read_file(path: Path, names: Names, split: str | None = None) -> pd.DataFrame:
     """Columns id, split, document and summary. The split is missing unless it is given, here or in a column."""
     table = Table(path, _roles(names), _SETTINGS)
@@ -36,9 +40,9 @@ def read_file(path: Path, names: Names, split: str | None = None) -> pd.DataFram
         if given is not None and given not in _SPLITS:
             raise StudyError(f"{path.name}, pair {number}: the split is {given!r}. Use train, validation or test.")
         name = str(row.get(id_column, "")).strip() if id_column else f"{split or 'pair'}-{number}"
-        texts = (canonical(row[table.roles[role]]).strip() for role in ("document", "summary"))
+        texts = (canonical(row[table.roles[role]]).strip() for role in _text_roles(names))
         rows.append((name, given and _SPLITS[given], *texts))
-    return pd.DataFrame(rows, columns=["id", "split", "document", "summary"])
+    return pd.DataFrame(rows, columns=["id", "split", *_text_roles(names)])
 
 
 def read_folder(folder: Path, names: Names) -> pd.DataFrame:
@@ -83,9 +87,10 @@ def _hub_split(name: str, split: str, rows: Any, names: Names, size: int | None,
     import pyarrow
 
     columns = require_columns(rows.column_names, _roles(names), name, _SETTINGS)
-    texts = rows.data.table.select([columns["document"], columns["summary"]]).rename_columns(["document", "summary"])
+    chosen_columns = [columns[role] for role in _text_roles(names)]
+    texts = rows.data.table.select(chosen_columns).rename_columns(_text_roles(names))
     if not set(texts.schema.types) <= {pyarrow.string(), pyarrow.large_string()}:
-        raise StudyError(f"{name}: {columns['document']} and {columns['summary']} must both hold text.")
+        raise StudyError(f"{name}: {' and '.join(chosen_columns)} must hold text.")
     id_column = find_column(rows.column_names, "id", names["id"])
     ids = map(str, rows[id_column]) if id_column else (f"{split}-{number}" for number in range(1, len(rows) + 1))
     chosen = pd.DataFrame({"id": list(ids)})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +22,7 @@ from capelab.metrics.entities import (
     share_found,
     split_by_support,
 )
-from capelab.metrics.wording import bigrams_copied, rouge
+from capelab.metrics.wording import bigrams_copied, coverage, rouge
 
 VERSION = 2  # of these measures and of BERTScore. Results by different versions are not compared.
 
@@ -51,7 +52,7 @@ class Measures:
         return list(map(split_by_support, summaries, self.entities(summaries), documents))
 
     def of(self, summaries: list[str], documents: list[str], references: list[str]) -> pd.DataFrame:
-        """The metrics that every summary gets: a row for each."""
+        """A row of metrics for each summary. With no references, coverage of the document stands in for ROUGE."""
         named = self._entity_words(summaries)
         columns = {
             "entity_precision": self.entity_precision(summaries, documents),
@@ -63,7 +64,10 @@ class Measures:
         key = ["rouge", 1, version("rouge-score"), spacy_version()]
         pairs = list(zip(summaries, references, strict=True))
         overlaps = self.memo("ROUGE", key, pairs, lambda new: [rouge(*pair) for pair in new], 512)
-        return pd.DataFrame(columns).join(pd.DataFrame(overlaps))
+        rows = pd.DataFrame(columns).join(pd.DataFrame(overlaps))
+        lacking = [not reference.strip() for reference in references]
+        rows.loc[lacking, ["rouge1", "rouge2", "rougeL"]] = math.nan
+        return rows.assign(coverage=list(map(coverage, summaries, documents))) if all(lacking) else rows
 
     def _entity_words(self, texts: Iterable[str]) -> list[set[str]]:
         texts = list(texts)

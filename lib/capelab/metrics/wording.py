@@ -1,4 +1,4 @@
-"""Word overlap: ROUGE against the reference, and copying from the article."""
+"""Word overlap: ROUGE against the reference, and copying and coverage of the article."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from capelab.common.text import sentences, words
+from capelab.metrics.entities import stop_words
 
 
 @cache
@@ -29,3 +30,10 @@ def bigrams_copied(summary: str, document: str) -> float:
     bigrams = list(pairwise(words(summary)))
     available = set(pairwise(words(document)))
     return sum(bigram in available for bigram in bigrams) / len(bigrams) if bigrams else math.nan
+
+
+def coverage(summary: str, document: str) -> float:
+    """The share of the document's content words, with their repeats, that the summary has. Saying less lowers it."""
+    said = set(words(summary))
+    content = [word for word in words(document) if word not in stop_words()]
+    return sum(word in said for word in content) / len(content) if content else math.nan

@@ -14,6 +14,9 @@ from capelab.models import chat
 from capelab.models.checkpoint import (
     Checkpoint,
     best_device,
+    generation_settings,
+    load_config,
+    load_tokenizer,
     sorted_batches,
 )
 from capelab.models.sampling import Sampling, seed_of
@@ -87,6 +90,14 @@ def choose_engine(config: Any, generation: Any) -> str:
     """The engine that decodes this architecture, with these generation settings, on this machine."""
     usable = best_device() == "cpu" and importlib.util.find_spec("ctranslate2") is not None
     return "ctranslate2" if usable and is_plain(generation) and config.model_type in _CONVERTIBLE else "transformers"
+
+
+def saved_options(checkpoint: Checkpoint, decoding: Decoding) -> dict[str, Any]:
+    """The generation settings with which plain transformers writes what a `Generator` does."""
+    options = decoding.generation_options()
+    if not load_config(checkpoint).is_encoder_decoder:
+        options["eos_token_id"] = chat.stop_tokens(load_tokenizer(checkpoint), generation_settings(checkpoint))
+    return options
 
 
 class Generator:

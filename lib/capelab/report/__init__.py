@@ -1,16 +1,15 @@
 """From results to what a reader sees: comparisons, exhibits, claims, marked text, widgets and exercises."""
 
 from capelab.common.places import short
-from capelab.report import ablation_exhibits, llm_exhibits  # importing a module of exhibits enters them
+from capelab.report import ablation_exhibits, chat_exhibits, llm_exhibits  # importing a module of exhibits enters them
 from capelab.report.advice import recommend
 from capelab.report.cape_exhibits import loss_table, picked_examples
-from capelab.report.card import study_card
 from capelab.report.claims import Claim, DetectorGap, Evidence, Gap, System, definitions, verdict
 from capelab.report.comparisons import compare, most_changed, named
 from capelab.report.detector_exhibits import matrix_table, weights_table
 from capelab.report.exercises import check
 from capelab.report.highlight import labelled, mark, mark_entities, mark_support, notice, say, shaded, texts
-from capelab.report.names import MAIN_METRICS, METRIC_NAMES, SYSTEM_NAMES
+from capelab.report.names import MAIN_METRICS, METRIC_NAMES, SELF_METRICS, SYSTEM_NAMES
 from capelab.report.published import published
 from capelab.report.rating_exhibits import published_ratings, raters_verdict
 from capelab.report.showing import show_recorded
@@ -20,6 +19,7 @@ from capelab.report.widgets import alpha_slider, paste_box, verdict_table
 __all__ = [
     "MAIN_METRICS",
     "METRIC_NAMES",
+    "SELF_METRICS",
     "SYSTEM_NAMES",
     "Claim",
     "DetectorGap",
@@ -28,6 +28,7 @@ __all__ = [
     "System",
     "ablation_exhibits",
     "alpha_slider",
+    "chat_exhibits",
     "check",
     "compare",
     "definitions",
@@ -53,7 +54,6 @@ __all__ = [
     "short",
     "show_recorded",
     "side_by_side",
-    "study_card",
     "texts",
     "verdict",
     "verdict_table",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from capelab.cape.sweep import Sweep
 from capelab.report.names import METRIC_NAMES
 from capelab.report.views import Effect
 
@@ -15,7 +16,6 @@ USE, KEEP, TOO_LITTLE = "Use this model", "Keep your base", "Too little data"
 _WORTHWHILE = 1.0  # points of faithfulness
 FEWEST_ARTICLES = 30  # a bootstrap interval from fewer is too narrow
 _FOR_POWER = 2.8 / 1.96  # an effect of this many half-widths is found four times in five
-_GUARDS = ("rouge1", "entity_recall")
 
 
 class Advice(NamedTuple):
@@ -26,22 +26,23 @@ class Advice(NamedTuple):
         return f"{self.verdict}. {self.reason}"
 
 
-def recommend(table: pd.DataFrame, tolerance: float) -> Advice:
+def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
     """From a comparison of the base and one system on test articles."""
     base = table[table["system"] == "base"].set_index("metric")["mean"]
     rows = table[table["system"] != "base"].to_dict("records")
     effects = {row["metric"]: Effect.of(row) for row in rows}
-    metric = "dae_summary" if "dae_summary" in effects else "entity_precision"
+    metric = next(name for name in ("consistent", "dae_summary", "entity_precision") if name in effects)
     gain, articles = effects[metric], int(table["n"].max())
-    change = f"{METRIC_NAMES[metric]} changes by {gain}"
+    subject = "The share of summaries that are judged consistent" if metric == "consistent" else METRIC_NAMES[metric]
+    change = f"{subject} changes by {gain}"
     if gain.articles < FEWEST_ARTICLES:
         needed = math.ceil(articles * FEWEST_ARTICLES / max(1, gain.articles))
         return Advice(TOO_LITTLE, f"{change}. An interval needs at least {needed:,} test articles (corpus.test).")
 
-    for guard in _GUARDS:
-        if effects[guard].high < -tolerance * base[guard]:
+    for guard, (lowest, _) in rule.limits(base).items():
+        if effects[guard].high < lowest - base[guard]:
             cost = f"{METRIC_NAMES[guard]} changes by {effects[guard]}"
-            return Advice(KEEP, f"{change}. But {cost}, which is clearly more than the {tolerance:.0%} allowed.")
+            return Advice(KEEP, f"{change}. But {cost}, a clearly larger loss than the rule for alpha allows.")
 
     bar = _gain_from_copying(base[metric], base["bigrams_copied"], effects["bigrams_copied"].change)
     change += f", where the added copying alone would give {bar:+.1f}" if bar else ""

@@ -9,7 +9,6 @@ import pandas as pd
 
 from capelab.cape.contrasts import VARIANTS, Contrast
 from capelab.cape.select import Measure
-from capelab.cape.sweep import GUARDED
 from capelab.models.summarizer import Summarizer
 from capelab.report import plots
 from capelab.report.comparisons import compare, examples, measured, most_changed, with_bases, with_costs
@@ -146,7 +145,7 @@ def alpha_sweep(record: Record) -> pd.DataFrame:
 def cape_figure_2(record: Record) -> Picture:
     table = alpha_sweep(record)
     base = table[(table["system"] == "base") & (table["variant"] == "")].set_index("metric")["mean"]
-    floors = {metric: (1 - record.about.tolerance) * base[metric] for metric in GUARDED}
+    floors = {metric: lowest for metric, (lowest, _) in record.about.sweep.limits(base).items()}
     source = f"{on_articles(record, 'validation')}. Bands: paired 95% interval of the change."
     return Picture(plots.sweep(table, list(table["metric"].unique()), floors), source)
 

@@ -7,35 +7,53 @@ import pandas as pd
 from capelab.cape.card import model_card
 from capelab.cape.sweep import Choice
 from capelab.data import example
-from capelab.models.summarizer import Usage
+from capelab.models.checkpoint import auto_class, load_config
+from capelab.models.summarizer import Summarizer
 from capelab.report.advice import Advice
 from capelab.report.comparisons import CHOSE_DATA
 from capelab.report.names import METRIC_NAMES
 from capelab.report.views import Effect
 
-_CODE = """```python
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+_CODE = """{imports}
 
 folder = "."  # the folder that holds this card
 document = {document!r}
 
 tokenizer = AutoTokenizer.from_pretrained(folder)
-model = AutoModelForSeq2SeqLM.from_pretrained(folder)
-inputs = tokenizer({text}, truncation=True, max_length={tokens}, return_tensors="pt")
-print(tokenizer.decode(model.generate(**inputs)[0], skip_special_tokens=True))
-```"""
+model = {loader}.from_pretrained(folder, dtype="float32")
+{inputs}
+output = model.generate(**inputs, generation_config=GenerationConfig.from_pretrained(folder))[0]
+print(tokenizer.decode(output{answer}, skip_special_tokens=True))
+"""
+_INPUTS = 'inputs = tokenizer({text}, truncation=True, max_length={tokens}, return_tensors="pt")'
+_CHAT_INPUTS = """text = tokenizer.decode(tokenizer.encode({text}, add_special_tokens=False)[:{tokens}])
+turns = [{{"role": "user", "content": text}}]
+inputs = tokenizer.apply_chat_template(turns, add_generation_prompt=True, enable_thinking=False, return_tensors="pt")"""
+
+
+def running_code(model: Summarizer, as_adapter: bool) -> str:
+    """A program that summarizes the fictional article with the saved model, and needs nothing of this project."""
+    config, usage = load_config(model.weights.origin), model.usage
+    loader = auto_class(config)
+    imports = f"from transformers import {loader}, AutoTokenizer, GenerationConfig"
+    if as_adapter:
+        loader = loader.replace("AutoModel", "AutoPeftModel")
+        imports = f"from peft import {loader}\nfrom transformers import AutoTokenizer, GenerationConfig"
+    text = f"{usage.prompt + ' '!r} + document" if usage.prompt else "document"
+    inputs = (_INPUTS if config.is_encoder_decoder else _CHAT_INPUTS).format(text=text, tokens=usage.source_tokens)
+    answer = "" if config.is_encoder_decoder else '[inputs["input_ids"].shape[1] :]'
+    return _CODE.format(imports=imports, document=example.ARTICLE, loader=loader, inputs=inputs, answer=answer)
 
 
 def study_card(
-    base: str, usage: Usage, choice: Choice, advice: Advice, table: pd.DataFrame, data: str, pairs: pd.DataFrame
+    base: str, code: str, choice: Choice, advice: Advice, rows: pd.DataFrame, table: pd.DataFrame, data: str
 ) -> str:
-    """`table` compares the model with its base on `data`. `pairs` has summaries `before` and `after`, by article."""
-    text = f"{usage.prompt + ' '!r} + document" if usage.prompt else "document"
+    """`rows` are the test rows of the base and of the model, and `table` compares them. `data` names the corpus."""
     sections = {
         "Recommendation": f"**{advice.verdict}.** {advice.reason}",
         "Measured effect": f"On validation, the choice was {choice}.\n\n{_figures(table, data)}",
-        "Before and after": "These are the models' own words, and may be false.\n\n" + _summaries(pairs),
-        "Use": _CODE.format(document=example.ARTICLE, text=text, tokens=usage.source_tokens),
+        "Before and after": "These are the models' own words, and may be false.\n\n" + _summaries(rows),
+        "Use": f"```python\n{code}```",
     }
     return model_card(base, choice.alpha, "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items()))
 
@@ -55,15 +73,17 @@ def _figures(table: pd.DataFrame, data: str) -> str:
             f"{each['mean']:.1f} (n = {each['n']:,})" if each["n"] else "no score"
             for each in (base.loc[row["metric"]], row)
         ]
-        change = str(Effect.of(row)).replace("points", "words" if row["metric"] == "length" else "points")
-        lines.append(f"| {name} | {scores[0]} | {scores[1]} | {change} |")
+        lines.append(f"| {name} | {scores[0]} | {scores[1]} | {Effect.of(row)} |")
     return "\n".join(lines)
 
 
-def _summaries(pairs: pd.DataFrame) -> str:
-    """As an indented block, in which Markdown reads nothing as markup."""
+def _summaries(rows: pd.DataFrame) -> str:
+    """The first three that changed, as an indented block, in which Markdown reads nothing as markup."""
+    summaries = rows.set_index("id").sort_index()
+    is_base = summaries["system"] == "base"
+    pairs = pd.DataFrame({"before": summaries.loc[is_base, "summary"], "after": summaries.loc[~is_base, "summary"]})
     blocks = []
-    for name, before, after in pairs[["before", "after"]].itertuples():
+    for name, before, after in pairs.query("before != after").head(3).itertuples():
         lines = [str(name), f"Before: {before}", f"After: {after}"]
         blocks.append("\n".join("    " + " ".join(line.split()) for line in lines))
     return "\n\n".join(blocks)

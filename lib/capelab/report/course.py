@@ -23,6 +23,7 @@ class Notebook:
     # Its own parameters, each with the profile setting that it stands for (None if it is not a setting).
     parameters: dict[str, str | None] = field(default_factory=dict)
     about_detectors: bool = False  # then a profile with `cape_only` skips it
+    reference_free: bool = False  # it is for the variant `self`, and every other notebook needs references
 
     @property
     def number(self) -> str:
@@ -81,6 +82,12 @@ NOTEBOOKS = (
     ),
     Notebook("07_detector_benchmark", "Measure the detectors", parameters={"parts": None}, about_detectors=True),
     Notebook("08_findings", "Give a verdict on every claim", about_detectors=True),
+    Notebook(
+        "09_chat_models",
+        "CaPE for a chat model, with no references",
+        parameters={"parts": None},
+        reference_free=True,
+    ),
 )
 
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from capelab.cape.select import Selection
+from capelab.cape.sweep import Sweep
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.common.grids import as_text
@@ -43,7 +44,7 @@ class About:
     selection: Selection
     thresholds: Mapping[str, Sequence[float]]
     training: Training
-    tolerance: float
+    sweep: Sweep
     judges: Sequence[str]  # of every test summary
     human_labels: bool
     built_in: bool  # the corpus and model of a built-in profile, which alone are set beside the paper's figures

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import html
+import os
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
+from capelab.common.progress import STYLE_VARIABLE, print_wrapped
 from capelab.metrics.entities import Span
 from capelab.metrics.measures import Measures
 
 # The marks differ by an element as well as in colour, because notebook viewers remove some styles or all of them.
 SUPPORTED = '<mark style="background:#cfe6f5;color:#000">{}</mark>'
 UNSUPPORTED = '<mark style="background:#fbd5b5;color:#000"><ins>{}</ins></mark>'
-NOTICE = "capelab_notice"  # the key, in an output's metadata, by which the runner knows a notice
 
 
 def mark(text: str, spans: Iterable[tuple[int, int, str]] = ()) -> str:
@@ -55,14 +57,16 @@ def say(markdown: str, **metadata: str) -> None:
     display({"text/markdown": markdown, "text/plain": markdown}, metadata=metadata, raw=True)
 
 
-def notice(*lines: str) -> None:
-    """Show plain lines in a notebook, which `capelab run` also prints in the terminal."""
+def notice(*lines: str, **metadata: str) -> None:
+    """Show plain lines in a notebook. Under `capelab run` they reach the terminal at once, so a run can be stopped."""
     from IPython.display import display
 
     text = "\n".join(" ".join(line.split()) for line in lines if line)
     shown = "".join(f"<p>{mark(line)}</p>" for line in text.splitlines())
     shown = f'<blockquote class="tex2jax_ignore mathjax_ignore">{shown}</blockquote>'
-    display({"text/html": shown, "text/plain": text}, metadata={NOTICE: True}, raw=True)
+    display({"text/html": shown, "text/plain": text}, metadata=metadata, raw=True)
+    if STYLE_VARIABLE in os.environ and not metadata:  # the runner prints the others itself, when it ends
+        print_wrapped(text, "  ", sys.stderr)
 
 
 def texts(rows: Mapping[str, str]) -> Any:

@@ -19,6 +19,7 @@ METRIC_NAMES = {
     "bertscore_precision": "BERTScore precision",
     "bertscore_recall": "BERTScore recall",
     "bigrams_copied": "Bigrams copied",
+    "coverage": "Coverage of the document",
     "length": "Length in words",
     "dae_arc": "D_arc",
     "dae_summary": "D_sum",
@@ -46,11 +47,13 @@ SYSTEM_NAMES = {
     "expert_s": "Expert (S)",
     "expert_token": "Expert (Token)",
     "expert_token_d": "Expert (Token, DAE)",
+    "expert_self": "Expert (Self)",
     "anti_p": "Anti-expert (P)",
     "anti_d": "Anti-expert (D)",
     "anti_s": "Anti-expert (S)",
     "anti_token": "Anti-expert (Token)",
     "anti_token_d": "Anti-expert (Token, DAE)",
+    "anti_self": "Anti-expert (Self)",
     "cape_pp": "CaPE_PP",
     "cape_dp": "CaPE_DP",
     "cape_dd": "CaPE_DD",
@@ -58,6 +61,7 @@ SYSTEM_NAMES = {
     "cape_ss": "CaPE_SS",
     "cape_token": "Token contrast",
     "cape_token_d": "Token contrast (DAE)",
+    "cape_self": "CaPE, self-ranked",
     "ensemble": "Ensemble",
     "filtered": "Filtered",
     "pp": "PP",
@@ -66,12 +70,16 @@ SYSTEM_NAMES = {
     "expert_only": "Expert only",
     "anti_only": "Anti-expert only",
     "random_control": "Random control",
+    "asking": "Asked to be faithful",
+    "best_of": "Best of the samples",
     "lead": "Lead sentence",
     "own": "Your system",
 }
 RIVALS = ("ensemble", "pp", "pp_clean", "pp_cc")
 # The measures that every figure shows: faithfulness, and three ways of paying for it.
 MAIN_METRICS = ["entity_precision", "entity_recall", "rouge1", "bigrams_copied"]
+# The same for a study with no references.
+SELF_METRICS = ["consistent", "coverage", "length", "bigrams_copied"]
 # A rise in one of these is a cost.
 LOWER_IS_BETTER = ("bigrams_copied", "no_entity")
 

@@ -82,7 +82,8 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
         means = base_of(rows, table[table["metric"] == metric])["mean"].dropna()
         base = f"base: {means.item():.1f}" if len(means) else "undefined for the base"
         better = "Lower" if metric in LOWER_IS_BETTER else "Higher"
-        axis.set(title=f"{METRIC_NAMES[metric]}\n({base})", xlabel=f"Change in points\n{better} is better")
+        unit = "words" if metric == "length" else "points"
+        axis.set(title=f"{METRIC_NAMES[metric]}\n({base})", xlabel=f"Change in {unit}\n{better} is better")
         axis.yaxis.set_inverted(True)
     key = [Patch(color=colour, label=name) for name, colour in _OUTCOMES.items()]
     figure.legend(handles=key, loc="outside upper center", ncols=3, title=title, title_fontsize=12)
@@ -104,8 +105,8 @@ def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, floa
             label = system_label(system, variant=variant, baseline=base["variant"].item())
             axis.plot(line["alpha"], line["mean"], f"{marker}-", color=colour, label=label)
         if floors and metric in floors:
-            axis.axhline(floors[metric], color=GREY, linestyle="--", label="lowest value the rule allows")
-        axis.set(xlabel="α (0 is the base)", ylabel=f"{METRIC_NAMES[metric]} (%)")
+            axis.axhline(floors[metric], color=GREY, linestyle="--", label="the rule's limit")
+        axis.set(xlabel="α (0 is the base)", ylabel=METRIC_NAMES[metric] + ("" if metric == "length" else " (%)"))
     shared_legend(figure, axes)
     return figure
 

@@ -9,6 +9,11 @@ from capelab.report.exhibit import EXHIBITS, read_table
 from capelab.report.highlight import say
 
 RECORDED = "xsum-cpu"  # the committed study that the notebooks show beside their own
+RECORDED_CHAT = "chat-cpu"  # the same, for notebook 09
+
+
+def recorded_folder(name: str) -> Path:
+    return places.FIGURES / (RECORDED_CHAT if EXHIBITS[name].notebook == "09" else RECORDED)
 
 
 def show(name: str, folder: Path) -> None:
@@ -23,12 +28,12 @@ def show(name: str, folder: Path) -> None:
 
 
 def show_recorded(*names: str) -> None:
-    """Show exhibits of the committed study on XSum, each under a line that labels it."""
-    folder = places.FIGURES / RECORDED
+    """Show exhibits of a committed study on XSum, each under a line that labels it."""
     for name in names:
-        command = f"`./run_all.sh --profile {RECORDED} --data DIR --only {EXHIBITS[name].notebook}`"
+        folder = recorded_folder(name)
+        command = f"`./run_all.sh --profile {folder.name} --data DIR --only {EXHIBITS[name].notebook}`"
         if files := EXHIBITS[name].files(folder):
-            say(f"**Recorded**, not computed here: `figures/{RECORDED}/{files[0].name}`. {command} regenerates it.")
+            say(f"**Recorded**, not computed here: `figures/{folder.name}/{files[0].name}`. {command} regenerates it.")
             show(name, folder)
         else:
-            say(f"**Not recorded.** Neither this study nor `{RECORDED}` has results for `{name}`.")
+            say(f"**Not recorded.** Neither this study nor `{folder.name}` has results for `{name}`.")

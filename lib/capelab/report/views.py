@@ -18,16 +18,19 @@ class Effect(NamedTuple):
     low: float
     high: float
     articles: int  # on which the metric is defined for both
+    unit: str = "points"
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Effect:
         """From a row of a comparison."""
-        return cls(row["change"], row["change_low"], row["change_high"], int(row["paired_n"]))
+        unit = "words" if row["metric"] == "length" else "points"
+        return cls(row["change"], row["change_low"], row["change_high"], int(row["paired_n"]), unit)
 
     def __str__(self) -> str:
         if not self.articles:
             return "an unknown amount (no article has a score for both)"
-        return f"{self.change:+z.1f} points (95% interval {self.low:+z.1f} to {self.high:+z.1f}, n = {self.articles:,})"
+        interval = f"95% interval {self.low:+z.1f} to {self.high:+z.1f}"
+        return f"{self.change:+z.1f} {self.unit} ({interval}, n = {self.articles:,})"
 
     @property
     def direction(self) -> str:

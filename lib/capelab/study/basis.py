@@ -18,7 +18,7 @@ from capelab.study.settings import Profile
 
 Facts = dict[str, Any]
 
-_SECTIONS = ("seed", "corpus", "model", "entities", "selection", "training", "decoding")
+_SECTIONS = ("seed", "corpus", "model", "entities", "selection", "training", "decoding", "sampling")
 # The texts and the weights stand for the first three, wherever they lie. The others change only one system's rows.
 _LEFT_OUT = ("corpus.name", "corpus.config", "model.name", "corpus.predictions", "model.pretrained")
 
@@ -44,7 +44,8 @@ def of_judge(settings: Profile, name: str, identify: Callable[[str], str] = fing
 
 
 def judges(settings: Profile) -> list[str]:
-    return sorted({*settings.metrics.validation, *settings.metrics.test, *settings.metrics.sampled})
+    verdicts = ["cover"] if settings.reference_free else []
+    return sorted({*settings.metrics.validation, *settings.metrics.test, *settings.metrics.sampled, *verdicts})
 
 
 def of_texts(frames: Iterable[pd.DataFrame]) -> str:

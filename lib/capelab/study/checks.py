@@ -5,21 +5,37 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from capelab.cape.matching import Matching
+from capelab.common.errors import StudyError
 from capelab.common.text import spacy_version
-from capelab.models.checkpoint import best_device, load_tokenizer
+from capelab.models.checkpoint import best_device, load_tokenizer, unpinned
 from capelab.report.course import Notebook
 from capelab.study.core import Study
+from capelab.study.detectors import options
+from capelab.study.settings import Profile
+
+
+def check_kind(settings: Profile, notebooks: Sequence[Notebook]) -> None:
+    if settings.reference_free and (others := [each.name for each in notebooks if not each.reference_free]):
+        raise StudyError(f"{others[0]} needs references, and the variant self reads none. Its notebook is 09.")
 
 
 def check_inputs(study: Study, notebooks: Sequence[Notebook]) -> None:
     """Open whatever these notebooks will read. Each step raises an error that names its cause."""
-    numbers = {notebook.number for notebook in notebooks} - {"08"}  # which reads only saved results
+    settings = study.settings
+    numbers = {each.number for each in notebooks if each.reference_free == settings.reference_free}
+    numbers -= {"08"}  # which reads only saved results
     if not numbers:
         return
     study.split("train")
     spacy_version()
     spacy_version(study.settings.entities.model)
     best_device()
+    if settings.reference_free:
+        ranker, judge = (options(settings, name).get("model", "") for name in (settings.selection.detector, "cover"))
+        if ranker == judge:
+            raise StudyError(
+                f"{unpinned(judge)} would both rank and judge. Set detectors.cover_model to another model."
+            )
     if "07" in numbers and study.settings.benchmark.data == "human":
         _ = study.detectors.labelled
     if numbers != {"07"}:  # which needs no summarizer

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -16,7 +17,9 @@ from capelab.common.errors import StudyError, one_of
 from capelab.data.corpora import Loaded, load_corpus
 from capelab.data.own import read_predictions
 from capelab.metrics.measures import Measures
-from capelab.models.checkpoint import DEVICE_VARIABLE, locate, summarizer_config
+from capelab.models.adapters import with_its_adapter
+from capelab.models.chat import check_template
+from capelab.models.checkpoint import DEVICE_VARIABLE, load_tokenizer, summarizer_config
 from capelab.models.memory import reuse_freed_memory
 from capelab.models.summarizer import Summarizer, Usage, visible
 from capelab.models.worker import launch
@@ -39,7 +42,8 @@ class Study:
     @cached_property
     def corpus(self) -> Loaded:
         downloads = self.cache.folder / "downloads"
-        return load_corpus(self.settings.corpus, self.settings.seed, self.data_dir, downloads, self.cache.map)
+        settings, references = self.settings, not self.settings.reference_free
+        return load_corpus(settings.corpus, settings.seed, self.data_dir, downloads, self.cache.map, references)
 
     def split(self, name: str) -> pd.DataFrame:
         """The `train`, `validation` or `test` pairs, indexed by id."""
@@ -49,19 +53,22 @@ class Study:
     def given(self) -> Summarizer:
         """The profile's model, as it comes."""
         settings = self.settings
-        checkpoint = locate(settings.model.name)
+        weights = with_its_adapter(settings.model.name)
+        checkpoint = weights.origin
         config = summarizer_config(checkpoint)
+        if not config.is_encoder_decoder:
+            check_template(load_tokenizer(checkpoint), checkpoint.name)
         tokens = settings.model.source_tokens
         if tokens > (most := getattr(config, "max_position_embeddings", None) or tokens):
             raise StudyError(f"model.source_tokens is {tokens}, but {checkpoint.name} reads at most {most}.")
         recipe = (settings.training, settings.decoding, settings.seed)
-        return Summarizer(checkpoint, Usage(settings.model.prompt, tokens, config.vocab_size, *recipe), self.cache)
+        return Summarizer(weights, Usage(settings.model.prompt, tokens, config.vocab_size, *recipe), self.cache)
 
     @cached_property
     def pretrained(self) -> Summarizer:
         """The model before it learned this corpus, which some baselines start from."""
         name = self.settings.model.pretrained
-        return Summarizer(locate(name), self.given.usage, self.cache) if name else self.given
+        return Summarizer(with_its_adapter(name), self.given.usage, self.cache) if name else self.given
 
     @cached_property
     def base(self) -> Summarizer:
@@ -77,8 +84,11 @@ class Study:
 
     @cached_property
     def noise(self) -> Noise:
-        train = self.split("train")
-        return Noise(train, self.settings.selection, self.measure, partial(visible, self.given), self.detectors.load)
+        def sample(documents: Iterable[str]) -> list[list[str]]:
+            return self.base.sample(documents, self.settings.sampling)
+
+        cut = partial(visible, self.given)
+        return Noise(self.split("train"), self.settings.selection, self.measure, cut, self.detectors.load, sample)
 
     def contrast(self, variant: str | None = None) -> Contrast:
         """A variant's data; by default that of the profile's first."""
@@ -92,7 +102,8 @@ class Study:
     @cached_property
     def trial(self) -> Trial:
         metrics = self.settings.metrics
-        judges = {"validation": metrics.validation, "test": metrics.test, "sampled": metrics.sampled}
+        test = [*metrics.test, "consistent"] if self.settings.reference_free else metrics.test
+        judges = {"validation": metrics.validation, "test": test, "sampled": metrics.sampled}
         judging = (self.measure, self.detectors.judge, judges, metrics.costly_rows)
         return Trial(self.base, self.corpus.splits, *judging, self.settings.sweep)
 

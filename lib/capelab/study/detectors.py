@@ -21,6 +21,7 @@ from capelab.detectors.cover_training import train_cover
 from capelab.detectors.dae import ArcHead
 from capelab.detectors.dae_training import train_dae
 from capelab.detectors.fitted import SHIPPED
+from capelab.detectors.judgement import CONSISTENT
 from capelab.detectors.registry import build_detector, with_defaults
 from capelab.detectors.summac import Blocks, SummaCConv
 from capelab.metrics.bertscore import BertScore
@@ -112,12 +113,19 @@ class Detectors:
         return self.load("dae", self._cache.map)
 
     def judge(self, names: Sequence[str], rows: pd.DataFrame) -> pd.DataFrame:
-        """Each row's `summary` against its `document`, by detectors or `bertscore`. DAE gives D_arc and D_sum."""
+        """Each row's `summary` against its `document`, by detectors or `bertscore`.
+
+        DAE gives D_arc and D_sum. The name `consistent` gives 1 where that is cover's verdict, and otherwise 0.
+        """
         columns: dict[str, Any] = {}
+        pairs = as_pairs(rows) if names else []
         for name in names:
-            judge = self.load(name)
-            pairs = as_pairs(rows)
-            columns |= judge.columns(pairs) if name in ("bertscore", "dae") else {name: judge.score(pairs)}
+            if name == CONSISTENT:
+                columns[name] = [judged.verdict == CONSISTENT for judged in self.load("cover").judge(pairs)]
+            elif name in ("bertscore", "dae"):
+                columns |= self.load(name).columns(pairs)
+            else:
+                columns[name] = self.load(name).score(pairs)
         return pd.DataFrame(columns, rows.index, dtype=float)
 
     @cached_property

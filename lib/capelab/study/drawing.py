@@ -31,7 +31,7 @@ def open_record(folder: Path, label: str, settings: Profile) -> Record:
         selection=settings.selection,
         thresholds={"entity_precision": settings.cape.precision_thresholds, "dae": settings.cape.dae_thresholds},
         training=settings.training,
-        tolerance=settings.sweep.tolerance,
+        sweep=settings.sweep,
         judges=settings.metrics.test,
         human_labels=settings.benchmark.data == "human",
         built_in=_subject(settings) in _built_in_subjects(),

@@ -42,9 +42,9 @@ def summaries(rows: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:
     rows.loc[rows["system"].isin(["lead", "own"]), "training_seconds"] = 0.0  # they were charged with the base's
     validation = rows[rows["split"] == "validation"]
     stage = _stage_behind(rows, manifest)
-    tolerance = _settings(stage).sweep.tolerance if stage else Profile().sweep.tolerance
+    rule = (_settings(stage) if stage else Profile()).sweep
     for system, swept in validation[validation["alpha"].notna() & (validation["variant"] == "")].groupby("system"):
-        choice = choose_alpha(swept, base_of(swept, validation), tolerance)
+        choice = choose_alpha(swept, base_of(swept, validation), rule)
         tested = (rows["split"] == "test") & (rows["system"] == system) & (rows["variant"] == "")
         rows.loc[tested & (rows["alpha"] == choice.alpha), "chosen"] = choice.by
     return rows

@@ -10,29 +10,35 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from capelab.cape.merging import Merged
+from capelab.cape.merging import Form, Merged
+from capelab.cape.sweep import Choice
 from capelab.common.memo import forgetful
+from capelab.common.places import short
 from capelab.data.corpora import TITLES
 from capelab.detectors.benchmark import Run
 from capelab.detectors.registry import VERSIONS
 from capelab.metrics import measures
 from capelab.models.environment import environment
+from capelab.models.generate import saved_options
 from capelab.models.summarizer import Summarizer
+from capelab.report.advice import Advice
+from capelab.report.card import running_code, study_card
 from capelab.report.claims import Claim, judge, readable
 from capelab.report.comparisons import named
 from capelab.report.course import Notebook
 from capelab.report.exhibit import EXHIBITS, Exhibit, NotRecorded, Record, draw_all, read_table
-from capelab.report.highlight import say
-from capelab.report.showing import show, show_recorded
+from capelab.report.highlight import notice, say
+from capelab.report.showing import recorded_folder, show, show_recorded
 from capelab.study import basis
 from capelab.study.core import Study
 from capelab.study.drawing import open_record
 from capelab.study.profile import NamedProfile
 from capelab.study.results import Folders, Results
 from capelab.study.scoring import score_runs
-from capelab.study.settings import Experiment, Part
+from capelab.study.settings import ChatExperiment, Experiment, Part
 
 FINDING = "capelab_finding"  # the key, in an output's metadata, under which the runner finds a notebook's finding
+ADVICE = "capelab_advice"  # and its recommendation
 
 Rows = Iterable[tuple[str, pd.DataFrame]]
 
@@ -56,7 +62,7 @@ class NotebookStudy(Study):
         self.results = Results(folders)
         self._began = time.monotonic()
         self._drawn: set[str] = set()
-        self._joined = notebook.number > "06"  # the benchmark and the findings stand on no base
+        self._joined = notebook.number in ("07", "08")  # the benchmark and the findings stand on no base
 
     # Saving
 
@@ -79,13 +85,18 @@ class NotebookStudy(Study):
         if self.parts is not None:
             return part in self.parts
         listed = [*self.settings.cape.experiments, *self.settings.benchmark.parts]
-        return part in listed or part not in (*get_args(Experiment), *get_args(Part))
+        return part in listed or part not in (*get_args(Experiment), *get_args(ChatExperiment), *get_args(Part))
+
+    @property
+    def computes(self) -> bool:
+        """Whether the profile is of this notebook's kind. If it is not, the notebook shows what is recorded."""
+        return self.notebook.reference_free == self.settings.reference_free
 
     def experiment(self, name: str) -> Callable[[Callable[[], Rows | None]], None]:
         """A decorator that runs the function if this run wants it, and saves each (system, rows) that it yields."""
 
         def run(function: Callable[[], Rows | None]) -> None:
-            if self.wants(name):
+            if self.computes and self.wants(name):
                 for system, rows in function() or ():
                     self.save({system: rows})
 
@@ -106,6 +117,11 @@ class NotebookStudy(Study):
 
         return run
 
+    def step(self, function: Callable[[], object]) -> None:
+        """A decorator that runs the function at once, unless the notebook is only showing what is recorded."""
+        if self.computes:
+            function()
+
     def score(self, runs: Sequence[Run]) -> pd.DataFrame:
         """Score the runs that this run wants, and return the saved scores of all of them."""
         return score_runs(self, self.results, runs, {run.part for run in runs if self.wants(run.part)})
@@ -121,13 +137,20 @@ class NotebookStudy(Study):
             "seconds": seconds,
         }
 
-    def save_model(self, model: Summarizer, card: str) -> Path:
-        """Write the headline model into the run's folder, as an ordinary checkpoint."""
+    def save_model(
+        self, model: Summarizer, choice: Choice, advice: Advice, rows: pd.DataFrame, table: pd.DataFrame
+    ) -> Path:
+        """Write the headline model and its card, and give the advice. `table` compares the test `rows`."""
         assert isinstance(model.weights, Merged)
-        options = self.settings.decoding.generation_options()
-        write = partial(model.weights.save, card=card, generation=options)
-        folder = self.results.put_model(self.headline, f"{model.weights.fingerprint}\n{options}\n", write)
+        form: Form = "fp32" if self.settings.model.save_full else "smallest"
+        code = running_code(model, as_adapter=form == "smallest" and model.weights.as_adapters is not None)
+        card = study_card(self.base_name, code, choice, advice, rows, table, self.settings.corpus.title)
+        options = saved_options(model.weights.origin, self.settings.decoding)
+        write = partial(model.weights.save, card=card, generation=options, form=form)
+        folder = self.results.put_model(self.headline, f"{model.weights.fingerprint}\n{options}\n{form}\n", write)
         (folder / "README.md").write_text(card, encoding="utf-8")
+        lines = [f"Recommendation: {advice}", f"The model has {choice}. It is in {short(folder)}, with its card."]
+        notice(*lines, **{ADVICE: "\n".join(lines)})
         return folder
 
     def ratings_folder(self, chosen: str | None) -> Path:
@@ -158,8 +181,9 @@ class NotebookStudy(Study):
         return open_record(self.results.folders.results, self.profile.label, self.settings)
 
     def table(self, name: str) -> pd.DataFrame:
-        """An exhibit's table, from this study's results."""
-        return read_table(self._draw(EXHIBITS[name]) / f"{name}.csv")
+        """An exhibit's table, from this study's results if it computes any."""
+        folder = self._draw(EXHIBITS[name]) if self.computes else recorded_folder(name)
+        return read_table(folder / f"{name}.csv")
 
     def show(self, *names: str) -> None:
         """Draw exhibits from this study's results. Where it has none, the recorded one is shown, and labelled."""

@@ -14,10 +14,11 @@ from capelab.common import places
 from capelab.common.errors import StudyError, one_of
 from capelab.report.course import COMMON_PARAMETERS, Notebook, duration, find_notebook
 from capelab.report.highlight import say
+from capelab.study.checks import check_kind
 from capelab.study.notebook import NotebookStudy
 from capelab.study.profile import NamedProfile, load_profile, parse_overrides
 from capelab.study.results import RUN_VARIABLE, choose_folders
-from capelab.study.settings import Experiment, Part
+from capelab.study.settings import ChatExperiment, Experiment, Part
 
 
 def open_study(number: str, namespace: dict[str, Any]) -> NotebookStudy:
@@ -26,6 +27,7 @@ def open_study(number: str, namespace: dict[str, Any]) -> NotebookStudy:
     _refuse_unknown_parameters(notebook, namespace)
     own = notebook.overrides(namespace)
     profile = load_profile(str(namespace["profile"]), parse_overrides(namespace["overrides"]) | own)
+    check_kind(profile.settings, [notebook])
     data_dir, out_dir, cache_dir = (_folder(namespace[name]) for name in ("data_dir", "out_dir", "cache_dir"))
     folders = choose_folders(profile, out_dir, by_runner=RUN_VARIABLE in os.environ)
     parts = chosen_parts(namespace["parts"], notebook) if "parts" in notebook.parameters else None
@@ -35,10 +37,10 @@ def open_study(number: str, namespace: dict[str, Any]) -> NotebookStudy:
 
 
 def chosen_parts(parts: str | Sequence[str] | None, notebook: Notebook) -> list[str] | None:
-    """The parts of notebook 06 or 07 that are named, or None if the profile decides."""
+    """The parts of notebook 06, 07 or 09 that are named, or None if the profile decides."""
     if not parts:
         return None
-    offered = get_args(Experiment if notebook.number == "06" else Part)
+    offered = get_args({"06": Experiment, "07": Part, "09": ChatExperiment}[notebook.number])
     names = [name.strip() for name in parts.split(",")] if isinstance(parts, str) else parts
     return [one_of("part", name, offered) for name in names if name != "none"]
 

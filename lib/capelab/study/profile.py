@@ -31,7 +31,16 @@ def _flatten(values: Mapping[str, Any], whole: Sequence[str], prefix: str = "") 
 
 _MAPPINGS = ("minutes", "downloads")
 _PATHS = ("corpus.name", "corpus.predictions", "model.name", "model.pretrained", "accelerate")
-_CHANGE_NO_RESULT = ("description", "caveat", "minutes", "downloads", "device", "accelerate", "training.micro_batch")
+_CHANGE_NO_RESULT = (
+    "description",
+    "caveat",
+    "minutes",
+    "downloads",
+    "model.save_full",
+    "device",
+    "accelerate",
+    "training.micro_batch",
+)
 
 
 def dotted(settings: Profile) -> dict[str, Any]:
@@ -153,7 +162,7 @@ def _validate(values: dict[str, Any], source: str) -> Profile:
         key = ".".join(str(part) for part in first["loc"][:2])
         given = f" (got {values[key]!r})" if key in values else ""
         raise StudyError(
-            f"Bad value for {key} in {source}: {first['msg'].removeprefix('Value error, ')}{given}."
+            f"Bad value{f' for {key}' if key else ''} in {source}: {first['msg'].removeprefix('Value error, ')}{given}."
         ) from error
 
 

@@ -10,7 +10,7 @@ import shutil
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ from filelock import FileLock
 
 from capelab.common import places
 from capelab.common.errors import StudyError
+from capelab.report.course import NOTEBOOKS
 from capelab.report.exhibit import EXHIBITS
 from capelab.study import basis, format1, records
 from capelab.study.profile import NamedProfile
@@ -166,21 +167,24 @@ class Results:
                     path.unlink()
 
     def _clear(self, first: str, manifest: dict[str, Any], aside: Path) -> None:
-        """Remove what notebooks `first` to 06 saved, once it has been set aside. The benchmark stands apart."""
+        """Remove what the notebooks from `first` on saved, once it has been set aside. The benchmark stands apart."""
         kept = ("manifest", "headline", "detector", "claims", *(["training_pairs"] if first == "02" else []))
         for path in [*self.folders.results.glob("[!.]*.gz"), *self.folders.results.glob("systems.csv")]:
             if not path.name.startswith(kept):
                 path.unlink()
-        self.clear_figures(first, "06")
+        cleared = [
+            notebook.number
+            for notebook in NOTEBOOKS
+            if notebook.number >= first and notebook.number not in ("07", "08")
+        ]
+        self.clear_figures(cleared)
         for mark in (self.folders.work / "models").glob(f"[!.]*/{_MODEL_MARK}"):
             _move_model(mark.parent, aside)
-        manifest["stages"] = {
-            name: stage for name, stage in manifest["stages"].items() if not first <= name[:2] <= "06"
-        }
+        manifest["stages"] = {name: stage for name, stage in manifest["stages"].items() if name[:2] not in cleared}
 
-    def clear_figures(self, first: str, last: str) -> None:
+    def clear_figures(self, notebooks: Collection[str]) -> None:
         for exhibit in EXHIBITS.values():
-            if first <= exhibit.notebook <= last:
+            if exhibit.notebook in notebooks:
                 for path in exhibit.files(self.folders.figures):
                     path.unlink()
 

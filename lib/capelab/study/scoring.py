@@ -64,7 +64,7 @@ def _still_valid(study: Study, results: Results, runs: Sequence[Run]) -> Done:
     if len(done) < len(saved):
         with results.changing():
             results.set_aside("some detectors' scores no longer hold")
-            results.clear_figures("07", "07")
+            results.clear_figures(["07"])
             _drop_derived(
                 results.folders.results, {(runs[position].detector, runs[position].variant) for position in done}
             )

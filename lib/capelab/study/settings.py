@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from capelab.cape.contrasts import VARIANTS
 from capelab.cape.select import Selection
@@ -16,17 +16,19 @@ from capelab.detectors import registry
 from capelab.detectors.benchmark import Sizes
 from capelab.detectors.registry import DetectorName
 from capelab.models.generate import Decoding
+from capelab.models.sampling import Sampling
 from capelab.models.train import Training
 
 SUMMARIZER = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
 ENCODER = "distilbert/distilroberta-base@fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b"
 
 Variant = Annotated[str, AfterValidator(lambda name: one_of("variant", name, VARIANTS))]
-# What notebooks 06 and 07 can run. Each is also a name for `--parts`.
+# What notebooks 06, 09 and 07 can run. Each is also a name for `--parts`.
 Experiment = Literal[
     "filtered", "ensemble", "pp", "pp_clean", "pp_cc", "start", "single", "threshold", "table_3",
     "lead", "random_control", "cape_ss", "cape_token", "cape_token_d", "seeds",
 ]  # fmt: skip
+ChatExperiment = Literal["lead", "expert_alone", "random_ranks", "asking", "best_of"]
 Part = Literal[
     "overlap", "cover", "dae", "small", "summac", "document", "granularity", "medium", "large", "factcc", "questions",
     "timing", "llm", "llm_sample",
@@ -39,6 +41,7 @@ class Model(Section):
     prompt: str = ""
     source_tokens: Annotated[int, Field(ge=16)] = 256
     base_pairs: Annotated[int, Field(ge=0)] = 0
+    save_full: bool = False
 
 
 class Entities(Section):
@@ -48,7 +51,7 @@ class Entities(Section):
 
 class Cape(Section):
     variants: Annotated[list[Variant], Listed, Field(min_length=1)] = ["pp"]
-    experiments: Annotated[list[Experiment], Listed] = []
+    experiments: Annotated[list[Literal[Experiment, ChatExperiment]], Listed] = []
     seeds: Annotated[list[Count], Listed] = [1, 2]
     seeded: Annotated[list[Variant], Listed] = ["pp", "token"]
     editor_pairs: Count | None = 1500
@@ -113,6 +116,7 @@ class Profile(Section):
     selection: Selection = Selection()
     training: Training = Training()
     decoding: Decoding = Decoding()
+    sampling: Sampling = Sampling()
     sweep: Sweep = Sweep()
     cape: Cape = Cape()
     metrics: Metrics = Metrics()
@@ -123,3 +127,17 @@ class Profile(Section):
     # What to expect on 2 cores. These are shown to the user, and change no result.
     minutes: dict[str, float] = {}
     downloads: dict[str, int] = {}
+
+    @property
+    def reference_free(self) -> bool:
+        return self.cape.variants == ["self"]
+
+    @model_validator(mode="after")
+    def _fits_its_references(self) -> Self:
+        if self.reference_free and self.model.base_pairs:
+            raise ValueError("model.base_pairs trains on references, and the variant self reads none")
+        offered = get_args(ChatExperiment if self.reference_free else Experiment)
+        if others := [name for name in self.cape.experiments if name not in offered]:
+            need = "needs references" if self.reference_free else "is only for the variant self"
+            raise ValueError(f"the experiment {others[0]} {need}. Use {', '.join(offered)}")
+        return self

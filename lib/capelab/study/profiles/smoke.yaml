@@ -30,7 +30,7 @@ benchmark:
   timed_rows: 1
 ratings: {articles: 4, raters: 2}
 
-minutes: {"01": 1, "02": 1, "03": 1.5, "04": 1, "05": 0.5, "06": 3.5, "07": 1, "08": 0.2}
+minutes: {"01": 1, "02": 1, "03": 1.5, "04": 1, "05": 0.5, "06": 3.5, "07": 1, "08": 0.2, "09": 0.2}
 downloads:
   News Articles corpus: 11
   google/flan-t5-small: 310

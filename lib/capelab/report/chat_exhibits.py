@@ -1,0 +1,62 @@
+"""The tables and figures of notebook 09: a chat model that learns from its own samples."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from capelab.report import plots
+from capelab.report.cape_exhibits import on_articles
+from capelab.report.comparisons import compare
+from capelab.report.exhibit import NotRecorded, Picture, Record, exhibit
+from capelab.report.names import SELF_METRICS
+from capelab.report.views import plain, side_by_side
+
+_GUARDS = SELF_METRICS[1:]
+
+
+def _own(record: Record) -> Record:
+    if list(record.about.variants) != ["self"]:
+        raise NotRecorded("study without references")
+    return record
+
+
+@exhibit("09", lambda table: plain(table, 2).rename(columns=str.capitalize).rename_axis(None))
+def chat_samples(record: Record) -> pd.DataFrame:
+    """The base's samples of the fictional article, best first."""
+    return _own(record).table("example_samples").sort_values("score", ascending=False, kind="stable")
+
+
+@exhibit("09", lambda table: plain(table, 2).rename(columns=str.capitalize).rename_axis(None))
+def chat_pairs(record: Record) -> pd.DataFrame:
+    """What the two experts train on, beside all the samples."""
+    samples = _own(record).table("ranked_samples")
+    groups = {"All samples": samples, "The expert's": samples[samples["side"] == "best"]}
+    groups["The anti-expert's"] = samples[samples["side"] == "worst"]
+    means = [
+        {"samples": name, "number": len(rows), **rows[["score", "copied", "length"]].mean()}
+        for name, rows in groups.items()
+    ]
+    return pd.DataFrame(means)
+
+
+@exhibit("09")
+def chat_sweep(record: Record) -> Picture:
+    table = compare(_own(record).systems("validation", ["cape_self"]), _GUARDS)
+    base = table[table["system"] == "base"].set_index("metric")["mean"]
+    rule = record.about.sweep
+    limits = {metric: lowest for metric, (lowest, _) in rule.limits(base).items()}
+    limits["bigrams_copied"] = base["bigrams_copied"] + 100 * rule.copying
+    source = f"{on_articles(record, 'validation')}, {record.about.model}. Bands: paired 95% interval of the change."
+    return Picture(plots.sweep(table, _GUARDS, limits), source, table)
+
+
+@exhibit("09", lambda table: side_by_side(table).T)
+def chat_effect(record: Record) -> Picture:
+    rows = record.with_bases(_own(record).split("test"))
+    table = compare(rows, [*SELF_METRICS, "entity_precision"])
+    source = (
+        f"{on_articles(record, 'test')}, {record.about.model}. Paired 95% intervals. The verdicts are model-judged, by "
+        "cover, whose model did not rank the samples."
+    )
+    shown = table[table["system"] != "lead"]  # which lies far outside the scale
+    return Picture(plots.changes(shown, SELF_METRICS, "What the contrast gains, and what it costs"), source, table)

@@ -1,0 +1,18 @@
+description: CaPE for a chat model, from its own ranked samples of XSum's documents, sized for a CPU
+
+corpus: {name: xsum, validation: 80, test: 400}
+model:
+  name: HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac
+  prompt: "Summarize this article in one sentence:"
+  source_tokens: 160
+selection: {annotated: 320, pairs: 160}
+training: {lora_rank: 8, batch_size: 4, micro_batch: 2, learning_rate: 1.0e-3}
+sweep: {alphas: [0.25, 0.5, 1.0]}
+cape: {variants: [self]}
+metrics: {sampled: []}
+
+minutes: {"09": 40}
+downloads:
+  HuggingFaceTB/SmolLM2-135M-Instruct: 270
+  cross-encoder/nli-MiniLM2-L6-H768: 330
+  MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli: 380
