@@ -99,3 +99,10 @@ def test_an_adapter_that_would_merge_wrongly_is_refused(tiny, adapter, tmp_path,
     with pytest.raises(capelab.StudyError, match=re.escape(message)):
         capelab.merge(tiny("llama").folder, expert, anti, 1, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_an_adapter_with_a_chat_template_of_its_own_is_not_prompted_with_its_bases(tiny, adapter, tokenizer, open_own):
+    tokenizer.save_pretrained(own := adapter(tiny("llama"), "own"))
+    (own / "chat_template.jinja").write_text("{{ messages[0].content }} Answer:")
+    with pytest.raises(capelab.StudyError, match="has another tokenizer or chat template"):
+        open_own(f"model.name={own}").given.summarize(["a"])

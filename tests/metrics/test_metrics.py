@@ -38,6 +38,12 @@ def test_entity_words_leave_out_stop_words_and_match_whole_words():
         ("They hired 1200 workers.", "They hired 1.200 workers.", 0),
         ("It cost £2m.", "It cost two million pounds.", 1),
         ("It cost £2m.", "It cost 2 pounds.", 0),
+        ("They built 1.5m homes.", "They built 1.5 million homes.", 1),
+        ("They built 1.5 million homes.", "They built 1.5m homes.", 1),
+        ("It killed two people.", "It was the second crash.", 0),
+        ("It was the second crash.", "It was the 2nd crash.", 1),
+        ("It weighs 4.3.", "It left at 16:30.", 0),
+        ("He flew to the US.", "he flew to the us.", 1),
         ("He flew to the US.", "He flew with us.", 0),
         ("He flew to the US.", "He flew to the U.S. today.", 1),
         ("He flew to the U.K. alone.", "He flew to the UK.", 1),
@@ -50,6 +56,11 @@ def test_numbers_match_by_value_and_names_that_look_like_stop_words_count(summar
     assert Measures().entity_precision([summary], [document]) == [expected]
     ((supported, unsupported),) = Measures().entity_support([summary], [document])
     assert (len(supported), len(unsupported)) == (expected, 1 - expected)
+
+
+def test_initials_and_capitals_change_nothing():
+    for summary, document in (("J.K. Rowling", "By J. K. Rowling"), ("BANK OF SPAIN", "Spain's Bank")):
+        assert entity_words(summary, [Entity(0, len(summary), "ORG")]) <= known_words(document)
 
 
 def test_the_authors_reading_drops_those_words():

@@ -31,6 +31,7 @@ def advise(rows):
     [
         ({"gain": 3}, "Use this model", "above zero"),
         ({"gain": 3, "rouge": -0.2, "copying": 2}, "Use this model", "copying alone would give +1.0"),
+        ({"gain": 3, "rouge": -0.2}, "Use this model", "It has a cost: ROUGE-1 changes by -0.2"),
         ({"gain": 3, "rouge": -0.4}, "Keep your base", "ROUGE-1 changes by -0.4"),
         ({"gain": 3, "recall": -2}, "Keep your base", "Entity recall changes by -2.0"),
         ({"gain": 3, "copying": 10}, "Keep your base", "copying alone would give +5.0"),
@@ -43,6 +44,11 @@ def test_the_rule(advise, changes, verdict, reason):
     advice = advise(**changes)
     assert advice.verdict == verdict
     assert reason in advice.reason
+
+
+@pytest.mark.parametrize("gain", [-0.3, 0.2, 0.5, 1.0])
+def test_too_little_data_always_asks_for_more(advise, gain):
+    assert int(re.search(r"about ([\d,]+) test", advise(gain, articles=200).reason)[1].replace(",", "")) > 400
 
 
 def test_the_number_of_articles_is_that_of_a_power_calculation_and_decides(advise):

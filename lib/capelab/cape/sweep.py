@@ -22,14 +22,15 @@ class Sweep(Section):
     shorter: Fraction = 0.1
     copying: Fraction = 0.03
 
-    def limits(self, base: pd.Series) -> dict[str, tuple[float, float]]:
+    def limits(self, base: pd.Series, scale: float = 1) -> dict[str, tuple[float, float]]:
         """From the base's mean scores, the lowest and the highest mean that each guarded metric may have.
 
         With references this is the paper's rule. Without them, a model must not win by saying less or by quoting.
+        `scale` is 100 if the scores are in points.
         """
         if "coverage" in base.dropna():
             limits = {metric: ((1 - self.shorter) * base[metric], math.inf) for metric in ("length", "coverage")}
-            limits["bigrams_copied"] = (-math.inf, base["bigrams_copied"] + self.copying)
+            limits["bigrams_copied"] = (-math.inf, base["bigrams_copied"] + scale * self.copying)
         else:
             limits = {metric: ((1 - self.tolerance) * base[metric], math.inf) for metric in ("rouge1", "entity_recall")}
         return {metric: limit for metric, limit in limits.items() if pd.notna(base[metric])}

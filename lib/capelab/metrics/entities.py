@@ -10,11 +10,12 @@ from functools import cache
 from typing import NamedTuple
 
 from capelab.common.text import SPACY_MODEL, load_spacy, words
-from capelab.metrics.quantities import find_numbers
+from capelab.metrics.quantities import Quantity, find_numbers
 
 Span = tuple[int, int]
 
-_LETTERS = re.compile(r"\b(?:[A-Z]\.){2,}|[^\W\d_]+")  # `U.S.` is one word
+_LETTERS = re.compile(r"\b[A-Z]\.(?: ?[A-Z]\.)+|[^\W\d_]+")  # `U.S.` is one word
+_ORDINAL = re.compile(r"(?:first|second|third|\dst|\dnd|\drd|th)$", re.IGNORECASE)
 _TEXTS_PER_PROCESS = 2_000  # fewer would not pay for starting it
 
 
@@ -43,33 +44,54 @@ def stop_words() -> frozenset[str]:
 
 
 def compared_words(text: str) -> dict[Span, str]:
-    """Each word and number by its place, in the form in which it is compared: `twelve` and `12th` are both `12`."""
-    numbers = {(number.start, number.end): f"{abs(number.value):.12g}" for number in find_numbers(text)}
+    """Each word and number by its place, in the form in which it is compared: `twelve` is `12`."""
+    numbers = {(number.start, number.end): _number_form(text, number) for number in find_numbers(text)}
     in_a_number = {position for start, end in numbers for position in range(start, end)}
     others = {word.span(): _form(word[0]) for word in _LETTERS.finditer(text) if word.start() not in in_a_number}
     return numbers | others
 
 
+def _number_form(text: str, number: Quantity) -> str:
+    """Its value, with a mark on a time, a rank, and an `m` that may mean millions or metres."""
+    written, value = text[number.start : number.end], f"{abs(number.value):.12g}"
+    if number.unit == "time":
+        return f"{value}h"
+    if number.unit != "day" and _ORDINAL.search(written):
+        return f"{value}th"
+    return f"{value}m" if written.lower().endswith("m") and abs(number.value) < 1e4 else value
+
+
 def _form(word: str) -> str:
     """Lower case, except where only the capitals tell a name from a stop word: `US` from `us`, `May` from `may`."""
-    word = word.replace(".", "")
+    word = word.replace(".", "").replace(" ", "")
     is_name = word in ("May", "Will") or (word.isupper() and len(word) > 1)
     return word if is_name and word.lower() in stop_words() else word.lower()
 
 
 def known_words(text: str) -> set[str]:
     """What a text offers in support of an entity word."""
-    return set(compared_words(text).values())
+    known = set(compared_words(text).values())
+    if text.islower():  # then its `us` may be `US`
+        known |= {form for word in known & stop_words() for form in (word.upper(), word.title())}
+    for form in [word for word in known if word[0].isdecimal()]:
+        if form.endswith("m"):
+            known |= {form[:-1], f"{float(form[:-1]) * 1e6:.12g}"}
+        elif not form.endswith("h"):
+            known |= {f"{form}m", f"{float(form) / 1e6:.12g}m"}
+    return known
 
 
 def _inside(text: str, entities: Iterable[Entity]) -> dict[Span, str]:
     """The words inside the entities, leaving out stop words such as the `of` in `Bank of Spain`."""
-    entities = list(entities)
-    return {
-        (start, end): word
-        for (start, end), word in compared_words(text).items()
-        if word not in stop_words() and any(start < entity.end and entity.start < end for entity in entities)
-    }
+    compared = compared_words(text)
+    inside = {}
+    for entity in entities:
+        name = text[entity.start : entity.end]
+        is_shouted = name.isupper() and " " in name  # in `BANK OF SPAIN`, capitals make no name of `OF`
+        for (start, end), word in compared.items():
+            if start < entity.end and entity.start < end and (word.lower() if is_shouted else word) not in stop_words():
+                inside[start, end] = word
+    return inside
 
 
 def entity_words(text: str, entities: Iterable[Entity]) -> set[str]:

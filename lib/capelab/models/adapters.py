@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from capelab.common.errors import StudyError
-from capelab.models.checkpoint import ADAPTER_CONFIG, Checkpoint, empty_model, locate
+from capelab.models.checkpoint import ADAPTER_CONFIG, Checkpoint, empty_model, has_tokenizer, load_tokenizer, locate
 from capelab.models.weights import StoredWeights
 
 _PREFIX = "base_model.model."  # what PEFT puts before a layer's name
@@ -143,7 +143,15 @@ def with_its_adapter(name: str | Path, **how: bool) -> Checkpoint | Adapted:
         raise StudyError(f"{found.name} does not name its base. Set base_model_name_or_path in {ADAPTER_CONFIG}.")
     if config.get("revision") and not Path(base).is_dir():
         base += f"@{config['revision']}"
-    return Adapted(locate(base, **how), ((found, 1.0),), found.name)
+    origin = locate(base, **how)
+    if has_tokenizer(found):
+        own, its_bases = load_tokenizer(found), load_tokenizer(origin)
+        if own.chat_template != its_bases.chat_template or own.get_vocab() != its_bases.get_vocab():
+            raise StudyError(
+                f"{found.name} has another tokenizer or chat template than {origin.name}. Merge it into that model "
+                "with PEFT, and save the result with the adapter's tokenizer."
+            )
+    return Adapted(origin, ((found, 1.0),), found.name)
 
 
 def read_factors(adapter: Checkpoint) -> dict[str, Factors]:

@@ -187,10 +187,13 @@ def save_generation_settings(checkpoint: Checkpoint, changes: dict[str, Any], fo
     generation.to_json_file(folder / "generation_config.json")
 
 
+def has_tokenizer(checkpoint: Checkpoint) -> bool:
+    return any(path for pattern in _TOKENIZER_FILES for path in checkpoint.folder.glob(pattern))
+
+
 @cache
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
-    if not any(path for pattern in _TOKENIZER_FILES for path in checkpoint.folder.glob(pattern)):
-        # transformers would make up one with no words in it.
+    if not has_tokenizer(checkpoint):  # transformers would make up one with no words in it
         raise StudyError(f"{checkpoint.name} has no tokenizer. Save it there with the tokenizer's save_pretrained.")
     return _from_pretrained(checkpoint, "AutoTokenizer")
 

@@ -106,7 +106,8 @@ def _reconcile(rater: str, sheets: dict[str, Sheet], folder: Path) -> tuple[dict
         note += "They agree, and each answer counts once."
     elif all(saved[new] - saved[old] > _SAME_TIME for _, old, new in changes):
         later = " and ".join(dict.fromkeys(given[item][-1][0] for item, _, _ in changes))
-        note += f"They differ on {disputed}. The later file, {later}, counts as a correction; {two_people}"
+        note += f"They differ on {disputed}. The later file, {later}, counts as a correction, by its date here. "
+        note += f"If that is wrong, remove it; {two_people}"
     else:
         answers = {}
         note += (

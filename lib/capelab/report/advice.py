@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from capelab.cape.sweep import Sweep
-from capelab.report.names import METRIC_NAMES
+from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES
 from capelab.report.views import Effect
 
 USE, KEEP, TOO_LITTLE = "Use this model", "Keep your base", "Too little data"
@@ -39,24 +39,33 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
         needed = math.ceil(articles * FEWEST_ARTICLES / max(1, gain.articles))
         return Advice(TOO_LITTLE, f"{change}. An interval needs at least {needed:,} test articles (corpus.test).")
 
-    for guard, (lowest, _) in rule.limits(base).items():
-        if effects[guard].high < lowest - base[guard]:
+    guarded = rule.limits(base, scale=100)
+    for guard, (lowest, highest) in guarded.items():
+        if base[guard] + effects[guard].high < lowest or base[guard] + effects[guard].low > highest:
             cost = f"{METRIC_NAMES[guard]} changes by {effects[guard]}"
-            return Advice(KEEP, f"{change}. But {cost}, a clearly larger loss than the rule for alpha allows.")
+            return Advice(KEEP, f"{change}. But {cost}, which is clearly more than the rule for alpha allows.")
 
     bar = _gain_from_copying(base[metric], base["bigrams_copied"], effects["bigrams_copied"].change)
     change += f", where the added copying alone would give {bar:+.1f}" if bar else ""
     if gain.low > bar:
-        return Advice(USE, f"{change}. The whole interval is above {'that' if bar else 'zero'}, and no cost is clear.")
+        costs = [name for name in dict.fromkeys([*guarded, "bigrams_copied"]) if _is_a_cost(name, effects[name])]
+        price = " ".join(f"It has a cost: {METRIC_NAMES[name]} changes by {effects[name]}." for name in costs)
+        return Advice(
+            USE, f"{change}. The whole interval is above {'that' if bar else 'zero'}. {price or 'No cost is clear.'}"
+        )
     if gain.high < bar + _WORTHWHILE:
         return Advice(KEEP, f"{change}. That rules out a real gain of {_WORTHWHILE:g} point.")
-    half_width, sought = (gain.high - gain.low) / 2, max(gain.change - bar, _WORTHWHILE)
-    needed = math.ceil(articles * (_FOR_POWER * half_width / sought) ** 2)
+    # The study is decided once its interval leaves out the bar, or else the smallest gain that is worth having.
+    distance = max(gain.change - bar, bar + _WORTHWHILE - gain.change)
+    needed = math.ceil(articles * (_FOR_POWER * (gain.high - gain.low) / 2 / distance) ** 2)
     return Advice(
         TOO_LITTLE,
-        f"{change}. To show a real gain of {sought:.1f}, about {needed:,} test articles are needed (corpus.test), "
-        f"and this run has {articles:,}.",
+        f"{change}. To decide, about {needed:,} test articles are needed (corpus.test), and this run has {articles:,}.",
     )
+
+
+def _is_a_cost(metric: str, effect: Effect) -> bool:
+    return effect.low > 0 if metric in LOWER_IS_BETTER else effect.high < 0
 
 
 def _gain_from_copying(faithfulness: float, copying: float, added: float) -> float:

@@ -43,9 +43,7 @@ def chat_pairs(record: Record) -> pd.DataFrame:
 def chat_sweep(record: Record) -> Picture:
     table = compare(_own(record).systems("validation", ["cape_self"]), _GUARDS)
     base = table[table["system"] == "base"].set_index("metric")["mean"]
-    rule = record.about.sweep
-    limits = {metric: lowest for metric, (lowest, _) in rule.limits(base).items()}
-    limits["bigrams_copied"] = base["bigrams_copied"] + 100 * rule.copying
+    limits = {metric: min(ends, key=abs) for metric, ends in record.about.sweep.limits(base, scale=100).items()}
     source = f"{on_articles(record, 'validation')}, {record.about.model}. Bands: paired 95% interval of the change."
     return Picture(plots.sweep(table, _GUARDS, limits), source, table)
 

@@ -17,6 +17,11 @@ from capelab.study.settings import Profile
 def check_kind(settings: Profile, notebooks: Sequence[Notebook]) -> None:
     if settings.reference_free and (others := [each.name for each in notebooks if not each.reference_free]):
         raise StudyError(f"{others[0]} needs references, and the variant self reads none. Its notebook is 09.")
+    if settings.reference_free:
+        models = (options(settings, name).get("model", "") for name in (settings.selection.detector, "cover"))
+        ranker, judge = map(unpinned, models)
+        if ranker == judge:
+            raise StudyError(f"{judge} would both rank and judge. Set detectors.cover_model to another model.")
 
 
 def check_inputs(study: Study, notebooks: Sequence[Notebook]) -> None:
@@ -30,12 +35,6 @@ def check_inputs(study: Study, notebooks: Sequence[Notebook]) -> None:
     spacy_version()
     spacy_version(study.settings.entities.model)
     best_device()
-    if settings.reference_free:
-        ranker, judge = (options(settings, name).get("model", "") for name in (settings.selection.detector, "cover"))
-        if ranker == judge:
-            raise StudyError(
-                f"{unpinned(judge)} would both rank and judge. Set detectors.cover_model to another model."
-            )
     if "07" in numbers and study.settings.benchmark.data == "human":
         _ = study.detectors.labelled
     if numbers != {"07"}:  # which needs no summarizer
