@@ -34,7 +34,10 @@ def test_documents_alone_give_an_adapter_whose_card_runs_it(chat, open_own, tmp_
     assert re.findall(r"^(0\d)  ", result.stdout, re.MULTILINE) == ["09"] and "Recommendation: " in result.stdout
     assert result.stderr.count("The model on ") == 3
     rows = records.read(tmp_path / "out" / "results", "summaries").query("split == 'test'")
-    assert set(rows["system"]) == {"base", "cape_self", "expert_only", "asking", "best_of", "random_control", "lead"}
+    rivals = {"expert_only", "dpo", "asking", "best_of", "random_control", "lead"}
+    assert set(rows["system"]) == {"base", "cape_self", *rivals}
+    contrasts = pd.read_csv(tmp_path / "out" / "figures" / "chat_contrasts.csv")
+    assert set(contrasts["variant"].dropna()) == {"matched", "unmatched", "marked words"}
     assert rows["rouge1"].isna().all() and rows["consistent"].isin([0, 1]).all()
 
     folder = tmp_path / "out" / "models" / "cape_self"

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import torch
 
@@ -5,6 +7,7 @@ from capelab.models import chat
 from capelab.models.adapters import add_lora
 from capelab.models.generate import Decoding, Generator
 from capelab.models.linear import OneDnnLinear
+from capelab.models.preference import Preference, margins, prefer
 from capelab.models.sampling import Sampling
 from capelab.models.train import Example, Training, fine_tune, prepare_loss
 
@@ -83,3 +86,20 @@ def test_onednn_layers_train_the_same_adapter(tiny, tokenizer):
 
     plain = losses(torch.nn.Linear)
     assert losses(OneDnnLinear) == pytest.approx(plain, rel=1e-3) and plain[-1] < plain[0]
+
+
+@pytest.mark.parametrize("kind", ["llama", "t5"])
+def test_dpo_starts_at_log_two_and_widens_each_margin(tiny, tokenizer, kind):
+    pairs = [Preference("a b c", "d e", "f g h"), Preference("i j k l m", "n o p", "q")]
+    model = tiny(kind).load()
+
+    def log_probability(source, text):
+        tokens, mean_loss = prepare_loss(model, tokenizer, [Example(source, text)], 16, 8)
+        return -tokens * mean_loss().item()
+
+    before = margins(model, tokenizer, pairs, 16, 8).detach()
+    by_hand = [log_probability(source, good) - log_probability(source, bad) for source, good, bad in pairs]
+    assert before.tolist() == pytest.approx(by_hand, abs=1e-3)
+    first, *_ = prefer(model, tokenizer, pairs, 16, Training(epochs=1, learning_rate=1e-3), 0)
+    assert first == pytest.approx(math.log(2), abs=1e-4)
+    assert (margins(model, tokenizer, pairs, 16, 8) > before).all()

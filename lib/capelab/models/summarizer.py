@@ -17,6 +17,7 @@ from capelab.models import parallel
 from capelab.models.adapters import Adapted, add_lora, as_adapted
 from capelab.models.checkpoint import Checkpoint, empty_model, load_tokenizer, save_model
 from capelab.models.generate import Decoding, Loadable
+from capelab.models.preference import Preference, prefer
 from capelab.models.sampling import Sampling
 from capelab.models.train import Batch, Example, Training, encode, fine_tune, prepare_loss
 from capelab.models.writer import Sampler, Writer
@@ -88,8 +89,8 @@ class Summarizer:
     def fine_tune(self, pairs: pd.DataFrame, name: str = "model", chosen_by: str = "") -> Summarizer:
         """A copy, trained further on the pairs' `document` and `summary`. The name is only for showing.
 
-        A `skipped` column holds spans of the summary that the loss leaves out. `chosen_by` is the metric that picked
-        the pairs, if one did.
+        A `skipped` column holds spans of the summary that the loss leaves out. With a `rejected` column, the model
+        learns by DPO to prefer the summary to that. `chosen_by` is the metric that picked the pairs, if one did.
         """
         job = _Job(self.weights, _Examples(shuffled(pairs, self.usage.seed), self.usage), self.usage, name)
         with self.store.metered() as meter:
@@ -137,19 +138,23 @@ def visible(model: Summarizer, documents: Iterable[str]) -> list[str]:
     return [text[start:end] for text, end in zip(texts, ends, strict=True)]
 
 
-class _Examples(Sequence[Example]):
+class _Examples(Sequence[Any]):
     """A frame's rows as examples, made one at a time so that a large corpus is never a Python list."""
 
     def __init__(self, pairs: pd.DataFrame, usage: Usage) -> None:
         self._pairs = pairs
         self._usage = usage
+        self.are_preferences = "rejected" in pairs
 
     def __len__(self) -> int:
         return len(self._pairs)
 
     def __getitem__(self, position: Any) -> Any:
         row = self._pairs.iloc[position]
-        return Example(self._usage.prompted(row["document"]), row["summary"], row.get("skipped", ()))
+        source = self._usage.prompted(row["document"])
+        if self.are_preferences:
+            return Preference(source, row["summary"], row["rejected"])
+        return Example(source, row["summary"], row.get("skipped", ()))
 
 
 @dataclass(frozen=True)
@@ -176,7 +181,8 @@ class _Job:
         if rank := self.usage.training.lora_rank:
             model = add_lora(model, rank, self.usage.batch_seed)
         recipe = (self.usage.source_tokens, self.usage.training, self.usage.batch_seed)
-        losses = fine_tune(model, tokenizer, self.examples, *recipe, scratch / "state.pt", f"training the {self.name}")
+        train = prefer if self.examples.are_preferences else fine_tune
+        losses = train(model, tokenizer, self.examples, *recipe, scratch / "state.pt", f"training the {self.name}")
         save_model(model, tokenizer, folder)
         if parallel.is_first():
             (folder / "losses.json").write_text(json.dumps(losses), encoding="utf-8")

@@ -61,21 +61,28 @@ def encode(model: Any, tokenizer: Any, examples: Sequence[Example], source_token
     return Batch({"input_ids": tokens, "attention_mask": mask, **inputs}, labels, counted)
 
 
+def logits_for(model: Any, batch: Batch) -> Any:
+    """The model's prediction for each of the batch's labels."""
+    import torch
+
+    inputs = {name: value.to(model.device) if torch.is_tensor(value) else value for name, value in batch.inputs.items()}
+    return model(**inputs, use_cache=False).logits[:, -batch.labels.shape[1] :]
+
+
 def prepare_loss(
     model: Any, tokenizer: Any, examples: Sequence[Example], source_tokens: int, summary_tokens: int
 ) -> tuple[int, Callable[[], Any]]:
     """How many tokens count in these examples' loss, and a function that computes its mean."""
     import torch
 
-    inputs, labels, counted = encode(model, tokenizer, examples, source_tokens, summary_tokens)
+    batch = encode(model, tokenizer, examples, source_tokens, summary_tokens)
 
     def mean_loss() -> Any:
-        moved = {name: value.to(model.device) if torch.is_tensor(value) else value for name, value in inputs.items()}
-        logits = model(**moved, use_cache=False).logits[:, -labels.shape[1] :]
-        wanted = labels.masked_fill(~counted, _IGNORED).to(model.device)
+        logits = logits_for(model, batch)
+        wanted = batch.labels.masked_fill(~batch.counted, _IGNORED).to(model.device)
         return torch.nn.functional.cross_entropy(logits.flatten(0, 1), wanted.flatten(), ignore_index=_IGNORED)
 
-    return int(counted.sum()), mean_loss
+    return int(batch.counted.sum()), mean_loss
 
 
 def fine_tune(

@@ -49,6 +49,12 @@ def chat_sweep(record: Record) -> Picture:
 
 
 @exhibit("09", lambda table: side_by_side(table).T)
+def chat_contrasts(record: Record) -> pd.DataFrame:
+    """Three ways to make the contrast, on validation, each at its own alpha. The verdicts are model-judged."""
+    return compare(_own(record).table("other_pairs"), SELF_METRICS)
+
+
+@exhibit("09", lambda table: side_by_side(table).T)
 def chat_effect(record: Record) -> Picture:
     rows = record.with_bases(_own(record).split("test"))
     table = compare(rows, [*SELF_METRICS, "entity_precision"])

@@ -70,6 +70,7 @@ SYSTEM_NAMES = {
     "expert_only": "Expert only",
     "anti_only": "Anti-expert only",
     "random_control": "Random control",
+    "dpo": "DPO",
     "asking": "Asked to be faithful",
     "best_of": "Best of the samples",
     "lead": "Lead sentence",

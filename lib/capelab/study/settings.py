@@ -28,7 +28,7 @@ Experiment = Literal[
     "filtered", "ensemble", "pp", "pp_clean", "pp_cc", "start", "single", "threshold", "table_3",
     "lead", "random_control", "cape_ss", "cape_token", "cape_token_d", "seeds",
 ]  # fmt: skip
-ChatExperiment = Literal["lead", "expert_alone", "random_ranks", "asking", "best_of"]
+ChatExperiment = Literal["lead", "expert_alone", "random_ranks", "asking", "best_of", "dpo", "other_pairs"]
 Part = Literal[
     "overlap", "cover", "dae", "small", "summac", "document", "granularity", "medium", "large", "factcc", "questions",
     "timing", "llm", "llm_sample",
