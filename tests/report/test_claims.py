@@ -48,6 +48,14 @@ def test_seeds_are_averaged_over_the_articles_with_both_scores(rows, record):
     assert measure(Gap("test", "rouge1", AT_1, BASE, seeds=(1, 2)), saved).rows == 0
 
 
+def test_mixing_in_copied_sentences_gains_nothing_beyond_copying(rows, record):
+    base = rows("base", consistent=[0.4] * 4, bigrams_copied=[0.2] * 4)
+    mixed = rows("cape_pp", 1, consistent=[1, 0.4, 0.4, 0.4], bigrams_copied=[1, 0.2, 0.2, 0.2])
+    gap = Gap("test", "consistent", AT_1, BASE)
+    assert measure(gap, record(base, mixed)).ours == pytest.approx(15)
+    assert measure(replace(gap, beyond_copying=True), record(base, mixed)).ours == pytest.approx(0, abs=1e-9)
+
+
 def test_the_chosen_alpha_is_the_stored_one_from_the_first_profile_that_has_it(rows, record):
     base = rows("base", rouge1=[0.2, 0.4])
     chosen = rows("cape_pp", 1.5, rouge1=[0.23, 0.43]).assign(chosen="rule")

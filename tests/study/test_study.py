@@ -17,7 +17,7 @@ from capelab.study.results import choose_folders
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--profile", "fast"], "Unknown profile 'fast'. Use cnndm-cpu, paper-cnndm, paper-xsum, quick, smoke"),
+        (["--profile", "fast"], "Unknown profile 'fast'. Use chat-cpu, cnndm-cpu, paper-cnndm, paper-xsum, quick"),
         (["--set", "alphas=1"], "Did you mean sweep.alphas? Valid settings: "),
         (["--set", "training.epochs=0"], "Bad value for training.epochs"),
         (["--set", "selection.noisy=1"], "noisy (1.0) must be below clean"),
@@ -69,6 +69,7 @@ def test_every_setting_and_profile_is_documented(root):
         ("quick", None, True, True, False),
         ("quick", None, False, False, False),
         ("smoke", None, False, True, False),
+        ("smoke-chat", None, False, True, False),
     ],
 )
 def test_only_an_unchanged_built_in_run_rewrites_committed_files(tmp_path, name, overrides, out, record, committed):

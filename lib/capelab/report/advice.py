@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from capelab.cape.sweep import Sweep
+from capelab.report.comparisons import gain_per_copying
 from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES
 from capelab.report.views import Effect
 
@@ -45,7 +46,8 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
             cost = f"{METRIC_NAMES[guard]} changes by {effects[guard]}"
             return Advice(KEEP, f"{change}. But {cost}, which is clearly more than the rule for alpha allows.")
 
-    bar = _gain_from_copying(base[metric], base["bigrams_copied"], effects["bigrams_copied"].change)
+    added = effects["bigrams_copied"].change
+    bar = added * gain_per_copying(base[metric], base["bigrams_copied"]) if added > 0 else 0.0
     change += f", where the added copying alone would give {bar:+.1f}" if bar else ""
     if gain.low > bar:
         costs = [name for name in dict.fromkeys([*guarded, "bigrams_copied"]) if _is_a_cost(name, effects[name])]
@@ -66,8 +68,3 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
 
 def _is_a_cost(metric: str, effect: Effect) -> bool:
     return effect.low > 0 if metric in LOWER_IS_BETTER else effect.high < 0
-
-
-def _gain_from_copying(faithfulness: float, copying: float, added: float) -> float:
-    """What the base would gain if enough of its summaries gave way to copied sentences, which score 100 on both."""
-    return added * (100 - faithfulness) / (100 - copying) if added > 0 else 0.0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from capelab.common.stats import mean_intervals
 from capelab.report import plots
 from capelab.report.canvas import BLUE, GREY, ORANGE
-from capelab.report.comparisons import base_of
+from capelab.report.comparisons import base_of, gain_per_copying
 from capelab.report.exhibit import NotRecorded, Picture, Record, exhibit
 
 REPRODUCED, NOT_REPRODUCED, TOO_LITTLE = "reproduced", "not reproduced", "too little data"
@@ -46,7 +46,10 @@ class System(NamedTuple):
 
 @dataclass(frozen=True)
 class Gap:
-    """The first system minus the second, in points or `relative` to the second. Further `seeds` are averaged in."""
+    """The first system minus the second, in points or `relative` to the second. Further `seeds` are averaged in.
+
+    `beyond_copying` takes off what the second would gain by mixing in copied sentences until it copied as much.
+    """
 
     split: str
     metric: str
@@ -54,6 +57,7 @@ class Gap:
     second: System
     relative: bool = False
     seeds: tuple[int, ...] = ()
+    beyond_copying: bool = False
 
     def measure(self, record: Record) -> Evidence:
         rows = record.split(self.split)
@@ -62,6 +66,9 @@ class Gap:
         trainings += [(_repeated(self.first, seed), _repeated(self.second, seed)) for seed in self.seeds]
         sides = [self._sides(rows, *systems) for systems in trainings]
         differences = pd.DataFrame([ours - theirs for ours, theirs, _ in sides]).mean()
+        if self.beyond_copying:
+            ours, theirs, _ = replace(self, metric="bigrams_copied")._sides(rows, self.first, self.second)
+            differences -= (ours - theirs) * gain_per_copying(100 * sides[0][1].mean(), 100 * theirs.mean())
         scale = 100 / sides[0][1].mean() if self.relative else 100
         source = [record.about.profile, self.split]
         if self.seeds:

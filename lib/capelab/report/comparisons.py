@@ -95,6 +95,11 @@ def _chose_data(chosen_by: str, metric: str) -> bool:
     return any(metric == judge or metric in _SAME_JUDGE.get(judge, ()) for judge in chosen_by.split())
 
 
+def gain_per_copying(faithfulness: float, copying: float) -> float:
+    """Points gained for each point of copying, when summaries give way to copied sentences, which score 100 on both."""
+    return (100 - faithfulness) / (100 - copying)
+
+
 def with_costs(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """A comparison, with each system's measured seconds of training, and of inference per article."""
     return table.merge(rows.drop_duplicates(KEYS)[[*KEYS, "training_seconds", "inference_seconds"]], "left", KEYS)

@@ -12,12 +12,13 @@ from capelab.detectors.registry import VERSIONS
 from capelab.models.checkpoint import unpinned
 from capelab.report.course import find_notebook
 from capelab.report.exhibit import EXHIBITS, About, Record, draw_all
-from capelab.report.showing import RECORDED
+from capelab.report.showing import RECORDED, RECORDED_CHAT
 from capelab.study import records
 from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile
 
-_CLAIMED_ON = (RECORDED, "quick")  # the committed studies that claims are measured on, the largest first
+# The committed studies that claims are measured on, the largest first, and the notebook whose settings describe each.
+_CLAIMED_ON = {RECORDED: "07", "quick": "07", RECORDED_CHAT: "09"}
 
 
 def open_record(folder: Path, label: str, settings: Profile) -> Record:
@@ -88,6 +89,6 @@ def redraw(results: Path, figures: Path, numbers: list[str] | None = None) -> li
 
 def _sources(own: Record) -> list[Record]:
     """A study on other data or models comes before the committed ones."""
-    folders = [places.RESULTS / name for name in _CLAIMED_ON]
-    committed = [saved_record(folder, "07") for folder in folders if "07" in saved_settings(folder)]
+    folders = {places.RESULTS / name: number for name, number in _CLAIMED_ON.items()}
+    committed = [saved_record(folder, number) for folder, number in folders.items() if number in saved_settings(folder)]
     return committed if own.about.profile in (*_CLAIMED_ON, "smoke") else [own, *committed]

@@ -41,9 +41,9 @@ class Folders:
 
 
 def choose_folders(profile: NamedProfile, out_dir: Path | None, by_runner: bool) -> Folders:
-    """Only `capelab run` of an unchanged built-in profile, other than `smoke`, writes to the committed folders."""
+    """Only `capelab run` of an unchanged built-in profile, other than a test run, writes to the committed folders."""
     work = out_dir or places.runs() / profile.folder_name
-    apart = out_dir is not None or profile.name == "smoke"
+    apart = out_dir is not None or (profile.built_in and bool(profile.settings.caveat))
     ratings = (work if apart else places.home() / "data") / "ratings"
     if by_runner and profile.built_in and not profile.changed and not apart and places.IN_CHECKOUT:
         return Folders(places.FIGURES / profile.name, places.RESULTS / profile.name, work, ratings)

@@ -8,7 +8,9 @@ model:
 selection: {annotated: 320, pairs: 160}
 training: {lora_rank: 8, batch_size: 4, micro_batch: 2, learning_rate: 1.0e-3}
 sweep: {alphas: [0.25, 0.5, 1.0]}
-cape: {variants: [self]}
+cape:
+  variants: [self]
+  experiments: [other_pairs, expert_alone, dpo, asking, best_of, random_ranks, lead]
 metrics: {sampled: []}
 
 minutes: {"09": 40}

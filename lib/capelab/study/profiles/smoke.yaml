@@ -9,7 +9,7 @@ training: {batch_size: 4, summary_tokens: 32}
 decoding: {max_tokens: 20}
 sweep: {alphas: [1.0]}
 cape:
-  variants: [dp, pp, dd, pd, token]
+  variants: [dp, pp, dd, pd, token, self]
   experiments: [filtered, ensemble, pp, pp_clean, pp_cc, start, single, threshold, table_3,
                 lead, random_control, cape_ss, cape_token, cape_token_d, seeds]
   seeds: [1]
