@@ -23,9 +23,9 @@ from capelab.study.results import choose_folders
         (["--set", "selection.noisy=1"], "noisy (1.0) must be below clean"),
         (["--set", "seed"], "key=value"),
         (["--set", "cape.variants=xy"], "Unknown variant 'xy'. Use pp, dp, "),
-        (["--only", "9"], "Unknown notebook '9'. Use 01_noise_annotation"),
+        (["--only", "12"], "Unknown notebook '12'. Use 01_noise_annotation"),
         (["--only", "07", "--parts", "all"], "Unknown part 'all'. Use overlap, "),
-        (["--parts", "cover"], "goes with --only 06 or --only 07"),
+        (["--parts", "cover"], "goes with --only 06, --only 07 or"),
         (["--data", "nowhere"], "capelab fetch"),
     ],
 )
@@ -98,7 +98,8 @@ def test_results_from_a_later_version_are_refused(tmp_path):
 
 
 @pytest.mark.slow
-def test_two_processes_give_one_processs_results(open_own, tmp_path):
+@pytest.mark.parametrize(("kind", "rank"), [("t5", "null"), ("llama", 2)])
+def test_two_processes_give_one_processs_results(open_own, tiny, tmp_path, kind, rank):
     """Accelerate starts processes on one machine only for GPUs, so each of the two is a machine of its own here."""
     import socket
     from concurrent.futures import ThreadPoolExecutor
@@ -110,16 +111,16 @@ def test_two_processes_give_one_processs_results(open_own, tmp_path):
         expert, anti = study.contrast().train(study.base)
         documents = list(study.split("test")["document"])
         scores = study.detectors.load("cover").score(zip(documents, documents[::-1], strict=True))
-        return anti.losses, expert.summarize(documents), scores
+        return anti.losses, [expert.summarize(documents), study.noise.sample(documents)], scores
 
-    studies = []
-    for rank in (0, 1):
-        (config := tmp_path / f"machine{rank}.yaml").write_text(
+    studies, model = [], [f"model.name={tiny(kind).folder}", f"training.lora_rank={rank}"]
+    for machine in (0, 1):
+        (config := tmp_path / f"machine{machine}.yaml").write_text(
             f"compute_environment: LOCAL_MACHINE\ndistributed_type: MULTI_CPU\nuse_cpu: true\nnum_machines: 2\n"
-            f"num_processes: 2\nmachine_rank: {rank}\nmain_process_ip: 127.0.0.1\nmain_process_port: {port}\n"
+            f"num_processes: 2\nmachine_rank: {machine}\nmain_process_ip: 127.0.0.1\nmain_process_port: {port}\n"
         )
-        studies.append(open_own(f"accelerate={config}", cache=f"cache{rank}"))
-    alone = run(open_own())
+        studies.append(open_own(*model, f"accelerate={config}", cache=f"cache{machine}"))
+    alone = run(open_own(*model))
     for losses, summaries, scores in ThreadPoolExecutor(2).map(run, studies):
         assert losses == pytest.approx(alone[0], rel=1e-3)
         assert summaries == alone[1]
