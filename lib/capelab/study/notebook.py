@@ -183,6 +183,8 @@ class NotebookStudy(Study):
     def table(self, name: str) -> pd.DataFrame:
         """An exhibit's table, from this study's results if it computes any."""
         folder = self._draw(EXHIBITS[name]) if self.computes else recorded_folder(name)
+        if not EXHIBITS[name].files(folder):
+            raise NotRecorded(f"{name} in {short(folder)}")
         return read_table(folder / f"{name}.csv")
 
     def show(self, *names: str) -> None:
