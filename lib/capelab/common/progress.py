@@ -23,8 +23,14 @@ def bar(label: str, total: int | None, unit: str, done: int = 0) -> Any:
         return tqdm.auto.tqdm(**options)
     if style == "terminal" or (style is None and sys.stderr.isatty()):
         return tqdm.tqdm(**options, ncols=100)
-    line = "  {desc}: {n_fmt} of {total_fmt} {unit} [{elapsed}, {remaining} left]\n"
-    return tqdm.tqdm(**options, bar_format=line, mininterval=30, maxinterval=60, delay=5, miniters=1)
+
+    class Lines(tqdm.tqdm):
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            if msg is None:  # otherwise tqdm is erasing the bar, which a log cannot do
+                print(self, file=sys.stderr, flush=True)
+
+    line = "  {desc}: {n_fmt} of {total_fmt} {unit} [{elapsed}, {remaining} left]"
+    return Lines(**options, bar_format=line, mininterval=30, maxinterval=60, delay=5, miniters=1)
 
 
 def print_wrapped(text: str, start: str = "", file: TextIO | None = None) -> None:
