@@ -78,7 +78,7 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
                 place = (max(row["change_high"], 0), label)
                 axis.annotate(f"{row['change']:+z.1f}", place, (4, 0), textcoords="offset points", va="center", size=9)
         axis.axvline(0, color="black", linewidth=1)
-        axis.margins(x=0.25)
+        axis.margins(x=0.32)
         means = base_of(rows, table[table["metric"] == metric])["mean"].dropna()
         base = f"base: {means.item():.1f}" if len(means) else "undefined for the base"
         better = "Lower" if metric in LOWER_IS_BETTER else "Higher"
@@ -100,7 +100,8 @@ def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, floa
         for ((system, variant), swept), colour, marker in zip(groups, cycle(PALETTE), cycle(MARKERS)):
             base = base_of(swept, rows).assign(alpha=0, change=0, change_low=0, change_high=0)
             line = pd.concat([base, swept])
-            low, high = (line["mean"] + line[end] - line["change"] for end in ("change_low", "change_high"))
+            ends = (line["mean"] + line[end] - line["change"] for end in ("change_low", "change_high"))
+            low, high = (end.clip(upper=None if metric == "length" else 100) for end in ends)
             axis.fill_between(line["alpha"], low, high, color=colour, alpha=0.13, linewidth=0)
             label = system_label(system, variant=variant, baseline=base["variant"].item())
             axis.plot(line["alpha"], line["mean"], f"{marker}-", color=colour, label=label)
