@@ -46,6 +46,11 @@ def for_the_readme(table):
     return pd.DataFrame(rows).T
 
 
+def chat(table):
+    table = table[table["system"] != "lead"]
+    return EXHIBITS["chat_effect"].view(table)
+
+
 def llm_for_the_readme(table):
     sets = {"ragtruth": "News (RAGTruth)", "tofueval": "Meetings (TofuEval)", "summedits": "Small edits (SummEdits)"}
     measures = {"false_alarms": "True ones failed", "misses": "False ones passed"}
@@ -68,6 +73,7 @@ def recorded_tables(root):
         "xsum": changes(read("xsum-cpu/cape_table_2")),
         "controls": changes(controls[controls["system"] != "cape_dp"]),
         "cnndm": changes(read("cnndm-cpu/cape_table_2")),
+        "chat": chat(read("chat-cpu/chat_effect")),
         "detectors": overview(read("xsum-cpu/summac_benchmark")).replace("", "none"),
         "llm": EXHIBITS["llm_benchmark"].view(read("xsum-cpu/llm_benchmark")),
         "llm_questions": EXHIBITS["llm_contrasts"].view(read("xsum-cpu/llm_contrasts")),

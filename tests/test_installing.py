@@ -53,7 +53,7 @@ def test_an_installed_package_runs_from_an_empty_folder_outside_the_checkout(roo
         capelab("run", "--profile", own_profile, "--only", "01,03")
         assert len(list(empty.glob("data/runs/mine-*/models/cape_pp/model.safetensors"))) == 1
     capelab("lab", "--version")
-    assert len(list(empty.glob("notebooks/0*.ipynb"))) == 8
+    assert len(list(empty.glob("notebooks/0*.ipynb"))) == 9
 
 
 def test_lab_copies_what_the_notebooks_link_to_and_keeps_the_users_work(tmp_path):

@@ -36,9 +36,8 @@ def test_randomization_approaches_the_exact_p():
 
 def test_a_comparison_pairs_by_id(rows):
     base, cape = rows("base", rouge1=[0.1, 0.5, 0.9]), rows("cape_pp", 1, rouge1=[0.2, 0.6, 1])
-    assert effect(compare(pd.concat([cape[::-1], base]), ["rouge1"]), "cape_pp", "rouge1") == pytest.approx(
-        [10] * 3 + [3]
-    )
+    found = effect(compare(pd.concat([cape[::-1], base]), ["rouge1"]), "cape_pp", "rouge1")
+    assert found == pytest.approx((10, 10, 10, 3, "points"))
     with pytest.raises(ValueError, match="same articles"):
         compare(pd.concat([base, cape[:2]]), ["rouge1"])
 

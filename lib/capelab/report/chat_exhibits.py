@@ -63,4 +63,5 @@ def chat_effect(record: Record) -> Picture:
         "cover, whose model did not rank the samples."
     )
     shown = table[table["system"] != "lead"]  # which lies far outside the scale
-    return Picture(plots.changes(shown, SELF_METRICS, "What the contrast gains, and what it costs"), source, table)
+    in_points = ["consistent", "entity_precision", "coverage", "bigrams_copied"]
+    return Picture(plots.changes(shown, in_points, "What the contrast gains, and what it costs"), source, table)

@@ -82,8 +82,7 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
         means = base_of(rows, table[table["metric"] == metric])["mean"].dropna()
         base = f"base: {means.item():.1f}" if len(means) else "undefined for the base"
         better = "Lower" if metric in LOWER_IS_BETTER else "Higher"
-        unit = "words" if metric == "length" else "points"
-        axis.set(title=f"{METRIC_NAMES[metric]}\n({base})", xlabel=f"Change in {unit}\n{better} is better")
+        axis.set(title=f"{METRIC_NAMES[metric]}\n({base})", xlabel=f"Change in points\n{better} is better")
         axis.yaxis.set_inverted(True)
     key = [Patch(color=colour, label=name) for name, colour in _OUTCOMES.items()]
     figure.legend(handles=key, loc="outside upper center", ncols=3, title=title, title_fontsize=12)
