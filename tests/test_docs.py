@@ -12,7 +12,7 @@ from capelab.report.claims import readable
 from capelab.report.comparisons import CHOSE_DATA, first_seed
 from capelab.report.exhibit import EXHIBITS, read_table
 from capelab.report.headline import agreement, headline_figures
-from capelab.report.names import METRIC_NAMES, row_label
+from capelab.report.names import METRIC_NAMES, SELF_METRICS, row_label
 from capelab.report.views import overview
 from capelab.study.drawing import saved_record
 
@@ -24,12 +24,12 @@ def markdown(table):
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 
 
-def changes(table):
+def changes(table, shown=SHOWN):
     cells = {}
-    for _, row in table[(table["system"] != "base") & table["metric"].isin(SHOWN)].iterrows():
+    for _, row in table[(table["system"] != "base") & table["metric"].isin(shown)].iterrows():
         cell = f"{row['change']:+z.1f} [{row['change_low']:+.1f}, {row['change_high']:+.1f}]"
         cells.setdefault(row_label(row), {})[row["metric"]] = f"{cell} †" if CHOSE_DATA in row["note"] else cell
-    return pd.DataFrame(cells).T.filter(SHOWN).rename(columns=METRIC_NAMES)
+    return pd.DataFrame(cells).T.filter(shown).rename(columns=METRIC_NAMES)
 
 
 def for_the_readme(table):
@@ -44,11 +44,6 @@ def for_the_readme(table):
             "Articles": int(row["paired_n"]),
         }
     return pd.DataFrame(rows).T
-
-
-def chat(table):
-    table = table[table["system"] != "lead"]
-    return EXHIBITS["chat_effect"].view(table)
 
 
 def llm_for_the_readme(table):
@@ -73,7 +68,7 @@ def recorded_tables(root):
         "xsum": changes(read("xsum-cpu/cape_table_2")),
         "controls": changes(controls[controls["system"] != "cape_dp"]),
         "cnndm": changes(read("cnndm-cpu/cape_table_2")),
-        "chat": chat(read("chat-cpu/chat_effect")),
+        "chat": changes(read("chat-cpu/chat_effect").dropna(subset="change"), SELF_METRICS).fillna("none"),
         "detectors": overview(read("xsum-cpu/summac_benchmark")).replace("", "none"),
         "llm": EXHIBITS["llm_benchmark"].view(read("xsum-cpu/llm_benchmark")),
         "llm_questions": EXHIBITS["llm_contrasts"].view(read("xsum-cpu/llm_contrasts")),
