@@ -53,7 +53,7 @@ def test_scores_of_an_earlier_version_of_a_detector_are_marked(root, monkeypatch
     monkeypatch.setitem(VERSIONS, "bigrams", 99)
     exhibit = EXHIBITS["summac_sample"]
     table = exhibit.make(drawing.saved_record(root / "data" / "results" / "xsum-cpu", "07"))
-    assert {"Bigram overlap (an earlier version)", "Entity overlap"} <= set(exhibit.view(table).index)
+    assert {"Bigram overlap (an earlier version)", "SummaC-ZS"} <= set(exhibit.view(table).index)
 
 
 def test_summaries_scores_by_an_earlier_version_get_a_name_of_their_own(root):
@@ -64,4 +64,4 @@ def test_summaries_scores_by_an_earlier_version_get_a_name_of_their_own(root):
 @pytest.mark.parametrize("name", ["fast", "smoke"])
 def test_a_profile_without_results_is_named(capsys, name):
     assert main(["redraw", "--profile", name]) == 1
-    assert f"{name} has no saved results. Use cnndm-cpu, " in capsys.readouterr().err
+    assert f"{name} has no saved results. Use chat-cpu, cnndm-cpu, " in capsys.readouterr().err

@@ -71,7 +71,7 @@ def test_every_notebook_variant_and_part_runs(everything, tiny):
     results, figures = folder / "out" / "results", folder / "out" / "figures"
     assert re.findall(r"^(0\d)  ", result.stdout, re.MULTILINE) == [notebook.number for notebook in NOTEBOOKS]
     assert not re.search(r"\bnan\b", result.stdout)
-    assert set(records.read(results, "summaries")["system"]) == set(SYSTEM_NAMES) - {"asking", "best_of"}
+    assert set(records.read(results, "summaries")["system"]) == set(SYSTEM_NAMES) - {"asking", "best_of", "dpo"}
     assert set(records.read(results, "detector_runs")["part"]) == set(PARTS) - {"timing"}
     expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(1, 6)}
     assert expected | {"summac_speed.png", "seeds.csv"} <= {path.name for path in figures.iterdir()}

@@ -23,7 +23,8 @@ def _own(record: Record) -> Record:
 @exhibit("09", lambda table: plain(table, 2).rename(columns=str.capitalize).rename_axis(None))
 def chat_samples(record: Record) -> pd.DataFrame:
     """The base's samples of the fictional article, best first."""
-    return _own(record).table("example_samples").sort_values("score", ascending=False, kind="stable")
+    samples = _own(record).table("example_samples").replace({"summary": r"\s+"}, " ", regex=True)
+    return samples.sort_values("score", ascending=False, kind="stable")
 
 
 @exhibit("09", lambda table: plain(table, 2).rename(columns=str.capitalize).rename_axis(None))
