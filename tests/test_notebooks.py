@@ -22,7 +22,8 @@ def test_a_notebook_imports_from_capelab_in_five_lines_and_knows_nothing_of_stor
     code = "\n".join(cell.source for cell in nbformat.read(notebook.path, 4).cells if cell.cell_type == "code")
     imports = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.ImportFrom)]
     assert 0 < sum(node.end_lineno - node.lineno + 1 for node in imports if node.module.startswith("capelab")) <= 5
-    assert not re.findall(r"\.cache\b|\.results\b|weights\.fingerprint|removeprefix|\.partition\(|startswith", code)
+    code = code.replace("packet {rated.fingerprint}", "")  # a packet's name, which is printed on its sheets
+    assert not re.findall(r"\.cache\b|\.results\b|fingerprint|removeprefix|\.partition\(|startswith", code)
 
 
 @each_notebook

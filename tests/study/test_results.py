@@ -253,6 +253,7 @@ def test_the_recorded_results_stand_on_their_own_profile(root, name):
     saved = json.loads((root / "data" / "results" / name / "manifest.json").read_text())["basis"]
     settings = load_profile(name).settings
     facts = basis.of_settings(settings) | {"model weights": settings.model.name}
-    assert "model weights" in saved
+    newer_than_the_record = ("sampling.", "selection.gap", "selection.likeness", "training.lora_rank")
+    assert {fact for fact in facts if not fact.startswith(newer_than_the_record)} <= set(saved)
     assert basis.differences(saved, facts) == []
     assert basis.differences(saved, facts | {"training.epochs": 2}) == ["training.epochs"]
