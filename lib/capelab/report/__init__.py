@@ -3,6 +3,7 @@
 from capelab.common.places import short
 from capelab.report import ablation_exhibits, chat_exhibits, llm_exhibits, scale  # an import enters their exhibits
 from capelab.report.advice import recommend
+from capelab.report.best import best_variant
 from capelab.report.cape_exhibits import loss_table, picked_examples
 from capelab.report.claims import Claim, DetectorGap, Evidence, Gap, System, definitions, verdict
 from capelab.report.comparisons import compare, most_changed, named
@@ -28,6 +29,7 @@ __all__ = [
     "System",
     "ablation_exhibits",
     "alpha_slider",
+    "best_variant",
     "chat_exhibits",
     "check",
     "compare",

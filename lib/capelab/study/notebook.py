@@ -171,7 +171,8 @@ class NotebookStudy(Study):
         facts["model weights"] = self.given.weights.fingerprint
         if self.notebook.number == "01":
             return facts, {}
-        judges = {f"judge {name}": basis.of_judge(self.settings, name) for name in basis.judges(self.settings)}
+        names = basis.judges(self.settings) + (["cover"] if self.wants("second_opinion") else [])
+        judges = {f"judge {name}": basis.of_judge(self.settings, name) for name in names}
         return facts, {"base weights": self.base.weights.fingerprint} | judges
 
     # Showing

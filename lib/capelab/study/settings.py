@@ -24,12 +24,12 @@ ENCODER = "distilbert/distilroberta-base@fb53ab8802853c8e4fbdbcd0529f21fc6f459b2
 
 Variant = Annotated[str, AfterValidator(lambda name: one_of("variant", name, VARIANTS))]
 Seeded = Annotated[
-    str, AfterValidator(lambda name: one_of("system", name, [*VARIANTS, "expert_only", "random_control"]))
+    str, AfterValidator(lambda name: one_of("system", name, [*VARIANTS, "best", "expert_only", "random_control"]))
 ]
 # What notebooks 06, 09 and 07 can run. Each is also a name for `--parts`.
 Experiment = Literal[
     "filtered", "ensemble", "pp", "pp_clean", "pp_cc", "start", "single", "threshold", "table_3",
-    "lead", "random_control", "cape_ss", "cape_token", "cape_token_d", "seeds",
+    "lead", "random_control", "cape_ss", "cape_token", "cape_token_d", "seeds", "second_opinion",
 ]  # fmt: skip
 ChatExperiment = Literal["lead", "expert_alone", "random_ranks", "asking", "best_of", "dpo", "other_pairs"]
 Part = Literal[

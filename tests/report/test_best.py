@@ -1,0 +1,63 @@
+import math
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from capelab.report.best import best_result, best_variant
+from capelab.report.exhibit import NotRecorded, Record
+from capelab.study.drawing import open_record
+from capelab.study.settings import Profile
+
+
+@pytest.fixture
+def system(rows):
+    def make(name, alpha=math.nan, precision=0.5, d_sum=0.5, copied=0.2, **labels):
+        scores = {"entity_precision": precision, "dae_summary": d_sum, "bigrams_copied": copied}
+        return rows(name, alpha, **{metric: [score] * 2 for metric, score in scores.items()}).assign(**labels)
+
+    return make
+
+
+@pytest.fixture
+def record(tmp_path, system):
+    def make(*frames):
+        about = replace(open_record(tmp_path, "p", Profile()).about, variants=["pp", "dd"])
+        summaries = pd.concat([system("base"), system("base", split="validation"), *frames], ignore_index=True)
+        return Record(about, {"summaries": summaries}.get)
+
+    return make
+
+
+@pytest.fixture
+def variant(system):
+    def make(name, on_validation, on_test=(0.5, 0.5), chosen="rule"):
+        swept = system(name, 0.4, *on_validation, split="validation")
+        return pd.concat([swept, system(name, 0.4, *on_test, chosen=chosen)])
+
+    return make
+
+
+def test_the_best_variant_is_chosen_by_both_measures_on_validation_at_its_own_alpha(record, variant, system):
+    pp = variant("cape_pp", (0.9, 0.5), on_test=(1, 1))
+    beyond_the_rule = system("cape_pp", 1, 1, 1, split="validation"), system("cape_pp", 1, 1, 1)
+    others = variant("cape_dd", (0.5, 0.9)), variant("cape_token", (0.75, 0.75))
+    assert best_variant(record(pp, *beyond_the_rule, *others)) == "token"
+
+
+def test_a_variant_that_broke_the_rule_for_alpha_is_best_only_if_all_did(record, variant):
+    broke = variant("cape_pp", (1, 1), chosen="fallback")
+    assert best_variant(record(broke, variant("cape_dd", (0.6, 0.6)))) == "dd"
+    assert best_variant(record(broke, variant("cape_dd", (0.6, 0.6), chosen="fallback"))) == "pp"
+
+
+def test_the_best_result_is_the_mean_of_the_draws_against_the_base_copying_and_chance(record, variant, system):
+    first = variant("cape_pp", (0.9, 0.9), on_test=(0.6, 0.5, 0.28))
+    second = system("cape_pp", 0.4, 0.8, 0.5, 0.28, variant="draw=1", chosen="rule")
+    chance = system("random_control", 1, 0.52), system("random_control", 1, 0.54, variant="draw=1")
+    table = best_result(record(first, second, *chance)).query("metric == 'entity_precision'").set_index("against")
+    expected = {"the base": 20, "the base, beyond copying": 20 - 8 * 50 / 80, "the random control": 17}
+    assert table["change"].to_dict() == pytest.approx(expected)
+    assert set(table["source"]) == {"p, test, 2 draws"}
+    with pytest.raises(NotRecorded):
+        best_result(record(first))
