@@ -37,7 +37,7 @@ EVERYTHING = [
     "selection.pairs=2 selection.min_pairs=2 selection.dae_clean_share=0.1 sweep.alphas=1",
     "cape.variants=pp,dp,dd,pd,token,ss,token_d,self",
     f"selection.gap=1e-6 selection.likeness=1 cape.experiments={','.join(get_args(Experiment))}",
-    "cape.seeds=1 cape.seeded=pp,best,expert_only,random_control",
+    "cape.seeds=1 cape.seeded=pp,expert_only,random_control",
     "cape.editor_pairs=4 cape.precision_thresholds=0.5 cape.dae_thresholds=1",
     "metrics.test=cover metrics.sampled=bertscore metrics.costly_rows=2 corpus.predictions=mine.csv",
     f"benchmark.parts={','.join(PARTS)} benchmark.costly_rows=4 benchmark.costly_validation_rows=2",
@@ -171,6 +171,23 @@ def test_further_draws_join_the_saved_first_without_training_it_again(everything
     pd.testing.assert_frame_equal(records.read(results, "summaries").drop(columns=records.COSTS), before)
     trained = list((tmp_path / "cache" / "models").glob("*/config.json"))
     assert len(trained) == 1 + 2 + 2  # the base, and the second draw of CaPE_PP and of the random control
+
+
+@with_everything
+def test_the_best_variant_alone_is_drawn_again_and_gets_a_second_opinion(everything, tmp_path):
+    results = shutil.copytree(everything[0] / "out" / "results", tmp_path / "results")
+    before = records.read(results, "summaries").query("variant != 'draw=1'")
+    records.write(results, "summaries", before.drop(columns="cover"))
+    flags = ["--set=cape.seeded=best", "--set=metrics.test=", "--only", "06", "--parts", "seeds,second_opinion"]
+    result = run("capelab", "run", *FLAGS, *flags, "--out", tmp_path, "--cache", "cache", cwd=everything[0])
+    assert result.returncode == 0, result.stderr
+    (best,) = pd.read_csv(tmp_path / "figures" / "best_result.csv")["system"].unique()
+    judged = records.read(results, "summaries").dropna(subset="cover")
+    expected = {("base", ""), (best, ""), (best, "draw=1"), ("random_control", "")}
+    assert set(zip(judged["system"], judged["variant"], strict=True)) == expected
+    first_draws = judged.merge(before, on=records.ROW, suffixes=("", "_before"))
+    assert list(first_draws["cover"]) == pytest.approx(list(first_draws["cover_before"]))
+    assert not (tmp_path / "earlier").exists()
 
 
 @with_everything
