@@ -87,6 +87,8 @@ def test_examples_follow_their_rule(rows):
     base = rows("base", entity_precision=[0.5, 0.5, 0.5, 1, 0.5], entity_recall=0.5)
     cape = rows("cape_pp", 1, entity_precision=[1, 1, math.nan, 0, 0.7], entity_recall=[0.5, 0, 0, 0.5, 1])
     assert examples(base, cape) == {"removed": ["a1", "a2"], "replaced": ["a0"], "introduced": ["a3"]}
+    judged = cape.assign(dae_summary=[0, 0, 1, 0, 1])
+    assert examples(base, judged) == {"removed": ["a2"], "replaced": [], "introduced": ["a3"]}
 
 
 def test_the_spread_over_draws_covers_only_systems_that_were_trained_again(rows):

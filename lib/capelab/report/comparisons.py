@@ -108,17 +108,19 @@ def with_costs(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
 def examples(base: pd.DataFrame, system: pd.DataFrame, count: int = 2) -> dict[str, list[str]]:
     """Articles on which only one of the two summaries has an unsupported entity word.
 
-    The base's error is *replaced* if the new summary names at least as much of the reference, else *removed*. Each
-    list holds the first ids in alphabetical order, so nobody picks them for their looks.
+    The base's error is *replaced* if the new summary names at least as much of the reference, else *removed*. Either
+    way the new summary must pass DAE, where DAE has read it. Each list holds the first ids in alphabetical order, so
+    nobody picks them for their looks.
     """
     before = base.set_index("id").sort_index()
     after = system.set_index("id").loc[before.index]
     wrong_before = before["entity_precision"] < 1
     wrong_after = after["entity_precision"] < 1
     names_as_much = after["entity_precision"].notna() & (after["entity_recall"] >= before["entity_recall"])
+    mended = wrong_before & ~wrong_after & (after.get("dae_summary", 1) != 0)
     kinds = {
-        "removed": wrong_before & ~wrong_after & ~names_as_much,
-        "replaced": wrong_before & ~wrong_after & names_as_much,
+        "removed": mended & ~names_as_much,
+        "replaced": mended & names_as_much,
         "introduced": wrong_after & ~wrong_before,
     }
     return {kind: list(before.index[chosen][:count]) for kind, chosen in kinds.items()}
