@@ -17,7 +17,7 @@ from capelab.report.names import METRIC_NAMES, SELF_METRICS, row_label
 from capelab.report.views import overview
 from capelab.study.drawing import saved_record
 
-SHOWN = ["entity_precision", "dae_summary", "cover-v1", "rouge1", "bigrams_copied"]
+SHOWN = ["entity_precision", "dae_summary", "rouge1", "bigrams_copied"]
 
 
 def markdown(table):
@@ -33,13 +33,14 @@ def changes(table, shown=SHOWN):
     return pd.DataFrame(cells).T.filter(shown).rename(columns=METRIC_NAMES)
 
 
-def for_the_readme(table):
-    table = table[table["variant"] == ""].set_index(["system", "metric"])
+def for_the_readme(best, table_2):
+    best = best[best["against"] == "the base"].set_index("metric")
+    base = table_2[table_2["system"] == "base"].set_index("metric")["mean"]
     rows = {}
-    for metric in ("entity_precision", "dae_summary", "rouge1", "bigrams_copied"):
-        row = table.xs("cape_pp").loc[metric]
+    for metric in ("entity_precision", "dae_summary", "cover", "rouge1", "bigrams_copied"):
+        row = best.loc[metric]
         rows[METRIC_NAMES[metric]] = {
-            "Base": f"{table.xs('base').at[metric, 'mean']:.1f}",
+            "Base": f"{base[metric]:.1f}",
             "Change with CaPE": f"{row['change']:+.1f}",
             "95% interval": f"{row['change_low']:+.1f} to {row['change_high']:+.1f}",
             "Articles": int(row["paired_n"]),
@@ -62,21 +63,19 @@ def recorded_tables(root):
     def read(name):
         return read_table(root / "figures" / f"{name}.csv")
 
-    controls = first_draw(read("xsum-cpu/controls"))
+    controls, claims = first_draw(read("xsum-draws/controls")), read("quick/claims")
     tables = {
-        "claims": readable(read("quick/claims")),
-        "own": readable(read("quick/own_findings")),
-        "xsum": changes(read("xsum-cpu/cape_table_2")),
-        "controls": changes(controls[controls["system"] != "cape_dp"]),
+        "claims": readable(claims[claims["verdict"] != "reproduced"]),
+        "best": EXHIBITS["best_result"].view(read("xsum-draws/best_result")).replace("", "none"),
+        "xsum": changes(pd.concat([read("xsum-draws/cape_table_2"), controls])),
         "bart": changes(read("xsum-bart/cape_table_2")),
         "filtered": changes(read("xsum-bart/cape_table_1"), ["entity_precision", "entity_recall", "rouge1", "rouge2"]),
         "cnndm": changes(read("cnndm-cpu/cape_table_2")),
         "chat": changes(read("chat-cpu/chat_effect").dropna(subset="change"), SELF_METRICS).fillna("none"),
         "detectors": overview(read("xsum-cpu/summac_benchmark")).replace("", "none"),
         "llm": EXHIBITS["llm_benchmark"].view(read("xsum-cpu/llm_benchmark")),
-        "llm_questions": EXHIBITS["llm_contrasts"].view(read("xsum-cpu/llm_contrasts")),
         "readme_llm": llm_for_the_readme(read("xsum-cpu/llm_benchmark")),
-        "readme": for_the_readme(read("xsum-cpu/cape_table_2")),
+        "readme": for_the_readme(read("xsum-draws/best_result"), read("xsum-draws/cape_table_2")),
     }
     return {name: markdown(table) for name, table in tables.items()}
 

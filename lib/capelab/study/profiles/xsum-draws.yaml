@@ -10,7 +10,7 @@ cape:
   seeded: [best, random_control]
 metrics: {test: [dae], sampled: [bertscore]}
 
-minutes: {}
+minutes: {"01": 12, "02": 15, "03": 37, "05": 1, "06": 77}
 downloads:
   google/flan-t5-small: 310
   distilbert/distilroberta-base: 335
