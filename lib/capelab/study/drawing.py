@@ -17,7 +17,7 @@ from capelab.study import records
 from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile
 
-# The committed studies that claims are measured on, the best evidence first, and the notebook whose settings describe each.
+# The committed studies that claims are measured on, the soundest first, and the notebook whose settings describe each.
 _CLAIMED_ON = {RECORDED_DRAWS: "06", RECORDED: "07", RECORDED_START: "06", "quick": "07", RECORDED_CHAT: "09"}
 
 
