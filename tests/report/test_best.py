@@ -13,7 +13,7 @@ from capelab.study.settings import Profile
 @pytest.fixture
 def system(rows):
     def make(name, alpha=math.nan, precision=0.5, d_sum=0.5, copied=0.2, **labels):
-        scores = {"entity_precision": precision, "dae_summary": d_sum, "bigrams_copied": copied}
+        scores = {"entity_precision": precision, "dae_summary": d_sum, "bigrams_copied": copied, "rouge1": 0.3}
         return rows(name, alpha, **{metric: [score] * 2 for metric, score in scores.items()}).assign(**labels)
 
     return make

@@ -53,7 +53,7 @@ def best_result(record: Record) -> pd.DataFrame:
     """The best variant's gains and costs, as the mean of all its draws."""
     system = System(f"cape_{best_variant(record)}", "chosen")
     first = system.among(record.split("test"))
-    if not further(first, record.split("test"), "entity_precision"):
+    if not further(first, record.split("test"), "rouge1"):
         raise NotRecorded("further draws of the best variant")
     entries = []
     for against, metric in product(_AGAINST, [*_GAINS, *_COSTS]):
