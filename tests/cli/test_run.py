@@ -182,8 +182,11 @@ def test_the_best_variant_alone_is_drawn_again_and_gets_a_second_opinion(everyth
     result = run("capelab", "run", *FLAGS, *flags, "--out", tmp_path, "--cache", "cache", cwd=everything[0])
     assert result.returncode == 0, result.stderr
     (best,) = pd.read_csv(tmp_path / "figures" / "best_result.csv")["system"].unique()
-    judged = records.read(results, "summaries").dropna(subset="cover")
-    expected = {("base", ""), (best, ""), (best, "draw=1"), ("random_control", "")}
+    rows = records.read(results, "summaries")
+    ((system, again),) = rows[rows["variant"].isin(["draw=1", "seed=1"])].groupby(["system", "variant"]).groups
+    assert system == best
+    judged = rows.dropna(subset="cover")
+    expected = {("base", ""), (best, ""), (best, again), ("random_control", "")}
     assert set(zip(judged["system"], judged["variant"], strict=True)) == expected
     first_draws = judged.merge(before, on=records.ROW, suffixes=("", "_before"))
     assert list(first_draws["cover"]) == pytest.approx(list(first_draws["cover_before"]))
