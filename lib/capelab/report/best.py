@@ -11,6 +11,7 @@ from capelab.report.claims import Gap, System
 from capelab.report.draws import further
 from capelab.report.exhibit import NotRecorded, Record, exhibit
 from capelab.report.names import METRIC_NAMES, system_label
+from capelab.report.views import signed
 
 _FAITHFULNESS = ["entity_precision", "dae_summary"]
 _GAINS = [*_FAITHFULNESS, "cover"]
@@ -43,7 +44,7 @@ def _view(table: pd.DataFrame) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {}
     for row in table.to_dict("records"):
         name = f"{system_label(row['system'], row['alpha'])}, minus {row['against']}"
-        cell = f"{row['change']:+z.1f} [{row['change_low']:+z.1f}, {row['change_high']:+z.1f}]"
+        cell = signed(row["change"], row["change_low"], row["change_high"])
         cells.setdefault(name, {})[METRIC_NAMES[row["metric"]]] = cell
     return pd.DataFrame(cells).T.fillna("")
 

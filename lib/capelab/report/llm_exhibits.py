@@ -10,7 +10,7 @@ from capelab.report import detector_plots
 from capelab.report.exhibit import NotRecorded, Picture, Record, exhibit
 from capelab.report.names import METRIC_NAMES
 from capelab.report.published import published
-from capelab.report.views import with_interval
+from capelab.report.views import signed, with_interval
 
 _SETS = {"ragtruth": "RAGTruth", "tofueval": "TofuEval", "summedits": "SummEdits", "mean": "Mean"}
 _MEASURES = {"auc": "ROC-AUC"} | VERDICT_NAMES
@@ -67,7 +67,7 @@ def _with_answers(tests: pd.DataFrame) -> pd.DataFrame:
     rows = {}
     for test in tests.itertuples():
         answer = "yes" if test.low > 0 else "no" if test.high < 0 else "too little data"
-        difference = f"{test.difference:+z.1f} [{test.low:+z.1f}, {test.high:+z.1f}]"
+        difference = signed(test.difference, test.low, test.high)
         question = f"Does {METRIC_NAMES[test.first]} beat {METRIC_NAMES[test.second]}?"
         rows[question] = {"Difference in ROC-AUC": difference, "Rows": test.rows, "Answer": answer}
     return pd.DataFrame.from_dict(rows, orient="index")

@@ -67,7 +67,7 @@ def _cell(row: pd.Series, articles: int) -> str:
     text = f"{row['mean']:.1f}"
     if pd.notna(row["change"]):
         on_some = f", n = {row['paired_n']:.0f}" if row["paired_n"] < articles else ""
-        text += f" ({row['change']:+z.1f} [{row['change_low']:+z.1f}, {row['change_high']:+z.1f}]{on_some})"
+        text += f" ({signed(row['change'], row['change_low'], row['change_high'])}{on_some})"
     if row["p"] < 0.05:
         text += " *"
     if CHOSE_DATA in row["note"]:
@@ -80,7 +80,7 @@ def draw_ranges(table: pd.DataFrame) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {}
     for _, row in table.iterrows():
         line = cells.setdefault(f"{system_label(row['system'], row['alpha'])}, {row['trainings']}", {})
-        mean = f"{row['change']:+z.1f} [{row['change_low']:+z.1f}, {row['change_high']:+z.1f}]"
+        mean = signed(row["change"], row["change_low"], row["change_high"])
         line[METRIC_NAMES.get(row["metric"], row["metric"])] = (
             f"{mean} ({row['lowest']:+z.1f} to {row['highest']:+z.1f})"
         )
@@ -100,6 +100,10 @@ def overview(table: pd.DataFrame) -> pd.DataFrame:
         if row["measure"] == "accuracy_test_fitted" and pd.notna(row.get("published")):
             cells["Published, test-fitted"] = f"{row['published']:.1f}: {row['original']}"
     return pd.DataFrame.from_dict(runs, orient="index").fillna("")
+
+
+def signed(change: float, low: float, high: float) -> str:
+    return f"{change:+z.1f} [{low:+z.1f}, {high:+z.1f}]"
 
 
 def with_interval(value: float, low: float, high: float) -> str:
