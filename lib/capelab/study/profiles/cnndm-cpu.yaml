@@ -4,13 +4,12 @@ cape_only: true
 
 corpus: {name: cnndm, validation: 150, test: 400}
 model: {prompt: "Summarize this article:", source_tokens: 512, base_pairs: 1500}
-selection: {noisy: 0.75, annotated: 2000, pairs: 200}
+selection: {noisy: 0.75, dae_noisy_share: 0.1, annotated: 2000, pairs: 200}
 # Eight articles of 512 tokens at once would need more than 8 GB.
 training: {summary_tokens: 128, micro_batch: 4}
 decoding: {min_tokens: 40, max_tokens: 128, no_repeat_ngram: 3}
 cape:
   experiments: [ensemble, lead]
-metrics: {test: [dae], costly_rows: 60}
 
 minutes: {"01": 10, "02": 60, "03": 70, "05": 3, "06": 15}
 downloads:

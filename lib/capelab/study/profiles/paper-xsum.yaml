@@ -7,15 +7,19 @@ model:
   pretrained: facebook/bart-large@cb48c1365bd826bd521f650dc2e0940aee54720c
   prompt: ""
   source_tokens: 1024
-  base_pairs: 0
 entities: {model: en_core_web_lg, found_among: entities}
-selection: {clean: 1.0, noisy: 0.1, dae_clean: 0, dae_noisy: 15, dae_noisy_share: null, against: whole,
-            annotated: null, pairs: null}
+selection: {clean: 1.0, noisy: 0.1, dae_clean: 0, dae_noisy: 15, dae_noisy_share: null, against: whole, pairs: null}
 training: {epochs: 1, batch_size: 64, micro_batch: 8, learning_rate: 5.0e-5, dropout: true, summary_tokens: 128}
 # The paper's lengths of 11 to 62 count the decoder's start token.
 decoding: {beams: 6, min_tokens: 10, max_tokens: 61, length_penalty: 1.0, no_repeat_ngram: 3}
-cape: {editor_pairs: null, start_epochs: 5}
+cape:
+  experiments: [filtered, ensemble, pp, pp_clean, pp_cc, start, single, threshold, table_3,
+                lead, random_control, cape_ss, cape_token, cape_token_d, seeds]
+  seeded: [dp, pp, token, token_d]
+  editor_pairs: null
+  start_epochs: 5
 metrics:
+  test: [dae, cover]
   bertscore_model: FacebookAI/roberta-large@722cf37b1afa9454edce342e7895e588b6ff1d59
   bertscore_layer: 17
   costly_rows: 20000

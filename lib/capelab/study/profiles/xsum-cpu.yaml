@@ -5,19 +5,18 @@ model:
   name: google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
   prompt: "Summarize this article in one sentence:"
   source_tokens: 256
-  base_pairs: 3000
-selection: {clean: 1.0, noisy: 0.1, annotated: 4000, pairs: 400}
+# Each side of each contrast has about 1,000 pairs, which is enough for three draws that share none.
+selection: {clean: 1.0, noisy: 0.1, dae_noisy_share: 0.15, pairs: 330}
 training: {epochs: 1, batch_size: 8, learning_rate: 3.0e-4}
 cape:
   variants: [dp, pp, dd, pd]
-  experiments: [filtered, ensemble, pp, pp_clean, pp_cc, start, single, threshold, table_3,
-                lead, random_control, cape_ss, cape_token, cape_token_d, seeds]
-  seeded: [dp, pp, token, token_d]
+  experiments: [ensemble, pp, pp_clean, pp_cc, single, threshold, table_3,
+                lead, random_control, cape_ss, cape_token, cape_token_d, seeds, second_opinion]
+  seeded: [best, random_control]
 metrics:
   validation: [dae]
-  test: [dae, cover]
+  test: [dae]
   sampled: [bertscore, questeval-style]
-  costly_rows: 100
 summac: {train_articles: 500}
 benchmark:
   data: human

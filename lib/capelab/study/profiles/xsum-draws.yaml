@@ -6,8 +6,8 @@ model: {base_pairs: 0}
 # Each side of each contrast has about 1,000 pairs, which is enough for three draws that share none.
 selection: {annotated: null, dae_noisy_share: 0.15, pairs: 330}
 cape:
-  experiments: [ensemble, pp, pp_clean, pp_cc, single, lead, random_control, cape_token, seeds, second_opinion]
-  seeded: [dp, pp, expert_only, token, dd, pd, random_control]
+  experiments: [lead, random_control, cape_token, seeds, second_opinion]
+  seeded: [best, random_control]
 metrics: {test: [dae], sampled: [bertscore]}
 
 minutes: {"01": 12, "02": 15, "03": 37, "05": 1, "06": 77}
