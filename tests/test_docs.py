@@ -63,11 +63,11 @@ def recorded_tables(root):
     def read(name):
         return read_table(root / "figures" / f"{name}.csv")
 
-    controls, claims = first_draw(read("xsum-draws/controls")), read("quick/claims")
+    controls, claims = first_draw(read("xsum-cpu/controls")), read("quick/claims")
     tables = {
         "claims": readable(claims[claims["verdict"] != "reproduced"]),
-        "best": EXHIBITS["best_result"].view(read("xsum-draws/best_result")).replace("", "none"),
-        "xsum": changes(pd.concat([read("xsum-draws/cape_table_2"), controls])),
+        "best": EXHIBITS["best_result"].view(read("xsum-cpu/best_result")).replace("", "none"),
+        "xsum": changes(pd.concat([read("xsum-cpu/cape_table_2"), controls])),
         "bart": changes(read("xsum-bart/cape_table_2")),
         "filtered": changes(read("xsum-bart/cape_table_1"), ["entity_precision", "entity_recall", "rouge1", "rouge2"]),
         "cnndm": changes(read("cnndm-cpu/cape_table_2")),
@@ -75,7 +75,7 @@ def recorded_tables(root):
         "detectors": overview(read("xsum-cpu/summac_benchmark")).replace("", "none"),
         "llm": EXHIBITS["llm_benchmark"].view(read("xsum-cpu/llm_benchmark")),
         "readme_llm": llm_for_the_readme(read("xsum-cpu/llm_benchmark")),
-        "readme": for_the_readme(read("xsum-draws/best_result"), read("xsum-draws/cape_table_2")),
+        "readme": for_the_readme(read("xsum-cpu/best_result"), read("xsum-cpu/cape_table_2")),
     }
     return {name: markdown(table) for name, table in tables.items()}
 

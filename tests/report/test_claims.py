@@ -118,14 +118,14 @@ def test_the_chosen_alpha_is_the_stored_one_from_the_first_profile_that_has_it(r
         (("base", "cape_ss"), -1, "p, test"),
         (("cape_pp", "base"), 5, "p, test"),
         (("cape_ss", "lead"), 13, "p, test"),
-        (("cape_pp", "cape_ss"), 4, "p, test, two bases"),
+        (("cape_pp", "cape_ss"), math.nan, "not recorded"),
     ],
 )
 def test_each_side_is_measured_from_its_own_base(rows, record, sides, points, source):
     other = rows("base", rouge1=[0.32]).assign(variant="b"), rows("cape_ss", 1, rouge1=[0.33]).assign(baseline="b")
     saved = record(rows("base", rouge1=[0.3]), rows("cape_pp", 1, rouge1=[0.35]), rows("lead", rouge1=[0.2]), *other)
     found = measure(Gap("test", "rouge1", *map(System, sides)), saved)
-    assert (found.ours, found.source) == (pytest.approx(points), source)
+    assert (found.ours, found.source) == (pytest.approx(points, nan_ok=True), source)
 
 
 def test_a_gap_passes_over_the_model_that_cannot_test_it(rows, record):

@@ -54,8 +54,14 @@ def test_a_change_uses_only_the_articles_with_both_scores_and_says_how_many(rows
 
 def test_the_recorded_gain_of_cape_dp_is_over_the_shared_articles(root):
     table = pd.read_csv(root / "figures/xsum-cpu/cape_table_2.csv")
-    row = table.query("system == 'cape_dp' and alpha == 0.8 and metric == 'entity_precision'").iloc[0]
-    assert (round(row["change"], 1), row["paired_n"]) == (5.9, 816)
+    row = table.query("system == 'cape_dp' and alpha == 1 and metric == 'entity_precision'").iloc[0]
+    saved = records.read(root / "data/results/xsum-cpu", "summaries").query("split == 'test' and variant == ''")
+    saved = saved.query("system == 'base' or (system == 'cape_dp' and alpha == 1)")
+    both = 100 * saved.pivot(index="id", columns="system", values="entity_precision")
+    shared = both.dropna()
+    assert row["paired_n"] == len(shared) < both.count().min()
+    assert row["change"] == pytest.approx(shared["cape_dp"].mean() - shared["base"].mean(), abs=1e-3)
+    assert row["change"] != pytest.approx(both["cape_dp"].mean() - both["base"].mean(), abs=0.01)
 
 
 def test_an_undefined_change_is_said_in_words(rows):

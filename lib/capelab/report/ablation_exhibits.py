@@ -100,7 +100,7 @@ def seeds(record: Record) -> pd.DataFrame:
 def trade_offs(record: Record) -> Picture:
     table = compare(record.with_bases(first_draw(record.split("test"))), MAIN_METRICS)
     source = (
-        f"{on_articles(record, 'test')}. Each point is a system's paired change from its own base; trade_offs.csv has "
+        f"{on_articles(record, 'test')}. Each point is a system's paired change from the base; trade_offs.csv has "
         "the intervals. Blue: contrasts. Orange: other methods. Grey: controls."
     )
     return Picture(plots.trade_offs(table), source, table)

@@ -82,8 +82,6 @@ class Gap:
             sides = zip(more, (self.first, self.second), strict=True)
             counts = [counted(others) if others else "1" for others, side in sides if side.name not in _UNTRAINED]
             source.append(" against ".join(dict.fromkeys(counts)))
-        if any(_on_two_bases(*both) for both in trainings):
-            source.append("two bases")
         return Evidence(*mean_over_trainings(differences), int(differences.mean().count()), ", ".join(source))
 
     def _differences(self, ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
@@ -95,18 +93,14 @@ class Gap:
         return 100 * differences / (second.mean() if self.relative else 1)
 
 
-def _on_two_bases(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
-    one, other = ours.iloc[0], theirs.iloc[0]
-    return _UNTRAINED.isdisjoint([one["system"], other["system"]]) and one["baseline"] != other["baseline"]
-
-
 def _sides(ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame, metric: str) -> tuple[pd.Series, pd.Series]:
-    """The two systems' values. The base is the other side's own, and on two bases each side is its change from one."""
-    if _on_two_bases(ours, theirs):
-        return ours[metric] - base_of(ours, rows)[metric], theirs[metric] - base_of(theirs, rows)[metric]
-    if ours["system"].iloc[0] == "base":
+    """The two systems' values. The base is the other side's own, and systems on different bases are not compared."""
+    one, other = ours.iloc[0], theirs.iloc[0]
+    if _UNTRAINED.isdisjoint([one["system"], other["system"]]) and one["baseline"] != other["baseline"]:
+        raise NotRecorded("common base")
+    if one["system"] == "base":
         ours = base_of(theirs, rows)
-    elif theirs["system"].iloc[0] == "base":
+    elif other["system"] == "base":
         theirs = base_of(ours, rows)
     return ours[metric], theirs[metric]
 

@@ -10,15 +10,12 @@ from capelab.report.highlight import say
 
 RECORDED = "xsum-cpu"  # the committed study that the notebooks show beside their own
 RECORDED_CHAT = "chat-cpu"  # the same, for notebook 09
-RECORDED_DRAWS = "xsum-draws"  # the same, for the exhibits that need several draws of the training pairs
 RECORDED_START = "xsum-bart"  # the same, for the exhibits that need a start which has never seen XSum
 
 
 def recorded_folder(name: str) -> Path:
     if name in ("cape_table_1", "cape_figure_3"):
         return places.FIGURES / RECORDED_START
-    if name in ("seeds", "best_result"):
-        return places.FIGURES / RECORDED_DRAWS
     return places.FIGURES / (RECORDED_CHAT if EXHIBITS[name].notebook == "09" else RECORDED)
 
 

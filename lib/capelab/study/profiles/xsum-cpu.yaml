@@ -1,4 +1,4 @@
-description: every table and figure of both papers on an XSum sample and six human-labelled sets, sized for a CPU
+description: both papers on an XSum sample and nine human-labelled sets, with the published Flan-T5-small, sized for a CPU
 
 corpus: {name: xsum, validation: 300, test: null}
 model:
