@@ -12,6 +12,7 @@ from capelab.report.comparisons import compare, examples, named
 from capelab.report.draws import over_draws
 from capelab.report.published import beside_published
 from capelab.report.views import draw_ranges, effect, side_by_side
+from capelab.study import records
 from capelab.study.drawing import open_record
 from capelab.study.profile import load_profile
 
