@@ -24,7 +24,7 @@ benchmark:
   parts: [overlap, cover, dae, small, summac, document, granularity, medium, large, factcc, questions, timing,
           llm, llm_sample]
 
-minutes: {"01": 10, "02": 55, "03": 95, "04": 10, "05": 1, "06": 400, "07": 480, "08": 0.5}
+minutes: {"01": 12, "02": 15, "03": 53, "04": 10, "05": 1, "06": 205, "07": 480, "08": 0.5}
 downloads:
   google/flan-t5-small: 310
   google/flan-t5-base: 990
