@@ -122,7 +122,7 @@ def trade_offs(table: pd.DataFrame) -> Any:
         "entity_recall": ("Does it come from naming less?", "further left is worse"),
         "bigrams_copied": ("Is it only copying?", "further right is worse"),
     }
-    figure, axes = panels(3, 3, 13, 5.6 if len(points) > 4 else 3.8, sharey=True)
+    figure, axes = panels(3, 3, 13, max(3.8, 2.6 + 0.3 * len(points)), sharey=True)
     labels = []
     for axis, (cost, (question, worse)) in zip(axes, questions.items(), strict=True):
         shown = points.dropna(subset=cost)
