@@ -122,7 +122,7 @@ def trade_offs(table: pd.DataFrame) -> Any:
         "entity_recall": ("Does it come from naming less?", "further left is worse"),
         "bigrams_copied": ("Is it only copying?", "further right is worse"),
     }
-    figure, axes = panels(3, 3, 13, max(3.8, 2.6 + 0.3 * len(points)), sharey=True)
+    figure, axes = panels(3, 3, 13, max(5.6, 0.42 * len(points)) if len(points) > 4 else 3.8, sharey=True)
     labels = []
     for axis, (cost, (question, worse)) in zip(axes, questions.items(), strict=True):
         shown = points.dropna(subset=cost)
@@ -133,6 +133,7 @@ def trade_offs(table: pd.DataFrame) -> Any:
         axis.axhline(0, color=PALE, linewidth=1)
         axis.axvline(0, color=PALE, linewidth=1)
         axis.margins(x=0.3, y=0.1)
+        axis.locator_params("x", nbins=6)
         answer = _clear_costs(systems[(systems["metric"] == cost) & (systems["system"] != "lead")])
         if cost == "bigrams_copied" and len(lead) and lead[cost].item() > 0:
             answer = _against_copying(axis, systems, lead["entity_precision"].item() / lead[cost].item())
