@@ -110,17 +110,17 @@ class Trial:
     def choose(self, swept: pd.DataFrame) -> Choice:
         return choose_alpha(swept, self.evaluate(self.base, "validation"), self.rule)
 
-    def test(self, expert: Summarizer, anti: Summarizer, choice: Choice) -> pd.DataFrame:
+    def test(self, expert: Summarizer, anti: Summarizer, choice: Choice, also_at_1: bool = True) -> pd.DataFrame:
         """Test rows at the chosen alpha, marked as such, and at 1."""
         rows = [self.evaluate(merge(self.base, expert, anti, choice.alpha), "test").assign(chosen=choice.by)]
-        if choice.alpha != 1:
+        if also_at_1 and choice.alpha != 1:
             rows.append(self.evaluate(merge(self.base, expert, anti, 1.0), "test").assign(chosen=""))
         return pd.concat(rows, ignore_index=True)
 
-    def sweep_and_test(self, expert: Summarizer, anti: Summarizer) -> pd.DataFrame:
+    def sweep_and_test(self, expert: Summarizer, anti: Summarizer, also_at_1: bool = True) -> pd.DataFrame:
         """All of CaPE after the training: the sweep's rows, and the test's."""
         swept = self.sweep(expert, anti)
-        return pd.concat([swept, self.test(expert, anti, self.choose(swept))], ignore_index=True)
+        return pd.concat([swept, self.test(expert, anti, self.choose(swept), also_at_1)], ignore_index=True)
 
     def with_documents(self, rows: pd.DataFrame) -> pd.DataFrame:
         documents = pd.concat(self.splits[name]["document"] for name in ("validation", "test"))
