@@ -211,6 +211,12 @@ def test_a_run_of_some_parts_takes_what_it_is_compared_with_from_the_saved_rows(
     assert (computed(), computed("seed=1")) == (False, True)
 
 
+def test_a_system_counts_as_tested_only_if_it_was_saved_with_the_same_settings(open_own, first):
+    assert open_own(notebook="04").has_tested("base", "cape_pp")
+    assert not open_own(notebook="04").has_tested("base", "cape_dp")
+    assert not open_own("seed=1", notebook="04").has_tested("base", "cape_pp")
+
+
 @pytest.fixture
 def score(open_own):
     def run(parts, *overrides):

@@ -109,13 +109,16 @@ class NotebookStudy(Study):
             if self.parts == []:
                 self.results.require(basis.of_settings(self.settings))
                 return
-            self._before_saving()
-            saved = self.results.read("summaries")
-            tested = set() if saved is None else set(saved.loc[saved["split"] == "test", "system"])
-            if self.parts is None or not tested.issuperset(systems):
+            if self.parts is None or not self.has_tested(*systems):
                 self.save(dict(function()))
 
         return run
+
+    def has_tested(self, *systems: str) -> bool:
+        """Whether the saved results hold test rows of these systems, made with this study's settings and base."""
+        self._before_saving()
+        saved = self.results.read("summaries")
+        return saved is not None and set(systems) <= set(saved.loc[saved["split"] == "test", "system"])
 
     def step(self, function: Callable[[], object]) -> None:
         """A decorator that runs the function at once, unless the notebook is only showing what is recorded."""
