@@ -33,6 +33,15 @@ def changes(table, shown=SHOWN):
     return pd.DataFrame(cells).T.filter(shown).rename(columns=METRIC_NAMES)
 
 
+def by_trainings(first_draws, seeds):
+    """Two tables: the means of the systems that have further draws, and the systems that were trained once."""
+    keys = ["system", "alpha", "variant", "metric"]
+    first_draws, seeds = first_draws.drop_duplicates(keys).set_index(keys), seeds.assign(variant="").set_index(keys)
+    drawn_again = first_draws.index.isin(seeds.index)
+    means = seeds.loc[first_draws.index[drawn_again]].assign(note=first_draws.loc[drawn_again, "note"])
+    return changes(means.reset_index(), [*SHOWN, "entity_recall"]), changes(first_draws[~drawn_again].reset_index())
+
+
 def for_the_readme(best, table_2):
     best = best[best["against"] == "the base"].set_index("metric")
     base = table_2[table_2["system"] == "base"].set_index("metric")["mean"]
@@ -64,10 +73,12 @@ def recorded_tables(root):
         return read_table(root / "figures" / f"{name}.csv")
 
     controls, claims = first_draw(read("xsum-cpu/controls")), read("quick/claims")
+    draws, once = by_trainings(pd.concat([read("xsum-cpu/cape_table_2"), controls]), read("xsum-cpu/seeds"))
     tables = {
         "claims": readable(claims[claims["verdict"] != "reproduced"]),
         "best": EXHIBITS["best_result"].view(read("xsum-cpu/best_result")).replace("", "none"),
-        "xsum": changes(pd.concat([read("xsum-cpu/cape_table_2"), controls])),
+        "draws": draws,
+        "once": once,
         "bart": changes(read("xsum-bart/cape_table_2")),
         "filtered": changes(read("xsum-bart/cape_table_1"), ["entity_precision", "entity_recall", "rouge1", "rouge2"]),
         "cnndm": changes(read("cnndm-cpu/cape_table_2")),

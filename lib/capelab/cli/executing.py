@@ -71,7 +71,7 @@ def execute(notebook: Notebook, parameters: dict[str, Any], folder: Path, record
         try:
             papermill.execute_notebook(
                 notebook.path, running, parameters, progress_bar=False, stderr_file=sys.stderr, start_timeout=300,
-                request_save_on_cell_execute=False, extra_arguments=["--log-level=ERROR"],
+                request_save_on_cell_execute=False, extra_arguments=["--log-level=CRITICAL"],
             )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             details = f"{error.ename}: {error.evalue} (details in {target})"

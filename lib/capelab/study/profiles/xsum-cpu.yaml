@@ -12,7 +12,7 @@ cape:
   variants: [dp, pp, dd, pd]
   experiments: [ensemble, pp, pp_clean, pp_cc, single, threshold, table_3,
                 lead, random_control, cape_ss, cape_token, cape_token_d, seeds, second_opinion]
-  seeded: [best, random_control]
+  seeded: [dp, pp, dd, pd, token, expert_only, random_control]
 metrics:
   validation: [dae]
   test: [dae]
@@ -24,7 +24,7 @@ benchmark:
   parts: [overlap, cover, dae, small, summac, document, granularity, medium, large, factcc, questions, timing,
           llm, llm_sample]
 
-minutes: {"01": 12, "02": 15, "03": 53, "04": 10, "05": 1, "06": 205, "07": 480, "08": 0.5}
+minutes: {"01": 12, "02": 15, "03": 53, "04": 10, "05": 1, "06": 275, "07": 480, "08": 0.5}
 downloads:
   google/flan-t5-small: 310
   google/flan-t5-base: 990
