@@ -79,6 +79,7 @@ def recorded_tables(root):
         "best": EXHIBITS["best_result"].view(read("xsum-cpu/best_result")).replace("", "none"),
         "draws": draws,
         "once": once,
+        "scale": changes(read("xsum-scale/cape_table_2")),
         "bart": changes(read("xsum-bart/cape_table_2")),
         "filtered": changes(read("xsum-bart/cape_table_1"), ["entity_precision", "entity_recall", "rouge1", "rouge2"]),
         "cnndm": changes(read("cnndm-cpu/cape_table_2")),

@@ -251,7 +251,7 @@ def test_white_space_in_the_labelled_rows_makes_no_score_stale(open_own, score):
     assert len(study.score([Run("cover", "cover", respaced)])) == len(rows)
 
 
-@pytest.mark.parametrize("name", ["quick", "xsum-cpu", "xsum-bart", "cnndm-cpu", "chat-cpu"])
+@pytest.mark.parametrize("name", ["quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "chat-cpu"])
 def test_the_recorded_results_stand_on_their_own_profile(root, name):
     from capelab.study import basis
     from capelab.study.profile import load_profile

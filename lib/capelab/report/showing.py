@@ -11,9 +11,12 @@ from capelab.report.highlight import say
 RECORDED = "xsum-cpu"  # the committed study that the notebooks show beside their own
 RECORDED_CHAT = "chat-cpu"  # the same, for notebook 09
 RECORDED_START = "xsum-bart"  # the same, for the exhibits that need a start which has never seen XSum
+RECORDED_LARGER = "xsum-scale"  # the same, for the example summaries, since its model writes best
 
 
 def recorded_folder(name: str) -> Path:
+    if name in ("cape_table_9", "cape_table_10", "cape_table_11"):
+        return places.FIGURES / RECORDED_LARGER
     if name in ("cape_table_1", "cape_figure_3"):
         return places.FIGURES / RECORDED_START
     return places.FIGURES / (RECORDED_CHAT if EXHIBITS[name].notebook == "09" else RECORDED)

@@ -12,13 +12,13 @@ from capelab.detectors.registry import VERSIONS
 from capelab.models.checkpoint import unpinned
 from capelab.report.course import find_notebook
 from capelab.report.exhibit import EXHIBITS, About, Record, draw_all
-from capelab.report.showing import RECORDED, RECORDED_CHAT, RECORDED_START
+from capelab.report.showing import RECORDED, RECORDED_CHAT, RECORDED_LARGER, RECORDED_START
 from capelab.study import records
 from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile
 
 # The committed studies that claims are measured on, the soundest first, and the notebook whose settings describe each.
-_CLAIMED_ON = {RECORDED: "06", RECORDED_START: "06", "quick": "07", RECORDED_CHAT: "09"}
+_CLAIMED_ON = {RECORDED: "06", RECORDED_LARGER: "03", RECORDED_START: "06", "quick": "07", RECORDED_CHAT: "09"}
 
 
 def open_record(folder: Path, label: str, settings: Profile) -> Record:
