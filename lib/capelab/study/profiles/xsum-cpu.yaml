@@ -24,7 +24,7 @@ benchmark:
   parts: [overlap, cover, dae, small, summac, document, granularity, medium, large, factcc, questions, timing,
           llm, llm_sample]
 
-minutes: {"01": 12, "02": 15, "03": 53, "04": 10, "05": 1, "06": 275, "07": 480, "08": 0.5}
+minutes: {"01": 12, "02": 15, "03": 53, "04": 17, "05": 1, "06": 275, "07": 480, "08": 0.5}
 downloads:
   google/flan-t5-small: 310
   google/flan-t5-base: 990
