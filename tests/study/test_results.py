@@ -251,7 +251,20 @@ def test_white_space_in_the_labelled_rows_makes_no_score_stale(open_own, score):
     assert len(study.score([Run("cover", "cover", respaced)])) == len(rows)
 
 
-@pytest.mark.parametrize("name", ["quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "chat-cpu"])
+RECORDED = ["quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "chat-cpu"]
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_profile_announces_every_model_that_its_recorded_run_downloaded(root, name):
+    from capelab.study.profile import load_profile
+
+    stages = json.loads((root / "data" / "results" / name / "manifest.json").read_text())["stages"]
+    from_the_hub = {model for stage in stages.values() for model in stage["models"] if "/" in model}
+    assert from_the_hub
+    assert from_the_hub <= set(load_profile(name).settings.downloads)
+
+
+@pytest.mark.parametrize("name", RECORDED)
 def test_the_recorded_results_stand_on_their_own_profile(root, name):
     from capelab.study import basis
     from capelab.study.profile import load_profile

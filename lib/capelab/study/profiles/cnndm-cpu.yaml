@@ -18,3 +18,4 @@ downloads:
   distilbert/distilroberta-base: 335
   deepset/tinyroberta-squad2: 330
   cross-encoder/nli-MiniLM2-L6-H768: 330
+  MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli: 380

@@ -20,3 +20,4 @@ minutes: {"01": 1, "02": 33, "03": 15, "05": 1.5, "06": 17}
 downloads:
   facebook/bart-base: 560
   cross-encoder/nli-MiniLM2-L6-H768: 330
+  MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli: 380

@@ -16,3 +16,4 @@ minutes: {"01": 1, "02": 25, "03": 24, "05": 1.5, "06": 37}
 downloads:
   google/flan-t5-base: 990
   cross-encoder/nli-MiniLM2-L6-H768: 330
+  MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli: 380
