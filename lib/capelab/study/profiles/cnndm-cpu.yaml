@@ -3,7 +3,7 @@ description: CaPE's Tables 2 and 5 to 8 and its Figure 2 on a CNN/DailyMail samp
 cape_only: true
 
 corpus: {name: cnndm, validation: 150, test: 400}
-model: {prompt: "Summarize this article:", source_tokens: 512, base_pairs: 1500}
+model: {prompt: "Summarize this article:", source_tokens: 512}
 selection: {noisy: 0.75, dae_noisy_share: 0.1, annotated: 2000, pairs: 200}
 # Eight articles of 512 tokens at once would need more than 8 GB.
 training: {summary_tokens: 128, micro_batch: 4}
