@@ -11,7 +11,7 @@ decoding: {min_tokens: 40, max_tokens: 128, no_repeat_ngram: 3}
 cape:
   experiments: [ensemble, lead]
 
-minutes: {"01": 10, "02": 60, "03": 70, "05": 3, "06": 15}
+minutes: {"01": 8, "02": 21, "03": 60, "05": 3, "06": 13}
 downloads:
   google/flan-t5-small: 310
   google/flan-t5-base: 990
