@@ -74,12 +74,13 @@ def recorded_tables(root):
 
     controls, claims = first_draw(read("xsum-cpu/controls")), read("quick/claims")
     draws, once = by_trainings(pd.concat([read("xsum-cpu/cape_table_2"), controls]), read("xsum-cpu/seeds"))
+    larger_token = read("xsum-scale/controls").query("system == 'cape_token'")
     tables = {
         "claims": readable(claims[claims["verdict"] != "reproduced"]),
         "best": EXHIBITS["best_result"].view(read("xsum-cpu/best_result")).replace("", "none"),
         "draws": draws,
         "once": once,
-        "scale": changes(read("xsum-scale/cape_table_2")),
+        "scale": changes(pd.concat([read("xsum-scale/cape_table_2"), larger_token])),
         "bart": changes(read("xsum-bart/cape_table_2")),
         "filtered": changes(read("xsum-bart/cape_table_1"), ["entity_precision", "entity_recall", "rouge1", "rouge2"]),
         "cnndm": changes(read("cnndm-cpu/cape_table_2")),

@@ -12,7 +12,7 @@ cape:
   experiments: [cape_token, lead]
 metrics: {sampled: []}
 
-minutes: {"01": 1, "02": 25, "03": 24, "05": 1.5, "06": 37}
+minutes: {"01": 1, "02": 25, "03": 24, "05": 1.5, "06": 39}
 downloads:
   google/flan-t5-base: 990
   cross-encoder/nli-MiniLM2-L6-H768: 330
