@@ -7,7 +7,7 @@ from scipy.stats import binom, norm
 
 from capelab import ratings
 from capelab.common.stats import mean_intervals, mean_over_trainings, randomization_tests
-from capelab.detectors.evaluation import article_weights, evaluate, fit_threshold, paired_test
+from capelab.detectors.measuring.evaluation import article_weights, evaluate, fit_threshold, paired_test
 
 
 @pytest.fixture

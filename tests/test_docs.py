@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from capelab.cli import main
-from capelab.report.claims import readable
-from capelab.report.comparisons import CHOSE_DATA
-from capelab.report.draws import first_draw
-from capelab.report.exhibit import EXHIBITS, read_table
-from capelab.report.headline import agreement, headline_figures
+from capelab.report.evidence.claims import readable
+from capelab.report.evidence.comparisons import CHOSE_DATA
+from capelab.report.evidence.draws import first_draw
+from capelab.report.evidence.headline import agreement, headline_figures
+from capelab.report.exhibits.exhibit import EXHIBITS, read_table
 from capelab.report.names import METRIC_NAMES, SELF_METRICS, row_label
 from capelab.report.views import overview
 from capelab.study.drawing import saved_record

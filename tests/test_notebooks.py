@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 from capelab.report.course import COMMON_PARAMETERS, NOTEBOOKS
-from capelab.report.exercises import verdict
+from capelab.report.display.exercises import verdict
 
 each_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.number)
 

@@ -11,7 +11,7 @@ import pytest
 from capelab import ratings
 from capelab.cli import main
 from capelab.detectors.summac import ConvWeights
-from capelab.report.comparisons import compare
+from capelab.report.evidence.comparisons import compare
 from capelab.study import basis, format1, records
 from capelab.study.profile import load_profile
 from capelab.study.results import Folders, Results

@@ -46,7 +46,7 @@ def plain(auto_class, name):
 
 def decode_ours(beams):
     """The conversion to CTranslate2 is timed, since a sweep pays it for every alpha."""
-    from capelab.models.generate import Decoding, Generator
+    from capelab.models.decoding.generate import Decoding, Generator
 
     reuse_freed_memory()
     checkpoint, texts = locate(SUMMARIZER), [PROMPT + document for document, _ in pairs(DECODED)]
@@ -55,7 +55,7 @@ def decode_ours(beams):
 
 
 def decode_plain(beams):
-    from capelab.models.generate import Decoding
+    from capelab.models.decoding.generate import Decoding
 
     model, tokenizer = plain("AutoModelForSeq2SeqLM", SUMMARIZER)
     texts = [PROMPT + document for document, _ in pairs(DECODED)]
@@ -89,7 +89,7 @@ def summac_plain():
 
     from capelab.detectors.base import regroup
     from capelab.detectors.summac import Blocks, zero_shot
-    from capelab.models.nli import MAX_TOKENS, label_order
+    from capelab.models.judges.nli import MAX_TOKENS, label_order
 
     model, tokenizer = plain("AutoModelForSequenceClassification", NLI)
     order, judged = label_order(NLI, model.config.id2label), long_summaries()
@@ -112,7 +112,7 @@ def summac_plain():
 
 
 def train_ours():
-    from capelab.models.train import Example, Training, fine_tune
+    from capelab.models.training.train import Example, Training, fine_tune
 
     reuse_freed_memory()
     checkpoint, examples = locate(SUMMARIZER), [Example(PROMPT + text, lead) for text, lead in pairs(TRAINED)]
@@ -134,8 +134,8 @@ def train_plain():
 
 
 def sample_ours():
-    from capelab.models.generate import Decoding, Generator
-    from capelab.models.sampling import Sampling
+    from capelab.models.decoding.generate import Decoding, Generator
+    from capelab.models.decoding.sampling import Sampling
 
     reuse_freed_memory()
     checkpoint, texts = locate(CHAT_MODEL), [PROMPT + document for document, _ in pairs(SAMPLED)]
@@ -144,8 +144,8 @@ def sample_ours():
 
 
 def sample_plain():
-    from capelab.models.chat import prompt_tokens
-    from capelab.models.sampling import Sampling
+    from capelab.models.decoding.chat import prompt_tokens
+    from capelab.models.decoding.sampling import Sampling
 
     model, tokenizer = plain("AutoModelForCausalLM", CHAT_MODEL)
     prompts = prompt_tokens(tokenizer, [PROMPT + document for document, _ in pairs(SAMPLED)], SOURCE_TOKENS)
@@ -157,7 +157,7 @@ def sample_plain():
 
 def lora_ours():
     from capelab.models.adapters import add_lora
-    from capelab.models.train import Example, Training, fine_tune
+    from capelab.models.training.train import Example, Training, fine_tune
 
     reuse_freed_memory()
     checkpoint, examples = locate(CHAT_MODEL), [Example(PROMPT + text, lead) for text, lead in pairs(ADAPTED)]
@@ -167,7 +167,7 @@ def lora_ours():
 
 def lora_plain():
     from capelab.models.adapters import add_lora
-    from capelab.models.chat import prompt_tokens
+    from capelab.models.decoding.chat import prompt_tokens
 
     hf, (model, tokenizer) = quiet_transformers(), plain("AutoModelForCausalLM", CHAT_MODEL)
     examples = []

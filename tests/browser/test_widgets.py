@@ -7,7 +7,7 @@ MARKUP = '<script>window.ran = true</script> <img src="x" onerror="window.ran = 
 
 
 def test_the_slider_and_the_paste_box_answer(tiny, tmp_path, lab, serve):
-    code = f"""import pandas as pd, capelab, capelab.report.widgets as widgets
+    code = f"""import pandas as pd, capelab, capelab.report.display.widgets as widgets
 from capelab.common.memo import forgetful
 from capelab.metrics.measures import Measures
 swept = pd.DataFrame([(name, alpha, f"{{name}} at {{alpha}}") for name in "ab" for alpha in (0, 1)])

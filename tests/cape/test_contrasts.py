@@ -5,7 +5,7 @@ import pytest
 
 from capelab import StudyError
 from capelab.cape import VARIANTS, at_random, shared_pairs
-from capelab.detectors.dae import JudgedArc, Verdict
+from capelab.detectors.dae.detector import JudgedArc, Verdict
 from capelab.models.summarizer import visible
 
 THINGS = ["bridge", "school", "library", "market", "tunnel", "museum"]

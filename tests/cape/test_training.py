@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from capelab.models.generate import Decoding, Generator
-from capelab.models.train import Example, Training, encode, fine_tune
+from capelab.models.decoding.generate import Decoding, Generator
+from capelab.models.training.train import Example, Training, encode, fine_tune
 
 EXAMPLES = [Example("a b c", "d e"), Example("f g", "h i j k"), Example("l", "m"), Example("n o p q", "r s t")]
 

@@ -8,5 +8,5 @@ def matching_nli(tiny, monkeypatch):
     def infer(_, pairs):
         return [[0.99, 0.01, 0.0] if claim in premise else [0.01, 0.98, 0.01] for premise, claim in pairs]
 
-    monkeypatch.setattr("capelab.models.nli.NLIModel._infer", infer)
+    monkeypatch.setattr("capelab.models.judges.nli.NLIModel._infer", infer)
     return str(tiny("nli").folder)

@@ -85,7 +85,7 @@ def test_what_makes_no_sense_is_refused_before_any_work(chat, tmp_path, monkeypa
 
 
 def test_a_kill_during_sampling_loses_one_chunk(chat, open_own, monkeypatch):
-    from capelab.models.writer import Sampler
+    from capelab.models.decoding.writer import Sampler
 
     documents, seen, real = [f"{a} {b}" for a in "abcdefgh" for b in "ijklmnop"], [], Sampler._sample
 

@@ -18,9 +18,9 @@ from capelab.cli.executing import CORPUS_TAG, for_commit
 from capelab.common import places
 from capelab.data.example import ARTICLE
 from capelab.models.checkpoint import locate
-from capelab.models.generate import Decoding
+from capelab.models.decoding.generate import Decoding
 from capelab.models.summarizer import Summarizer, Usage
-from capelab.models.train import Training
+from capelab.models.training.train import Training
 from capelab.ratings import open_packet
 from capelab.ratings.sheet import read_sheet, write_sheet
 from capelab.report.course import NOTEBOOKS
@@ -123,7 +123,7 @@ def test_a_users_tables_hold_no_published_figures(everything):
 
 @with_everything
 def test_redrawing_a_run_gives_the_notebooks_own_tables(everything, tmp_path, monkeypatch):
-    monkeypatch.setattr("capelab.report.canvas.save", lambda *_: None)
+    monkeypatch.setattr("capelab.report.exhibits.canvas.save", lambda *_: None)
     out = everything[0] / "out"
     assert main(["redraw", "--profile", str(out), "--out", str(tmp_path)]) == 0
     tables = [

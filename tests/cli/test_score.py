@@ -18,8 +18,8 @@ from capelab import StudyError, load_detector
 from capelab.cli import main
 from capelab.common.exports import write_rows
 from capelab.common.tables import Table
-from capelab.detectors.tidying import recase, tidy, usual_spellings
-from capelab.models.nli import NLIModel
+from capelab.detectors.cover.tidying import recase, tidy, usual_spellings
+from capelab.models.judges.nli import NLIModel
 
 CASES = Path(__file__).parents[1] / "cases"
 IDS = ["-kX9a_Qw", "@desk_7", "=A1", "-12"]

@@ -11,8 +11,8 @@ import pytest
 
 import capelab
 from capelab.cli import main
-from capelab.detectors.calibration import calibrate
-from capelab.report.widgets import paste_box
+from capelab.detectors.measuring.calibration import calibrate
+from capelab.report.display.widgets import paste_box
 
 CASES = Path(__file__).parents[1] / "cases"
 DOCUMENT = "The ferry runs daily. It carries 40 cars."

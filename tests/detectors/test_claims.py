@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from capelab.common.language import is_english_pair
 from capelab.common.text import word_spans
 from capelab.data import example
-from capelab.detectors.claims import find_claims
-from capelab.detectors.inquiry import inquiries
-from capelab.detectors.source import read_source
+from capelab.detectors.cover.claims import find_claims
+from capelab.detectors.cover.document import read_source
+from capelab.detectors.cover.inquiry import inquiries
 
 DOCUMENT = "The harbour authority bought 1,200 tonnes of gravel. Twelve workers laid it. Anna Berg thanked them."
 FIRST, SECOND = "The authority bought gravel.", "Twelve workers laid the gravel."

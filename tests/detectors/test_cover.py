@@ -15,12 +15,12 @@ from capelab.data import example
 from capelab.data.fetch.rows import write_rows
 from capelab.data.samples import BENCHMARK, FOR_TRAINING, LLM_BENCHMARK, SAMPLES
 from capelab.data.training import among, training_rows
-from capelab.detectors.benchmark import LlmBenchmark, Sizes
-from capelab.detectors.cover import Cover
+from capelab.detectors.cover.head import CoverHead
+from capelab.detectors.cover.score import Cover
 from capelab.detectors.fitted import SHIPPED
-from capelab.detectors.head import CoverHead
+from capelab.detectors.measuring.benchmark import LlmBenchmark, Sizes
 from capelab.models.checkpoint import load_model, load_tokenizer
-from capelab.models.nli import NLIModel, pair_batches
+from capelab.models.judges.nli import NLIModel, pair_batches
 
 CASES = Path(__file__).parents[1] / "cases"
 HEAD = CoverHead("none", [], [], [], [0.5, 1, 2, 1, -3, 0, -1])

@@ -5,14 +5,14 @@ import pytest
 
 from capelab import StudyError, load_detector
 from capelab.data import example
-from capelab.detectors.dae import JudgedArc, Verdict
-from capelab.detectors.evidence import read_article
+from capelab.detectors.cover.evidence import read_article
+from capelab.detectors.cover.tidying import tidy
+from capelab.detectors.dae.detector import JudgedArc, Verdict
 from capelab.detectors.fitted import SHIPPED
 from capelab.detectors.questions import Questions, token_f1
 from capelab.detectors.registry import VERSIONS
 from capelab.detectors.summac import Blocks, ConvWeights, SummaCConv, SummaCZS, blocks, histogram, zero_shot
-from capelab.detectors.tidying import tidy
-from capelab.models.reading import Answer
+from capelab.models.judges.reading import Answer
 
 # Two document blocks by two summary blocks, each as entailment, neutral, contradiction.
 MATRIX = np.array([[[0.9, 0.1, 0.0], [0.1, 0.3, 0.6]], [[0.2, 0.5, 0.3], [0.4, 0.5, 0.1]]])

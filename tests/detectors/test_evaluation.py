@@ -18,11 +18,11 @@ from capelab.data.labelled import (
     unseen,
 )
 from capelab.data.samples import BENCHMARK, read_labelled
-from capelab.detectors.benchmark import Benchmark, Sizes
-from capelab.detectors.dae import ArcHead
-from capelab.detectors.dae_training import label_arcs, marked_characters
-from capelab.detectors.evaluation import evaluate, fit_threshold, paired_test
+from capelab.detectors.dae.detector import ArcHead
+from capelab.detectors.dae.training import label_arcs, marked_characters
 from capelab.detectors.fitted import SHIPPED
+from capelab.detectors.measuring.benchmark import Benchmark, Sizes
+from capelab.detectors.measuring.evaluation import evaluate, fit_threshold, paired_test
 
 
 def scored(labels, scores, split="test", dataset="a"):

@@ -4,13 +4,13 @@ import math
 import pytest
 import torch
 
-from capelab.models import chat
 from capelab.models.adapters import add_lora
-from capelab.models.generate import Decoding, Generator
+from capelab.models.decoding import chat
+from capelab.models.decoding.generate import Decoding, Generator
+from capelab.models.decoding.sampling import Sampling
 from capelab.models.linear import OneDnnLinear
-from capelab.models.preference import Preference, margins, prefer
-from capelab.models.sampling import Sampling
-from capelab.models.train import Example, Training, fine_tune, prepare_loss
+from capelab.models.training.preference import Preference, margins, prefer
+from capelab.models.training.train import Example, Training, fine_tune, prepare_loss
 
 TEXTS = ["a b c d e f g h i j k", "l", "m n o p", "The old bridge in London", "z y"]
 EXAMPLES = [Example("a b c", "d e"), Example("f g h i j", "k l m n"), Example("o", "p")]

@@ -19,9 +19,9 @@ from capelab.models.checkpoint import (
     sorted_batches,
     unpinned,
 )
-from capelab.models.generate import Decoding, Generator, choose_engine
+from capelab.models.decoding.generate import Decoding, Generator, choose_engine
+from capelab.models.judges.nli import NLIModel, label_order
 from capelab.models.linear import OneDnnLinear, use_onednn
-from capelab.models.nli import NLIModel, label_order
 from capelab.study.settings import SUMMARIZER
 
 ENGINES = ("ctranslate2", "transformers")
@@ -74,8 +74,8 @@ def test_training_merging_and_decoding_need_neither_ctranslate2_nor_spacy(tiny):
 import sys
 sys.modules.update(dict.fromkeys(["ctranslate2", "spacy", "papermill"]))
 from capelab.cape.merging import Merged
-from capelab.models.train import Example, Training, fine_tune
-from capelab.models.generate import Decoding, Generator
+from capelab.models.training.train import Example, Training, fine_tune
+from capelab.models.decoding.generate import Decoding, Generator
 from capelab.models.checkpoint import load_tokenizer, locate
 base = locate(sys.argv[1])
 model, tokenizer = Merged(base, base, base, 1).load(), load_tokenizer(base)

@@ -3,7 +3,7 @@ import math
 import pandas as pd
 import pytest
 
-from capelab.report.comparisons import named
+from capelab.report.evidence.comparisons import named
 
 
 @pytest.fixture

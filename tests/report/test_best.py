@@ -4,8 +4,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from capelab.report.best import best_result, best_variant
-from capelab.report.exhibit import NotRecorded, Record
+from capelab.report.evidence.best import best_result, best_variant
+from capelab.report.exhibits.exhibit import NotRecorded, Record
 from capelab.study.drawing import open_record
 from capelab.study.settings import Profile
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from capelab.report.claims import (
+from capelab.report.evidence.claims import (
     Claim,
     DetectorGap,
     Evidence,
@@ -17,8 +17,8 @@ from capelab.report.claims import (
     verdict,
     weakest,
 )
-from capelab.report.exhibit import EXHIBITS, Record
-from capelab.report.headline import agreement
+from capelab.report.evidence.headline import agreement
+from capelab.report.exhibits.exhibit import EXHIBITS, Record
 from capelab.study.drawing import open_record
 from capelab.study.settings import Profile
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capelab.common.stats import mean_intervals, randomization_tests
-from capelab.report.comparisons import compare, examples, named
-from capelab.report.draws import over_draws
+from capelab.report.evidence.comparisons import compare, examples, named
+from capelab.report.evidence.draws import over_draws
 from capelab.report.published import beside_published
 from capelab.report.views import draw_ranges, effect, side_by_side
 from capelab.study import records

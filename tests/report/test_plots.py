@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex
 
-from capelab.report import canvas, detector_plots, plots
-from capelab.report.comparisons import compare, measured
-from capelab.report.exhibit import read_table, write_table
+from capelab.report.evidence.comparisons import compare, measured
+from capelab.report.exhibits import canvas, detector_plots, plots
+from capelab.report.exhibits.exhibit import read_table, write_table
 
 
 def test_the_pair_matrix_names_every_sentence_however_long():

@@ -11,7 +11,7 @@ import pytest
 from capelab import StudyError
 from capelab.cape import merge
 from capelab.common.memo import stated
-from capelab.models.train import Training
+from capelab.models.training.train import Training
 from capelab.study.cache import Cache
 from capelab.study.records import COSTS
 
@@ -103,7 +103,7 @@ KILLED_RUN = """
 import os, signal, sys
 from pathlib import Path
 from capelab.cape import merge
-from capelab.models import optimize
+from capelab.models.training import optimize
 from capelab.study.cache import Cache
 from capelab.study.core import Study
 from capelab.study.profile import load_profile

@@ -13,8 +13,8 @@ from capelab import StudyError
 from capelab.cli import main
 from capelab.metrics.bertscore import BertScore
 from capelab.models.checkpoint import DEVICE_VARIABLE, best_device, generation_settings, load_tokenizer, locate
-from capelab.models.generate import Decoding, Generator
-from capelab.models.writer import Writer
+from capelab.models.decoding.generate import Decoding, Generator
+from capelab.models.decoding.writer import Writer
 from capelab.study.profile import load_profile
 
 CASES = Path(__file__).parents[1] / "cases"

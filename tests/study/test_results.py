@@ -13,8 +13,8 @@ from capelab.cape.sweep import Choice
 from capelab.cli import main
 from capelab.detectors import Run
 from capelab.detectors.registry import VERSIONS
-from capelab.report.advice import Advice
-from capelab.report.comparisons import compare, named
+from capelab.report.evidence.advice import Advice
+from capelab.report.evidence.comparisons import compare, named
 from capelab.study import records
 
 

@@ -5,7 +5,7 @@ import pytest
 from capelab import StudyError
 from capelab.cli import main
 from capelab.common import places
-from capelab.detectors.dae import ArcHead
+from capelab.detectors.dae.detector import ArcHead
 from capelab.detectors.fitted import SHIPPED
 from capelab.detectors.summac import ConvWeights
 from capelab.models.checkpoint import unpinned

@@ -13,7 +13,7 @@ from capelab.common.errors import StudyError
 from capelab.common.files import filling
 from capelab.models.adapters import Adapted, as_adapted
 from capelab.models.checkpoint import Checkpoint, load_tokenizer, save_generation_settings
-from capelab.models.generate import Loadable
+from capelab.models.decoding.generate import Loadable
 from capelab.models.summarizer import Summarizer
 from capelab.models.weights import write_weights
 

@@ -14,9 +14,9 @@ from capelab.cli.judging import FLAGS, Request, as_file, judged
 from capelab.common.memo import digest
 from capelab.common.stats import Estimate
 from capelab.common.tables import Table
-from capelab.detectors.calibration import FOLDS, Calibration, calibrate, read_label, require_both_kinds
-from capelab.detectors.evaluation import VERDICT_NAMES
 from capelab.detectors.judgement import NOT_ENGLISH
+from capelab.detectors.measuring.calibration import FOLDS, Calibration, calibrate, read_label, require_both_kinds
+from capelab.detectors.measuring.evaluation import VERDICT_NAMES
 
 
 def main(options: argparse.Namespace) -> None:

@@ -19,8 +19,8 @@ from capelab.common.text import canonical
 from capelab.detectors.base import Detector
 from capelab.detectors.judgement import CONSISTENT, INCONSISTENT, UNKNOWN
 from capelab.metrics.measures import Measures
-from capelab.report.advice import FEWEST_ARTICLES
-from capelab.report.comparisons import compare, named
+from capelab.report.evidence.advice import FEWEST_ARTICLES
+from capelab.report.evidence.comparisons import compare, named
 from capelab.report.views import side_by_side
 
 _VERDICTS = [CONSISTENT, INCONSISTENT, UNKNOWN]

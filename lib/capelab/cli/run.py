@@ -16,8 +16,8 @@ from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.common.progress import print_wrapped
 from capelab.report.course import NOTEBOOKS, Notebook, duration, find_notebook
-from capelab.report.exhibit import read_table, write_table
-from capelab.report.headline import agreement, headline_figures
+from capelab.report.evidence.headline import agreement, headline_figures
+from capelab.report.exhibits.exhibit import read_table, write_table
 from capelab.study import drawing
 from capelab.study.checks import check_inputs, check_kind
 from capelab.study.core import Study

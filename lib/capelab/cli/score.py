@@ -15,7 +15,7 @@ from capelab.common.errors import StudyError
 from capelab.common.tables import Table
 from capelab.detectors.base import Detector, Pair
 from capelab.detectors.judgement import COLUMNS, CONSISTENT, UNKNOWN, Judgement, tally
-from capelab.report.verdicts import Report, name_of
+from capelab.report.display.verdicts import Report, name_of
 
 NOT_ALL_CONSISTENT = 3  # the exit status of --strict
 

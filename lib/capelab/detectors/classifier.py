@@ -13,10 +13,10 @@ import numpy as np
 from capelab.common.errors import StudyError
 from capelab.common.memo import Memo, Store, forgetful, stated
 from capelab.detectors.base import Detector, Pair, regroup
-from capelab.detectors.evidence import premises
+from capelab.detectors.cover.evidence import premises
 from capelab.models.checkpoint import Checkpoint, load_config, load_model, load_tokenizer, save_model
-from capelab.models.nli import MAX_TOKENS, classify, load_classifier, too_long
-from capelab.models.optimize import Schedule, optimize
+from capelab.models.judges.nli import MAX_TOKENS, classify, load_classifier, too_long
+from capelab.models.training.optimize import Schedule, optimize
 
 LABELS = {0: "inconsistent", 1: "consistent"}
 EVIDENCE = 3

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from capelab.detectors.base import Detector, Pair
-from capelab.detectors.evidence import read_article
+from capelab.detectors.cover.evidence import read_article
 from capelab.metrics.entities import entity_words, find_entities, known_words, share_found
 from capelab.metrics.wording import bigrams_copied
 

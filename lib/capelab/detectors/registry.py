@@ -14,19 +14,19 @@ from capelab.common.errors import StudyError, one_of
 from capelab.common.memo import Memo, forgetful
 from capelab.detectors.base import Detector
 from capelab.detectors.classifier import Classifier
-from capelab.detectors.cover import Cover
-from capelab.detectors.dae import Dae
+from capelab.detectors.cover.head import CoverHead
+from capelab.detectors.cover.score import Cover
+from capelab.detectors.dae.detector import Dae
 from capelab.detectors.fitted import SHIPPED
-from capelab.detectors.head import CoverHead
 from capelab.detectors.overlap import Bigrams, Entities
 from capelab.detectors.questions import STYLES, Questions
 from capelab.detectors.summac import Blocks, ConvWeights, SummaCConv, SummaCZS
 from capelab.models.checkpoint import locate
-from capelab.models.encoders import WordReader
-from capelab.models.generate import Decoding
-from capelab.models.nli import NLIModel
-from capelab.models.reading import Reader
-from capelab.models.writer import Writer
+from capelab.models.decoding.generate import Decoding
+from capelab.models.decoding.writer import Writer
+from capelab.models.judges.encoders import WordReader
+from capelab.models.judges.nli import NLIModel
+from capelab.models.judges.reading import Reader
 
 SMALL_NLI = "cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
 COVER_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"

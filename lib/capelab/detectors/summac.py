@@ -14,7 +14,7 @@ from capelab.common.errors import StudyError, one_of
 from capelab.common.text import sentences
 from capelab.detectors.base import OPERATORS, Detector, Pair, check_pairs, evidence_entry, has_text, regroup
 from capelab.detectors.fitted import Fitted
-from capelab.models.nli import CATEGORIES, NLI
+from capelab.models.judges.nli import CATEGORIES, NLI
 
 GRANULARITIES = ("sentence", "two-sentences", "paragraph", "document")
 

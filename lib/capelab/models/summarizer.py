@@ -16,11 +16,11 @@ from capelab.common.stats import shuffled
 from capelab.models import parallel
 from capelab.models.adapters import Adapted, add_lora, as_adapted
 from capelab.models.checkpoint import Checkpoint, empty_model, load_tokenizer, save_model
-from capelab.models.generate import Decoding, Loadable
-from capelab.models.preference import Preference, prefer
-from capelab.models.sampling import Sampling
-from capelab.models.train import Batch, Example, Training, encode, fine_tune, prepare_loss
-from capelab.models.writer import Sampler, Writer
+from capelab.models.decoding.generate import Decoding, Loadable
+from capelab.models.decoding.sampling import Sampling
+from capelab.models.decoding.writer import Sampler, Writer
+from capelab.models.training.preference import Preference, prefer
+from capelab.models.training.train import Batch, Example, Training, encode, fine_tune, prepare_loss
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,26 @@
 """From results to what a reader sees: comparisons, exhibits, claims, marked text, widgets and exercises."""
 
 from capelab.common.places import short
-from capelab.report import ablation_exhibits, chat_exhibits, llm_exhibits, scale  # an import enters their exhibits
-from capelab.report.advice import recommend
-from capelab.report.best import best_variant
-from capelab.report.cape_exhibits import loss_table, picked_examples
-from capelab.report.claims import Claim, DetectorGap, Evidence, Gap, System, definitions, verdict
-from capelab.report.comparisons import compare, most_changed, named
-from capelab.report.detector_exhibits import matrix_table, weights_table
-from capelab.report.exercises import check
-from capelab.report.highlight import labelled, mark, mark_entities, mark_support, notice, say, shaded, texts
+from capelab.report.display.exercises import check
+from capelab.report.display.highlight import labelled, mark, mark_entities, mark_support, notice, say, shaded, texts
+from capelab.report.display.showing import show_recorded
+from capelab.report.display.widgets import alpha_slider, paste_box, verdict_table
+from capelab.report.evidence.advice import recommend
+from capelab.report.evidence.best import best_variant
+from capelab.report.evidence.claims import Claim, DetectorGap, Evidence, Gap, System, definitions, verdict
+from capelab.report.evidence.comparisons import compare, most_changed, named
+from capelab.report.exhibits import (  # an import enters their exhibits
+    ablation_exhibits,
+    chat_exhibits,
+    llm_exhibits,
+    scale,
+)
+from capelab.report.exhibits.cape_exhibits import loss_table, picked_examples
+from capelab.report.exhibits.detector_exhibits import matrix_table, weights_table
+from capelab.report.exhibits.rating_exhibits import published_ratings, raters_verdict
 from capelab.report.names import MAIN_METRICS, METRIC_NAMES, SELF_METRICS, SYSTEM_NAMES
 from capelab.report.published import published
-from capelab.report.rating_exhibits import published_ratings, raters_verdict
-from capelab.report.showing import show_recorded
 from capelab.report.views import effect, side_by_side
-from capelab.report.widgets import alpha_slider, paste_box, verdict_table
 
 __all__ = [
     "MAIN_METRICS",

@@ -7,8 +7,8 @@ import math
 import pandas as pd
 
 from capelab.common import places
-from capelab.detectors.benchmark import RUN
-from capelab.report.exhibit import About
+from capelab.detectors.measuring.benchmark import RUN
+from capelab.report.exhibits.exhibit import About
 
 
 def published(name: str, corpus: str | None = None) -> pd.DataFrame:

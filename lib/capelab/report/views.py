@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from capelab.report.comparisons import CHOSE_DATA
+from capelab.report.evidence.comparisons import CHOSE_DATA
 from capelab.report.names import METRIC_NAMES, row_label, run_label, system_label
 
 

@@ -18,8 +18,8 @@ from capelab.data.corpora import Loaded, load_corpus
 from capelab.data.own import read_predictions
 from capelab.metrics.measures import Measures
 from capelab.models.adapters import with_its_adapter
-from capelab.models.chat import check_template
 from capelab.models.checkpoint import DEVICE_VARIABLE, load_tokenizer, summarizer_config
+from capelab.models.decoding.chat import check_template
 from capelab.models.memory import reuse_freed_memory
 from capelab.models.summarizer import Summarizer, Usage, visible
 from capelab.models.worker import launch

@@ -15,20 +15,20 @@ from capelab.data.samples import LLM_BENCHMARK, needs_data_folder, read_labelled
 from capelab.data.synthetic import synthetic_claims
 from capelab.data.training import training_rows
 from capelab.detectors.base import Pair, as_pairs
-from capelab.detectors.benchmark import Benchmark, LlmBenchmark
 from capelab.detectors.classifier import train_classifier
-from capelab.detectors.cover_training import train_cover
-from capelab.detectors.dae import ArcHead
-from capelab.detectors.dae_training import train_dae
+from capelab.detectors.cover.training import train_cover
+from capelab.detectors.dae.detector import ArcHead
+from capelab.detectors.dae.training import train_dae
 from capelab.detectors.fitted import SHIPPED
 from capelab.detectors.judgement import CONSISTENT
+from capelab.detectors.measuring.benchmark import Benchmark, LlmBenchmark
 from capelab.detectors.registry import build_detector, with_defaults
 from capelab.detectors.summac import Blocks, SummaCConv
 from capelab.metrics.bertscore import BertScore
 from capelab.models.checkpoint import Checkpoint, locate
-from capelab.models.encoders import WordReader
-from capelab.models.nli import NLIModel
-from capelab.models.optimize import Schedule
+from capelab.models.judges.encoders import WordReader
+from capelab.models.judges.nli import NLIModel
+from capelab.models.training.optimize import Schedule
 from capelab.study.cache import Cache
 from capelab.study.settings import Profile
 

@@ -11,8 +11,8 @@ from capelab.common import places
 from capelab.detectors.registry import VERSIONS
 from capelab.models.checkpoint import unpinned
 from capelab.report.course import find_notebook
-from capelab.report.exhibit import EXHIBITS, About, Record, draw_all
-from capelab.report.showing import RECORDED, RECORDED_CHAT, RECORDED_LARGER, RECORDED_START
+from capelab.report.display.showing import RECORDED, RECORDED_CHAT, RECORDED_LARGER, RECORDED_START
+from capelab.report.exhibits.exhibit import EXHIBITS, About, Record, draw_all
 from capelab.study import records
 from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile

@@ -11,7 +11,7 @@ from capelab.cape.sweep import choose_alpha
 from capelab.common.memo import digest
 from capelab.data.corpora import TITLES
 from capelab.models.checkpoint import unpinned
-from capelab.report.comparisons import base_of
+from capelab.report.evidence.comparisons import base_of
 from capelab.study import basis
 from capelab.study.settings import Profile
 

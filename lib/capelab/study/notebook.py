@@ -15,20 +15,20 @@ from capelab.cape.sweep import Choice
 from capelab.common.memo import forgetful
 from capelab.common.places import short
 from capelab.data.corpora import TITLES
-from capelab.detectors.benchmark import Run
+from capelab.detectors.measuring.benchmark import Run
 from capelab.detectors.registry import VERSIONS
 from capelab.metrics import measures
+from capelab.models.decoding.generate import saved_options
 from capelab.models.environment import environment
-from capelab.models.generate import saved_options
 from capelab.models.summarizer import Summarizer
-from capelab.report.advice import Advice
-from capelab.report.card import running_code, study_card
-from capelab.report.claims import Claim, judge, readable
-from capelab.report.comparisons import named
 from capelab.report.course import Notebook
-from capelab.report.exhibit import EXHIBITS, Exhibit, NotRecorded, Record, draw_all, read_table
-from capelab.report.highlight import notice, say
-from capelab.report.showing import recorded_folder, show, show_recorded
+from capelab.report.display.card import running_code, study_card
+from capelab.report.display.highlight import notice, say
+from capelab.report.display.showing import recorded_folder, show, show_recorded
+from capelab.report.evidence.advice import Advice
+from capelab.report.evidence.claims import Claim, judge, readable
+from capelab.report.evidence.comparisons import named
+from capelab.report.exhibits.exhibit import EXHIBITS, Exhibit, NotRecorded, Record, draw_all, read_table
 from capelab.study import basis
 from capelab.study.core import Study
 from capelab.study.drawing import open_record

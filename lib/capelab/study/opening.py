@@ -13,7 +13,7 @@ import pandas as pd
 from capelab.common import places
 from capelab.common.errors import StudyError, one_of
 from capelab.report.course import COMMON_PARAMETERS, Notebook, duration, find_notebook
-from capelab.report.highlight import say
+from capelab.report.display.highlight import say
 from capelab.study.checks import check_kind
 from capelab.study.notebook import NotebookStudy
 from capelab.study.profile import NamedProfile, load_profile, parse_overrides

@@ -11,7 +11,7 @@ import pandas as pd
 
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
-from capelab.report.exhibit import read_table
+from capelab.report.exhibits.exhibit import read_table
 from capelab.study import format1
 
 FORMAT = 2

@@ -23,7 +23,7 @@ from filelock import FileLock
 from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.report.course import NOTEBOOKS
-from capelab.report.exhibit import EXHIBITS
+from capelab.report.exhibits.exhibit import EXHIBITS
 from capelab.study import basis, format1, records
 from capelab.study.profile import NamedProfile
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from capelab.common.errors import StudyError
 from capelab.common.memo import digest
-from capelab.detectors.benchmark import RUN, Run, run_name
+from capelab.detectors.measuring.benchmark import RUN, Run, run_name
 from capelab.models.checkpoint import unpinned
 from capelab.study import basis, records
 from capelab.study.core import Study

@@ -13,11 +13,11 @@ from capelab.common.errors import one_of
 from capelab.common.sections import Count, Fraction, Listed, Section
 from capelab.data.corpora import Corpus
 from capelab.detectors import registry
-from capelab.detectors.benchmark import Sizes
+from capelab.detectors.measuring.benchmark import Sizes
 from capelab.detectors.registry import DetectorName
-from capelab.models.generate import Decoding
-from capelab.models.sampling import Sampling
-from capelab.models.train import Training
+from capelab.models.decoding.generate import Decoding
+from capelab.models.decoding.sampling import Sampling
+from capelab.models.training.train import Training
 
 SUMMARIZER = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
 ENCODER = "distilbert/distilroberta-base@fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b"

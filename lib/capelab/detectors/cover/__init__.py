@@ -1,0 +1,1 @@
+"""cover, this project's own detector."""

@@ -1,0 +1,137 @@
+"""Training cover's head: which words of a claim are wrong, and how far the claim as a whole is supported."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from capelab.common.errors import StudyError
+from capelab.common.memo import Store
+from capelab.common.progress import bar
+from capelab.common.stats import shuffled
+from capelab.data.training import VALIDATION
+from capelab.detectors.base import Pair
+from capelab.detectors.cover.head import CoverHead, signals
+from capelab.detectors.cover.inquiry import Inquiry, inquiries
+from capelab.models.judges.encoders import WordReader
+
+EVIDENCE = 3
+WRONG_CLAIMS = {"ragtruth-qa": 280, "ragtruth-data": 70, "defacto": 350, "synthetic": 200}  # at most, of each set
+PENALTY = 1e5  # on the weights of standardised word vectors; chosen on validation rows
+_HEAD_FILE = "cover.json"
+
+
+class Example(NamedTuple):
+    dataset: str
+    doc_id: str
+    row: str  # the id of its summary
+    label: int  # of that summary
+    inquiry: Inquiry
+    wrong: list[bool]  # for each word of the claim
+
+
+def examples(rows: pd.DataFrame, seed: int) -> list[Example]:
+    """Every claim of the validation sets. Of the others, each article gives its wrong claims and as many right ones."""
+    found: list[Example] = []
+    for dataset, group in shuffled(shuffled(rows, seed), seed, "doc_id").groupby("dataset"):
+        room = WRONG_CLAIMS.get(str(dataset), 0)
+        for _, article in group.groupby("doc_id", sort=False):
+            if dataset in VALIDATION:
+                found += _claims_of(article)
+            elif room > 0:
+                claims = _claims_of(article)
+                wrong = [claim for claim in claims if any(claim.wrong)][:4]
+                found += wrong + [claim for claim in claims if claim.label][: len(wrong)]
+                room -= len(wrong)
+    return found
+
+
+def _claims_of(rows: pd.DataFrame) -> list[Example]:
+    found = []
+    for row in rows.to_dict("records"):
+        for inquiry in inquiries(row["document"], row["summary"], EVIDENCE):
+            places = inquiry.claim.places(row["summary"])
+            wrong = [any(start < b and a < end for a, b in row["spans"]) for start, end in places]
+            found.append(Example(row["dataset"], row["doc_id"], row["id"], row["label"], inquiry, wrong))
+    return found
+
+
+def train_cover(reader: WordReader, rows: pd.DataFrame, seed: int, store: Store) -> Path:
+    """The file of a head for this NLI model, which stays frozen. The rows are those of `training_rows`."""
+    if not reader.has_contradiction:
+        raise StudyError(f"{reader.name} has two labels, so cover takes its score as it is, and has no head to fit.")
+    key = ["cover", 1, reader.checkpoint.fingerprint, rows.to_json(), WRONG_CLAIMS, PENALTY, seed]
+    return store.model(key, partial(_train, reader, rows, seed), shared=False)[0] / _HEAD_FILE
+
+
+def _train(reader: WordReader, rows: pd.DataFrame, seed: int, folder: Path, scratch: Path) -> None:
+    found = examples(rows, seed)
+    located = {example.row for example in found if any(example.wrong)}
+    distinct: dict[Pair, Example] = {}
+    for example in found:
+        if example.label or example.row in located:  # of a wrong summary with no wrong word, nothing is known
+            distinct.setdefault(example.inquiry.call, example)
+    readings = {}
+    with bar("reading claims", len(distinct), "sentences") as progress:
+        for position, probabilities, vectors in reader.vectors(list(distinct)):
+            readings[position] = probabilities, vectors.astype(np.float16)
+            progress.update()
+    in_order = [readings[position] for position in range(len(distinct))]
+    fit_head(reader.pinned, list(distinct.values()), in_order).save(folder / _HEAD_FILE)
+
+
+def fit_head(nli_model: str, claims: list[Example], readings: list[tuple[np.ndarray, np.ndarray]]) -> CoverHead:
+    """Three linear steps: a word's vector, then the word with its overlap, then the claim.
+
+    Synthetic errors are made of the article's own words, so only the first step, which ignores overlap, sees them.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    of_word = np.repeat(range(len(claims)), [len(claim.wrong) for claim in claims])
+    is_right = ~np.concatenate([claim.wrong for claim in claims])
+    vectors = np.concatenate([words[-len(claim.wrong) :] for claim, (_, words) in zip(claims, readings, strict=True)])
+    table = pd.DataFrame([(c.dataset, c.doc_id, not any(c.wrong)) for c in claims], columns=["set", "article", "right"])
+    vector, probed = _fit_probe(vectors, is_right, table["article"].astype(str).to_numpy()[of_word])
+
+    by_people = (table["set"] != "synthetic").to_numpy()
+    features = np.column_stack([probed, np.concatenate([claim.inquiry.word_flags for claim in claims])])
+    words = LogisticRegression().fit(features[by_people[of_word]], is_right[by_people[of_word]])
+    weakest = pd.Series(words.decision_function(features)).groupby(of_word).min()
+
+    found = np.array([signals(c.inquiry, p, w) for c, (p, _), w in zip(claims, readings, weakest, strict=True)])
+    plain = _fit_claims(found[by_people] * [1, 1, 1, 1, 1, 0], table[by_people])
+    # Word vectors mean most on the sets that they were fitted to, so the two fits are averaged.
+    claim = (plain + _fit_claims(found[by_people], table[by_people])) / 2
+    scale, *flags = words.coef_[0]
+    return CoverHead(nli_model, *map(_rounded, (scale * vector, [*flags, *words.intercept_], claim, plain)))
+
+
+def _fit_probe(vectors: np.ndarray, is_right: np.ndarray, articles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights for a word's vector, and each word's value from a fit that did not see its article."""
+    from sklearn.linear_model import RidgeClassifier
+    from sklearn.model_selection import GroupKFold, cross_val_predict
+    from sklearn.preprocessing import StandardScaler
+
+    scaler = StandardScaler(copy=False)
+    standard = scaler.fit_transform(vectors.astype(np.float32))
+    model = RidgeClassifier(PENALTY, class_weight={False: 4, True: 1})
+    unseen = cross_val_predict(model, standard, is_right, groups=articles, cv=GroupKFold(4), method="decision_function")
+    weights = model.fit(standard, is_right).coef_.ravel() / scaler.scale_
+    return weights, unseen - model.intercept_ + weights @ scaler.mean_
+
+
+def _fit_claims(found: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+    """Each set's right claims and its wrong ones count alike, unless they are few. That puts the threshold at 0.5."""
+    from sklearn.linear_model import LogisticRegression
+
+    weight = 500 / table.groupby(["set", "right"])["set"].transform("size").clip(lower=200)
+    model = LogisticRegression(C=10, max_iter=1000).fit(found, table["right"], sample_weight=weight)
+    return np.append(model.coef_[0], model.intercept_)
+
+
+def _rounded(weights: np.ndarray | list[float]) -> list[float]:
+    return [float(f"{weight:.5g}") for weight in weights]

@@ -1,0 +1,1 @@
+"""Dependency arc entailment: the detector and its training."""

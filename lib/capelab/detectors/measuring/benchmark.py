@@ -1,0 +1,149 @@
+"""The detector benchmark: which rows a detector scores, and what its scores come to."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import Field
+
+from capelab.common.errors import StudyError
+from capelab.common.sections import Count, Section
+from capelab.data.labelled import stratified, unseen
+from capelab.detectors.base import Detector, as_pairs
+from capelab.detectors.cover.score import THRESHOLD
+from capelab.detectors.measuring.evaluation import evaluate, evaluate_verdicts, paired_test
+
+RUN = ["detector", "variant"]  # together they name a run
+
+
+def run_name(detector: str, variant: str) -> str:
+    return f"{detector}, {variant}" if variant else detector
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One detector, with one choice of options, on some labelled rows. A profile asks for runs by their `part`."""
+
+    part: str
+    detector: str
+    rows: pd.DataFrame = field(repr=False)
+    variant: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def score(self, detector: Detector) -> pd.DataFrame:
+        if self.rows.empty:
+            raise StudyError(f"The part {self.part} needs a profile that lists it, and has benchmark.data: human.")
+        scored = self.rows.assign(detector=self.detector, variant=self.variant)
+        return scored[[*RUN, "dataset", "split", "id"]].assign(score=detector.score(as_pairs(self.rows)))
+
+
+class Sizes(Section):
+    """Rows per set: for the cheap detectors, for the costly ones, for SummaC's own comparisons, and for timing."""
+
+    test_rows: Count | None = None
+    validation_rows: Count = 200
+    costly_rows: Annotated[int, Field(ge=2)] = 80
+    costly_validation_rows: Annotated[int, Field(ge=2)] = 40
+    summac_rows: Annotated[int, Field(ge=0)] = 0
+    timed_rows: Count = 2
+    costly_llm_rows: Annotated[int, Field(ge=2)] = 50
+    summedits_rows: Count | None = 150  # per domain
+
+
+class Benchmark:
+    """Seeded samples of labelled rows. `trained_on` holds the ids of the articles that a detector has learned from."""
+
+    def __init__(self, labelled: pd.DataFrame, trained_on: Collection[str], sizes: Sizes, seed: int) -> None:
+        in_benchmark = labelled["dataset"] != "cliff"
+        self.labelled = labelled[in_benchmark].assign(doc_id=labelled["article"])
+        self.unseen = self.labelled[self.labelled["id"].isin(unseen(labelled, trained_on)["id"])]
+        self.everything = _draw(self.labelled, sizes.validation_rows, sizes.test_rows, seed)
+        self.sample = _draw(self.unseen, sizes.costly_validation_rows, sizes.costly_rows, seed)
+        self.test_sample = self.sample[self.sample["split"] == "test"]
+        further = stratified(self.labelled[self.labelled["split"] == "test"], sizes.summac_rows, seed)
+        self.wider_sample = pd.concat([self.sample, further]).drop_duplicates("id")
+        self.timed = stratified(self.test_sample, sizes.timed_rows, seed)
+
+    def seconds(self, detector: Detector) -> float:
+        """The time that a detector takes per summary, once its weights have loaded."""
+        detector.score([("The weights load before the clock starts.", "The clock starts in London.")])
+        began = time.perf_counter()
+        detector.score(as_pairs(self.timed))
+        return (time.perf_counter() - began) / len(self.timed)
+
+    def aggregate(self, scores: pd.DataFrame, compared: Iterable[tuple[str, str]]) -> dict[str, pd.DataFrame]:
+        """All that the tables need of the scores and the labels, in a form that holds no label."""
+        labels = self.labelled.reindex(columns=["id", "doc_id", "label", "label_inaccuracy"])
+        scored = scores.merge(labels, on="id")
+        main = scored[scored["variant"] == ""]
+        scopes = {"all": main, "sample": scored[scored["id"].isin(self.sample["id"])]}
+        if main["label_inaccuracy"].notna().any():
+            scopes["inaccuracy"] = main.assign(label=main["label_inaccuracy"].fillna(main["label"]).astype(int))
+        sets = self.labelled.groupby(["dataset", "split"], sort=False).agg(
+            rows=("id", "size"), articles=("doc_id", "nunique"), consistent=("label", "sum")
+        )
+        return {
+            "detector_sets": sets.reset_index(),
+            "detector_figures": pd.concat(_evaluate_runs(rows).assign(scope=name) for name, rows in scopes.items()),
+            "detector_tests": _paired_tests(scored, compared),
+        }
+
+
+class LlmBenchmark:
+    """The test rows of the sets with LLMs' summaries. Their runs have the variant `llm`."""
+
+    def __init__(self, labelled: pd.DataFrame, sizes: Sizes, seed: int) -> None:
+        self.labelled = labelled
+        is_edit = labelled["dataset"] == "summedits"
+        by_domain = stratified(labelled[is_edit].assign(dataset=labelled["origin"]), sizes.summedits_rows, seed)
+        self.everything = stratified(labelled[~is_edit | labelled["id"].isin(by_domain["id"])], sizes.test_rows, seed)
+        self.sample = stratified(self.everything, sizes.costly_llm_rows, seed)
+
+    def aggregate(self, scores: pd.DataFrame, compared: Iterable[tuple[str, str]]) -> dict[str, pd.DataFrame]:
+        """As for the six sets, and with cover's verdicts at the threshold that it ships with."""
+        scored = scores[scores["variant"] == "llm"].merge(self.labelled[["id", "doc_id", "label"]], on="id")
+        if scored.empty:
+            return {}
+        scored = scored.assign(variant="")
+        on_all = scored[scored.groupby("detector")["id"].transform("size") == len(self.everything)]
+        figures = []
+        for scope, rows in {"all": on_all, "sample": scored[scored["id"].isin(self.sample["id"])]}.items():
+            for detector, own in rows.groupby("detector", sort=False):
+                tables = [evaluate(own).query("measure == 'auc'")]
+                if detector in ("cover", "cover-fast"):
+                    tables.append(evaluate_verdicts(own, THRESHOLD))
+                figures.append(pd.concat(tables).assign(detector=detector, scope=scope))
+        tests = _paired_tests(scored, compared).query("measure == 'auc'")
+        return {"detector_llm_figures": pd.concat(figures), "detector_llm_tests": tests}
+
+
+def _draw(rows: pd.DataFrame, validation: int | None, test: int | None, seed: int) -> pd.DataFrame:
+    sizes = {"validation": validation, "test": test}
+    return pd.concat(stratified(rows[rows["split"] == split], size, seed) for split, size in sizes.items())
+
+
+def _evaluate_runs(scored: pd.DataFrame) -> pd.DataFrame:
+    """Every run's figures. With only one data set, its figures also stand as the mean."""
+    tables = []
+    for (detector, variant), rows in scored.groupby(RUN, sort=False):
+        table = evaluate(rows)
+        if rows["dataset"].nunique() == 1:
+            table = pd.concat([table, table.assign(dataset="mean")])
+        tables.append(table.assign(detector=detector, variant=variant)[[*RUN, *table.columns]])
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _paired_tests(scored: pd.DataFrame, compared: Iterable[tuple[str, str]]) -> pd.DataFrame:
+    """First minus second, for each pair of runs that both have scores, on the rows that they share."""
+    runs = {run_name(*key): rows for key, rows in scored.groupby(RUN)}
+    columns = ["first", "second", "measure", "rows", "difference", "low", "high", "p"]
+    tests = [
+        paired_test(runs[first], runs[second]).assign(first=first, second=second)
+        for first, second in compared
+        if first in runs and second in runs
+    ]
+    return pd.concat(tests, ignore_index=True)[columns] if tests else pd.DataFrame(columns=columns)

@@ -1,0 +1,1 @@
+"""The models that detectors read with."""

@@ -1,0 +1,1 @@
+"""HTML and Markdown for a notebook or a page."""

@@ -1,0 +1,1 @@
+"""Numbers in, verdicts out. Nothing here draws."""

@@ -1,0 +1,225 @@
+"""Claims as values, and the rule that gives each a verdict."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Literal, NamedTuple
+
+import pandas as pd
+from pydantic import TypeAdapter
+
+from capelab.common.stats import growth_to_decide, mean_over_trainings
+from capelab.report.evidence.comparisons import base_of, gain_per_copying
+from capelab.report.evidence.draws import counted, further
+from capelab.report.exhibits import plots
+from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE
+from capelab.report.exhibits.exhibit import NotRecorded, Picture, Record, exhibit
+
+REPRODUCED, NOT_REPRODUCED, TOO_LITTLE = "reproduced", "not reproduced", "too little data"
+_UNTRAINED = {"base", "lead"}
+
+
+class Evidence(NamedTuple):
+    """A difference in points with its 95% interval, and what it was measured on."""
+
+    ours: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    rows: int = 0
+    source: str = "not recorded"
+
+
+class System(NamedTuple):
+    """Which rows of the results. `alpha` is a number, or "chosen" for the one that the paper's rule picked."""
+
+    name: str
+    alpha: float | Literal["chosen"] | None = None
+    variant: str = ""
+
+    def among(self, rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows[(rows["system"] == self.name) & (rows["variant"] == self.variant)]
+        if self.alpha == "chosen":
+            return rows[rows["chosen"] != ""]
+        return rows if self.alpha is None else rows[rows["alpha"] == self.alpha]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The first system minus the second, in points or `relative` to the second, as the mean of all their trainings.
+
+    `beyond_copying` takes off what the second would gain by mixing in copied sentences until it copied as much.
+    A study whose model has `not_with` in its name is passed over.
+    """
+
+    split: str
+    metric: str
+    first: System
+    second: System
+    relative: bool = False
+    beyond_copying: bool = False
+    not_with: str | None = None
+
+    def measure(self, record: Record) -> Evidence:
+        if self.not_with and self.not_with in record.about.model:
+            raise NotRecorded(f"model other than {self.not_with}")
+        rows = record.split(self.split)
+        rows = rows[rows["system"].isin(["base", self.first.name, self.second.name])].set_index("id").sort_index()
+        ours, theirs = self.first.among(rows), self.second.among(rows)
+        if self.metric not in rows or not ours[self.metric].count() or not theirs[self.metric].count():
+            raise NotRecorded(self.metric)
+        more = [further(side, rows, self.metric) for side in (ours, theirs)]
+        if all(more):
+            trainings = [(ours, theirs), *zip(*more, strict=False)]
+        else:  # a side that was trained once, or never, meets every training of the other
+            trainings = list(product([ours, *more[0]], [theirs, *more[1]]))
+        differences = pd.DataFrame([self._differences(one, other, rows) for one, other in trainings])
+        source = [record.about.profile, self.split]
+        if any(more):
+            sides = zip(more, (self.first, self.second), strict=True)
+            counts = [counted(others) if others else "1" for others, side in sides if side.name not in _UNTRAINED]
+            source.append(" against ".join(dict.fromkeys(counts)))
+        return Evidence(*mean_over_trainings(differences), int(differences.mean().count()), ", ".join(source))
+
+    def _differences(self, ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
+        first, second = _sides(ours, theirs, rows, self.metric)
+        differences = first - second
+        if self.beyond_copying:
+            copied, copied_before = _sides(ours, theirs, rows, "bigrams_copied")
+            differences -= (copied - copied_before) * gain_per_copying(100 * second.mean(), 100 * copied_before.mean())
+        return 100 * differences / (second.mean() if self.relative else 1)
+
+
+def _sides(ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame, metric: str) -> tuple[pd.Series, pd.Series]:
+    """The two systems' values. The base is the other side's own, and systems on different bases are not compared."""
+    one, other = ours.iloc[0], theirs.iloc[0]
+    if _UNTRAINED.isdisjoint([one["system"], other["system"]]) and one["baseline"] != other["baseline"]:
+        raise NotRecorded("common base")
+    if one["system"] == "base":
+        ours = base_of(theirs, rows)
+    elif other["system"] == "base":
+        theirs = base_of(ours, rows)
+    return ours[metric], theirs[metric]
+
+
+@dataclass(frozen=True)
+class DetectorGap:
+    """The first run's ROC-AUC minus the second's, on human labels. A run is named `detector` or `detector, variant`."""
+
+    first: str
+    second: str
+
+    def measure(self, record: Record) -> Evidence:
+        tests = record.table("detector_tests")
+        found = tests[(tests["first"] == self.first) & (tests["second"] == self.second) & (tests["measure"] == "auc")]
+        if found.empty or not record.about.human_labels:
+            raise NotRecorded("paired test")
+        test = found.iloc[0]
+        source = f"{record.about.profile}, human labels"
+        return Evidence(test["difference"], test["low"], test["high"], test["rows"], source)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The statement that a gap is above the `bar`, or that each of several is."""
+
+    text: str
+    measure: str
+    gaps: Gap | DetectorGap | list[Gap]
+    published: float | None = None
+    bar: float = 0.0
+
+    def evidence(self, records: Sequence[Record]) -> Evidence:
+        """Each gap comes from the first record that has it."""
+        gaps = self.gaps if isinstance(self.gaps, list) else [self.gaps]
+        return weakest([_first_measured(gap, records) for gap in gaps], self.bar)
+
+
+def _first_measured(gap: Gap | DetectorGap, records: Sequence[Record]) -> Evidence:
+    for record in records:
+        try:
+            return gap.measure(record)
+        except NotRecorded:
+            continue
+    return Evidence()
+
+
+def weakest(rivals: Sequence[Evidence], bar: float = 0.0) -> Evidence:
+    """For a claim to beat several rivals: a clear defeat if there is one, else the least certain victory."""
+    if not all(evidence.rows for evidence in rivals):
+        return Evidence()
+    return min(rivals, key=lambda evidence: (evidence.high >= bar, evidence.low))
+
+
+def verdict(evidence: Evidence, bar: float = 0.0) -> str:
+    """Only an interval that lies wholly on one side of the bar decides a claim."""
+    if evidence.low > bar:
+        return REPRODUCED
+    return NOT_REPRODUCED if evidence.high < bar else TOO_LITTLE
+
+
+_AS_JSON = TypeAdapter(Claim)
+
+
+def definitions(groups: dict[str, Sequence[Claim]]) -> pd.DataFrame:
+    """Claims by their paper, as a table to save. They are measured afresh whenever they are drawn."""
+    rows = [(paper, _AS_JSON.dump_json(claim).decode()) for paper, claims in groups.items() for claim in claims]
+    return pd.DataFrame(rows, columns=["paper", "definition"])
+
+
+def judge(claims: Sequence[Claim], records: Sequence[Record]) -> pd.DataFrame:
+    rows = []
+    for claim in claims:
+        evidence = claim.evidence(records)
+        stated = {"measure": claim.measure, "published": claim.published, "bar": claim.bar}
+        row = {"claim": claim.text, "verdict": verdict(evidence, claim.bar), **stated, **evidence._asdict()}
+        growth = growth_to_decide(evidence.low, evidence.high, abs(evidence.ours - claim.bar))
+        rows.append(row | {"growth_to_decide": growth if row["verdict"] == TOO_LITTLE else math.nan})
+    return pd.DataFrame(rows).astype({"published": float})
+
+
+def readable(claims: pd.DataFrame) -> pd.DataFrame:
+    """Judged claims as text, for a notebook or the docs."""
+    rows = {}
+    for claim in claims.to_dict("records"):
+        cells = {"Difference in": claim["measure"]}
+        if "published" in claim:
+            cells["Published"] = "none" if pd.isna(claim["published"]) else f"{claim['published']:+.1f}"
+        ours = f"{claim['ours']:+z.1f} [{claim['low']:+.1f}, {claim['high']:+.1f}]"
+        cells["Ours"] = ours if claim["rows"] else "none"
+        cells["Must exceed"] = f"{claim['bar']:g}"
+        cells["Measured on"] = f"{claim['source']}, n = {claim['rows']:,}" if claim["rows"] else claim["source"]
+        rows[claim["claim"]] = cells | {"Verdict": claim["verdict"] + _needs(claim["growth_to_decide"])}
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _needs(growth: float) -> str:
+    if pd.isna(growth):
+        return ""
+    return f" (needs {'over 100' if growth > 100 else f'up to {math.ceil(growth)}'} times as much)"
+
+
+def _judged(record: Record, own: bool) -> pd.DataFrame:
+    saved = record.table("claims")
+    saved = saved[saved["paper"].eq("own") == own]
+    if saved.empty:
+        raise NotRecorded("claims")
+    table = judge(list(map(_AS_JSON.validate_json, saved["definition"])), record.sources())
+    return table.drop(columns="published") if own else table.assign(paper=list(saved["paper"]))
+
+
+@exhibit("08")
+def verdicts(record: Record) -> Picture:
+    table = _judged(record, own=False)
+    profiles = " and ".join(
+        dict.fromkeys(source.partition(",")[0] for source in table.loc[table["rows"] > 0, "source"])
+    )
+    source = f"Recorded results of {profiles}. claims.csv says what each difference is in."
+    return Picture(plots.claims(table, {REPRODUCED: BLUE, NOT_REPRODUCED: ORANGE, TOO_LITTLE: GREY}), source)
+
+
+exhibit("08", readable, "claims")(partial(_judged, own=False))
+exhibit("08", readable, "own_findings")(partial(_judged, own=True))

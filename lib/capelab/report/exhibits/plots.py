@@ -1,0 +1,237 @@
+"""The figures of the CaPE study. Each function returns a matplotlib figure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.patches import Patch
+
+from capelab.report.evidence.comparisons import base_of
+from capelab.report.exhibits.canvas import (
+    BLUE,
+    GREEN,
+    GREY,
+    MARKERS,
+    ORANGE,
+    PALE,
+    PALETTE,
+    error_bars,
+    label_points,
+    panels,
+    shared_legend,
+)
+from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, RIVALS, row_label, system_label
+
+_OUTCOMES = {"a clear gain": BLUE, "a clear cost": ORANGE, "no clear change": PALE}
+
+
+def precision_histogram(precision: pd.Series, clean: pd.Index, noisy: pd.Index) -> Any:
+    groups = {"clean": clean, "neither": precision.index.difference(clean.union(noisy)), "noisy": noisy}
+    values = [100 * precision[pairs].dropna() for pairs in groups.values()]
+    figure, (axis,) = panels(1, 1, 7.5, 3.6)
+    axis.hist(values, np.arange(-2.5, 103, 5), stacked=True, color=[BLUE, PALE, ORANGE], label=list(groups), ec="white")
+    axis.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    axis.set(xlabel="Entity precision of the reference summary (%)", ylabel="Training pairs")
+    axis.set_title("How much of each reference the article supports")
+    return figure
+
+
+def loss_curves(losses: pd.DataFrame, window: int = 5) -> Any:
+    """`losses` has a row for each step, and a column for each model."""
+    figure, (axis,) = panels(1, 1, 7.5, 3.6)
+    for name, colour, line in zip(losses, PALETTE, ["-", "--"], strict=False):
+        curve = losses[name].dropna()
+        axis.plot(curve, ".", color=colour, alpha=0.4)
+        axis.plot(curve.rolling(window, min_periods=1, center=True).mean(), line, color=colour, label=name)
+    axis.set(xlabel="Step", ylabel="Cross-entropy per token (nats)")
+    axis.set_title(f"Training loss, with its {window}-step mean")
+    axis.legend()
+    return figure
+
+
+def outcome(row: pd.Series) -> str:
+    """Whether a row of a comparison is a gain or a cost. More copying is a cost, though the number rises."""
+    if not (row["change_low"] > 0 or row["change_high"] < 0):
+        return "no clear change"
+    is_better = (row["change"] < 0) if row["metric"] in LOWER_IS_BETTER else (row["change"] > 0)
+    return "a clear gain" if is_better else "a clear cost"
+
+
+def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
+    """From a comparison: a panel for each metric, all on one scale, with each system's change and its interval."""
+    systems = table[table["system"] != "base"]
+    height = 1.8 + 0.4 * len(systems) / systems["metric"].nunique()
+    figure, axes = panels(len(metrics), 4, 3 + 2.3 * min(4, len(metrics)), height, sharex=True, sharey=True)
+    for axis, metric in zip(axes, metrics, strict=True):
+        rows = systems[systems["metric"] == metric]
+        labels = [row_label(row) for _, row in rows.iterrows()]
+        colours = [_OUTCOMES[outcome(row)] for _, row in rows.iterrows()]
+        errors = error_bars(rows, "change", "change_low", "change_high")
+        axis.use_sticky_edges = False
+        axis.barh(labels, rows["change"], 0.55, xerr=errors, color=colours, capsize=3, error_kw={"linewidth": 1})
+        for label, (_, row) in zip(labels, rows.iterrows(), strict=True):
+            if pd.notna(row["change"]):
+                place = (max(row["change_high"], 0), label)
+                axis.annotate(f"{row['change']:+z.1f}", place, (4, 0), textcoords="offset points", va="center", size=9)
+        axis.axvline(0, color="black", linewidth=1)
+        axis.margins(x=0.32)
+        means = base_of(rows, table[table["metric"] == metric])["mean"].dropna()
+        base = f"base: {means.item():.1f}" if len(means) else "undefined for the base"
+        better = "Lower" if metric in LOWER_IS_BETTER else "Higher"
+        axis.set(title=f"{METRIC_NAMES[metric]}\n({base})", xlabel=f"Change in points\n{better} is better")
+        axis.yaxis.set_inverted(True)
+    key = [Patch(color=colour, label=name) for name, colour in _OUTCOMES.items()]
+    figure.legend(handles=key, loc="outside upper center", ncols=3, title=title, title_fontsize=12)
+    return figure
+
+
+def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, float] | None = None) -> Any:
+    """From a comparison: each metric against alpha, with a line for each system and the interval of its change."""
+    columns = 4 if len(metrics) <= 4 else 3
+    figure, axes = panels(len(metrics), columns, max(7, 2.9 * columns), 3.2)
+    for axis, metric in zip(axes, metrics, strict=True):
+        rows = table[table["metric"] == metric]
+        groups = rows[rows["system"] != "base"].groupby(["system", "variant"], sort=False)
+        for ((system, variant), swept), colour, marker in zip(groups, cycle(PALETTE), cycle(MARKERS)):
+            base = base_of(swept, rows).assign(alpha=0, change=0, change_low=0, change_high=0)
+            line = pd.concat([base, swept])
+            ends = (line["mean"] + line[end] - line["change"] for end in ("change_low", "change_high"))
+            low, high = (end.clip(upper=None if metric == "length" else 100) for end in ends)
+            axis.fill_between(line["alpha"], low, high, color=colour, alpha=0.13, linewidth=0)
+            label = system_label(system, variant=variant, baseline=base["variant"].item())
+            axis.plot(line["alpha"], line["mean"], f"{marker}-", color=colour, label=label)
+        if floors and metric in floors:
+            axis.axhline(floors[metric], color=GREY, linestyle="--", label="the rule's limit")
+        axis.set(xlabel="α (0 is the base)", ylabel=METRIC_NAMES[metric] + ("" if metric == "length" else " (%)"))
+    shared_legend(figure, axes)
+    return figure
+
+
+def trade_offs(table: pd.DataFrame) -> Any:
+    """From a comparison: each system's gain in entity precision against three costs, with a question for each."""
+    systems = table[table["system"] != "base"]
+    points = systems.pivot(index=["system", "alpha", "variant"], columns="metric", values="change").reset_index()
+    lead = points[points["system"] == "lead"]
+    points = points[points["system"] != "lead"].dropna(subset="entity_precision")
+    questions = {
+        "rouge1": ("Does the gain cost quality?", "further left is worse"),
+        "entity_recall": ("Does it come from naming less?", "further left is worse"),
+        "bigrams_copied": ("Is it only copying?", "further right is worse"),
+    }
+    figure, axes = panels(3, 3, 13, max(5.6, 0.42 * len(points)) if len(points) > 4 else 3.8, sharey=True)
+    labels = []
+    for axis, (cost, (question, worse)) in zip(axes, questions.items(), strict=True):
+        shown = points.dropna(subset=cost)
+        labels.append([(row[cost], row["entity_precision"], *_tag(row, points)) for _, row in shown.iterrows()])
+        labels[-1].append((0, 0, "Base", "black"))
+        for x, y, _, colour in labels[-1]:
+            axis.plot(x, y, "o", color=colour, zorder=3)
+        axis.axhline(0, color=PALE, linewidth=1)
+        axis.axvline(0, color=PALE, linewidth=1)
+        axis.margins(x=0.3, y=0.1)
+        axis.locator_params("x", nbins=6)
+        answer = _clear_costs(systems[(systems["metric"] == cost) & (systems["system"] != "lead")])
+        if cost == "bigrams_copied" and len(lead) and lead[cost].item() > 0:
+            answer = _against_copying(axis, systems, lead["entity_precision"].item() / lead[cost].item())
+        axis.set(title=f"{question}\n{answer}", xlabel=f"{METRIC_NAMES[cost]}: change in points\n({worse})")
+    axes[0].set_ylabel("Change in entity precision (points)")
+    figure.draw_without_rendering()
+    for axis, texts in zip(axes, labels, strict=True):
+        label_points(axis, texts)
+    return figure
+
+
+def _tag(row: pd.Series, points: pd.DataFrame) -> tuple[str, str]:
+    """A point's shortest clear label, and the colour of its kind: contrasts, rivals or controls."""
+    several = points.loc[points["system"] == row["system"], "alpha"].nunique() > 1
+    label = system_label(row["system"], row["alpha"] if several else np.nan, row["variant"])
+    if row["system"] == "random_control":
+        return label, "#555555"
+    return label, ORANGE if row["system"] in (*RIVALS, "own") else BLUE
+
+
+def _against_copying(axis: Any, systems: pd.DataFrame, slope: float) -> str:
+    """Draw what mixing in lead sentences would gain, and count the systems whose whole interval is above that."""
+    right = axis.get_xlim()[1]
+    axis.plot([0, right], [0, slope * right], ":", color="black", label="what copying alone gains", scalex=False)
+    axis.legend(loc="lower right")
+    models = systems[systems["system"] != "lead"]
+    copying = models.loc[models["metric"] == "bigrams_copied", "change"].clip(0).to_numpy()
+    above = models.loc[models["metric"] == "entity_precision", "change_low"].to_numpy() > slope * copying
+    return f"{above.sum()} of {len(above)} gain clearly more"
+
+
+def _clear_costs(rows: pd.DataFrame) -> str:
+    costly = sum(outcome(row) == "a clear cost" for _, row in rows.iterrows())
+    return f"{costly} of {len(rows)} pay a clear cost"
+
+
+def claims(table: pd.DataFrame, colours: Mapping[str, str]) -> Any:
+    """Each claim's interval against its bar, in a panel for each paper. `colours` has one for each verdict."""
+    papers = dict(list(table.groupby("paper", sort=False)))
+    heights = [len(rows) for rows in papers.values()]
+    figure, axes = panels(len(papers), 1, 11, (1.6 + 0.27 * len(table)) / len(papers), height_ratios=heights)
+    for axis, (paper, rows) in zip(axes, papers.items(), strict=True):
+        rows = rows.reset_index(drop=True)
+        for (verdict, colour), marker in zip(colours.items(), "oXs", strict=True):
+            own = rows[rows["verdict"] == verdict]
+            errors = error_bars(own, "ours", "low", "high")
+            axis.errorbar(own["ours"], own.index, xerr=errors, fmt=marker, color=colour, capsize=2, label=verdict)
+        axis.plot(rows["bar"], rows.index, "|", color="black", ms=14, mew=2, label="the bar to exceed", zorder=4)
+        labels = [f"{text} (n = {count:,})" for text, count in zip(rows["claim"], rows["rows"], strict=True)]
+        axis.set_yticks(rows.index, labels, size=9)
+        axis.set(title=f"{paper}'s claims", ylim=(len(rows) - 0.4, -0.6))
+    axes[-1].set_xlabel("Difference in points, with its 95% interval")
+    shared_legend(figure, axes)
+    return figure
+
+
+def schematic() -> Any:
+    """The steps of CaPE, as boxes and arrows."""
+    boxes = {
+        "data": (0, 1, "Training pairs", GREY),
+        "clean": (1, 2, "Clean pairs", BLUE),
+        "base": (1, 1, "Base", GREY),
+        "noisy": (1, 0, "Noisy pairs", ORANGE),
+        "expert": (2, 2, "Expert", BLUE),
+        "anti": (2, 0, "Anti-expert", ORANGE),
+        "cape": (3, 1, "CaPE = base +\nα (expert − anti-expert)", GREEN),
+    }
+    arrows = {
+        "data": ["clean", "base", "noisy"],
+        "clean": ["expert"],
+        "noisy": ["anti"],
+        "base": ["expert", "anti", "cape"],
+        "expert": ["cape"],
+        "anti": ["cape"],
+    }
+    figure, (axis,) = panels(1, 1, 8.5, 2.6)
+    axis.set(xlim=(-0.4, 3.5), ylim=(-0.4, 2.4))
+    axis.axis("off")
+    frame = {"boxstyle": "round,pad=0.6", "fc": "white", "lw": 2}
+    drawn = {
+        name: axis.text(x, y, text, ha="center", va="center", bbox=frame | {"ec": colour}).get_bbox_patch()
+        for name, (x, y, text, colour) in boxes.items()
+    }
+    for start, ends in arrows.items():
+        for end in ends:
+            arrow = {"arrowstyle": "-|>", "color": "#333333", "patchA": drawn[start], "patchB": drawn[end]}
+            axis.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=arrow)
+    return figure
+
+
+def power_curves(curves: pd.DataFrame, studied: int) -> Any:
+    """The chance of a significant sign test (a column for each scenario) against the number of articles."""
+    figure, (axis,) = panels(1, 1, 7.5, 3.6)
+    for name, colour, line in zip(curves, PALETTE, ["-", "--"], strict=False):
+        axis.plot(100 * curves[name], line, color=colour, label=name)
+    axis.axhline(80, color=GREY, linewidth=1)
+    axis.axvline(studied, color=GREY, linestyle=":", label=f"the paper's {studied} articles")
+    axis.set(xlabel="Articles rated", ylabel="Chance of p < 0.05 (%)", ylim=(0, 102))
+    axis.set_title("How many articles a comparison needs")
+    axis.legend(loc="lower right")
+    return figure
