@@ -29,6 +29,7 @@ dependencies:
   - ipywidgets=8.1.9
   - papermill=2.7.0
   - matplotlib-base=3.11.2
+  - seaborn-base=0.13.2
   # settings, downloads and progress
   - pydantic=2.14.1
   - pyyaml=6.0.3
