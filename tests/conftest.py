@@ -160,6 +160,6 @@ def open_own(own_profile, tmp_path):
 @pytest.fixture(scope="session")
 def with_cape():
     """`with_cape(study)` is its headline model at alpha 1."""
-    from capelab.cape import merge
+    from capelab.cape import blend
 
-    return lambda study: merge(study.base, *study.contrast().train(study.base), 1.0)
+    return lambda study: blend(study.base, *study.contrast().train(study.base), 1.0)

@@ -10,10 +10,10 @@ from capelab.models.decoding.generate import Decoding, Generator
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.linear import OneDnnLinear
 from capelab.models.training.preference import Preference, margins, prefer
-from capelab.models.training.train import Example, Training, fine_tune, prepare_loss
+from capelab.models.training.train import Lesson, Training, fine_tune, prepare_loss
 
 TEXTS = ["a b c d e f g h i j k", "l", "m n o p", "The old bridge in London", "z y"]
-EXAMPLES = [Example("a b c", "d e"), Example("f g h i j", "k l m n"), Example("o", "p")]
+EXAMPLES = [Lesson("a b c", "d e"), Lesson("f g h i j", "k l m n"), Lesson("o", "p")]
 both_kinds = pytest.mark.parametrize("kind", ["llama", "gpt2"])
 
 
@@ -95,7 +95,7 @@ def test_dpo_starts_at_log_two_and_widens_each_margin(tiny, tokenizer, kind):
     model = tiny(kind).load()
 
     def log_probability(source, text):
-        tokens, mean_loss = prepare_loss(model, tokenizer, [Example(source, text)], 16, 8)
+        tokens, mean_loss = prepare_loss(model, tokenizer, [Lesson(source, text)], 16, 8)
         return -tokens * mean_loss().item()
 
     before = margins(model, tokenizer, pairs, 16, 8).detach()

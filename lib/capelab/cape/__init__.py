@@ -1,7 +1,7 @@
 """CaPE: choosing the experts' data, merging their weights, choosing alpha, and the rival methods."""
 
 from capelab.cape.contrasts import VARIANTS, Contrast, at_random, by_pairs, by_samples, by_tokens, shared_pairs
-from capelab.cape.merging import directions, merge
+from capelab.cape.merging import blend, directions
 from capelab.cape.outlook import base_problem, noise_problem
 from capelab.cape.rivals import ensemble, mask_entities, post_editor, reranker, suspects, swaps
 from capelab.cape.samples import best_and_worst
@@ -15,13 +15,13 @@ __all__ = [
     "at_random",
     "base_problem",
     "best_and_worst",
+    "blend",
     "by_pairs",
     "by_samples",
     "by_tokens",
     "directions",
     "ensemble",
     "mask_entities",
-    "merge",
     "noise_problem",
     "post_editor",
     "reranker",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from capelab.cape.merging import merge
+from capelab.cape.merging import blend
 from capelab.cape.sweep import Pipeline
 from capelab.common.errors import StudyError
 from capelab.common.text import words
@@ -26,7 +26,7 @@ def ensemble(base: Summarizer, others: Sequence[Summarizer]) -> Pipeline:
     """The plain mean of the weights of the base and the others."""
     mean = base
     for other in others:
-        mean = merge(mean, other, base, 1 / (1 + len(others)))
+        mean = blend(mean, other, base, 1 / (1 + len(others)))
     return Pipeline(mean.summarize, mean.history)
 
 

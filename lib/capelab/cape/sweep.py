@@ -10,7 +10,7 @@ from typing import Annotated, Literal, NamedTuple
 import pandas as pd
 from pydantic import Field
 
-from capelab.cape.merging import Merged, merge
+from capelab.cape.merging import Merged, blend
 from capelab.common.sections import Fraction, Listed, Section
 from capelab.metrics.measures import Measures
 from capelab.models.summarizer import History, Summarizer
@@ -104,7 +104,7 @@ class Trial:
 
     def sweep(self, expert: Summarizer, anti: Summarizer) -> pd.DataFrame:
         """Validation rows at every alpha."""
-        merges = [merge(self.base, expert, anti, alpha) for alpha in self.alphas]
+        merges = [blend(self.base, expert, anti, alpha) for alpha in self.alphas]
         return pd.concat([self.evaluate(merged, "validation") for merged in merges], ignore_index=True)
 
     def choose(self, swept: pd.DataFrame) -> Choice:
@@ -112,9 +112,9 @@ class Trial:
 
     def test(self, expert: Summarizer, anti: Summarizer, choice: Choice, also_at_1: bool = True) -> pd.DataFrame:
         """Test rows at the chosen alpha, marked as such, and at 1."""
-        rows = [self.evaluate(merge(self.base, expert, anti, choice.alpha), "test").assign(chosen=choice.by)]
+        rows = [self.evaluate(blend(self.base, expert, anti, choice.alpha), "test").assign(chosen=choice.by)]
         if also_at_1 and choice.alpha != 1:
-            rows.append(self.evaluate(merge(self.base, expert, anti, 1.0), "test").assign(chosen=""))
+            rows.append(self.evaluate(blend(self.base, expert, anti, 1.0), "test").assign(chosen=""))
         return pd.concat(rows, ignore_index=True)
 
     def sweep_and_test(self, expert: Summarizer, anti: Summarizer, also_at_1: bool = True) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from capelab.models.decoding.generate import Decoding, Loadable
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.decoding.writer import Sampler, Writer
 from capelab.models.training.preference import Preference, prefer
-from capelab.models.training.train import Batch, Example, Training, encode, fine_tune, prepare_loss
+from capelab.models.training.train import Batch, Lesson, Training, encode, fine_tune, prepare_loss
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ class _Examples(Sequence[Any]):
         source = self._usage.prompted(row["document"])
         if self.are_preferences:
             return Preference(source, row["summary"], row["rejected"])
-        return Example(source, row["summary"], row.get("skipped", ()))
+        return Lesson(source, row["summary"], row.get("skipped", ()))
 
 
 @dataclass(frozen=True)

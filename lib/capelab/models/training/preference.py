@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from capelab.common.progress import bar
 from capelab.models.checkpoint import best_device
 from capelab.models.training.optimize import optimize
-from capelab.models.training.train import Example, Training, encode, logits_for
+from capelab.models.training.train import Lesson, Training, encode, logits_for
 
 BETA = 0.1  # the paper's default: the smaller it is, the further the model may move
 
@@ -22,7 +22,7 @@ class Preference(NamedTuple):
 
 def margins(model: Any, tokenizer: Any, pairs: Sequence[Preference], source_tokens: int, summary_tokens: int) -> Any:
     """For each pair, the log-probability of the target minus that of the rejected text."""
-    examples = [Example(pair.source, text) for pair in pairs for text in (pair.target, pair.rejected)]
+    examples = [Lesson(pair.source, text) for pair in pairs for text in (pair.target, pair.rejected)]
     batch = encode(model, tokenizer, examples, source_tokens, summary_tokens)
     log_probabilities = logits_for(model, batch).float().log_softmax(-1)
     of_tokens = log_probabilities.gather(2, batch.labels.to(model.device)[..., None])[..., 0]

@@ -19,7 +19,7 @@ class Training(Schedule):
     lora_rank: int | None = field(default=None, metadata={"ge": 1})  # None trains every weight
 
 
-class Example(NamedTuple):
+class Lesson(NamedTuple):
     """The loss skips the target's tokens that touch one of the `skipped` [start, end) spans."""
 
     source: str
@@ -35,7 +35,7 @@ class Batch(NamedTuple):
     counted: Any
 
 
-def encode(model: Any, tokenizer: Any, examples: Sequence[Example], source_tokens: int, summary_tokens: int) -> Batch:
+def encode(model: Any, tokenizer: Any, examples: Sequence[Lesson], source_tokens: int, summary_tokens: int) -> Batch:
     """A skipped token is still read by the decoder. A chat model's prompt is read, and is never in the loss."""
     import torch
 
@@ -70,7 +70,7 @@ def logits_for(model: Any, batch: Batch) -> Any:
 
 
 def prepare_loss(
-    model: Any, tokenizer: Any, examples: Sequence[Example], source_tokens: int, summary_tokens: int
+    model: Any, tokenizer: Any, examples: Sequence[Lesson], source_tokens: int, summary_tokens: int
 ) -> tuple[int, Callable[[], Any]]:
     """How many tokens count in these examples' loss, and a function that computes its mean."""
     import torch
@@ -88,7 +88,7 @@ def prepare_loss(
 def fine_tune(
     model: Any,
     tokenizer: Any,
-    examples: Sequence[Example],
+    examples: Sequence[Lesson],
     source_tokens: int,
     training: Training,
     seed: int,
