@@ -49,11 +49,24 @@ def test_with_the_labels_the_tables_need_no_aggregate(root, real_data, tmp_path)
         pd.testing.assert_frame_equal(*tables, rtol=0, atol=2e-4)
 
 
-def test_scores_of_an_earlier_version_of_a_detector_are_marked(root, monkeypatch):
-    monkeypatch.setitem(VERSIONS, "bigrams", 99)
-    exhibit = EXHIBITS["summac_sample"]
-    table = exhibit.make(drawing.saved_record(root / "data" / "results" / "xsum-cpu", "07"))
-    assert {"Bigram overlap (an earlier version)", "SummaC-ZS"} <= set(exhibit.view(table).index)
+@pytest.mark.parametrize(
+    ("profile", "number", "name", "label"),
+    [
+        ("xsum-cpu", "06", "best_result", "cover (version "),
+        ("xsum-cpu", "07", "summac_models", "cover-fast (version "),
+        ("xsum-cpu", "07", "llm_contrasts", "cover (version "),
+        ("xsum-cpu", "05", "ratings_metrics", "Entity overlap (version "),
+        ("chat-cpu", "09", "chat_contrasts", "Judged consistent (cover, version "),
+        ("quick", "08", "own_findings", "human labels, cover (version "),
+    ],
+)
+def test_scores_by_earlier_versions_stay_and_are_marked(root, monkeypatch, profile, number, name, label):
+    for detector, version in VERSIONS.items():
+        monkeypatch.setitem(VERSIONS, detector, version + 1)
+    table = EXHIBITS[name].make(drawing.saved_record(root / "data" / "results" / profile, number))
+    committed = pd.read_csv(root / "figures" / profile / f"{name}.csv").select_dtypes(float).dropna(axis=1, how="all")
+    pd.testing.assert_frame_equal(table[committed.columns].astype(float).reset_index(drop=True), committed, atol=2e-4)
+    assert label in EXHIBITS[name].view(table).to_csv()
 
 
 def test_summaries_scores_by_an_earlier_version_get_a_name_of_their_own(root):

@@ -233,14 +233,24 @@ def test_the_benchmarks_parts_add_up_across_runs(score, out):
     assert earlier(out) == []
 
 
-@pytest.mark.parametrize("change", ["model", "version"])
-def test_scores_of_another_model_or_version_are_known_as_stale_and_kept(score, out, tiny, monkeypatch, capsys, change):
+def test_scores_of_another_model_are_known_as_stale_and_kept(score, out, tiny, capsys):
     score(["cover", "overlap"])
-    if change == "version":
-        monkeypatch.setitem(VERSIONS, "cover", 99)
-    assert score([], f"detectors.cover_model={tiny('nli', int(change == 'model')).folder}") == {"bigrams"}
-    assert f"The saved scores of cover are stale in: {change}." in capsys.readouterr().err
+    assert score([], f"detectors.cover_model={tiny('nli', 1).folder}") == {"bigrams"}
+    assert "The saved scores of cover are stale in: model." in capsys.readouterr().err
     assert set(records.read(earlier(out)[0] / "results", "detectors")["detector"]) == {"bigrams", "cover"}
+
+
+def test_an_earlier_versions_scores_stay_beside_the_new_ones(score, open_own, monkeypatch):
+    def shown():
+        return list(open_own(notebook="07").record.table("detector_runs")["detector"])
+
+    score(["cover", "overlap"])
+    before = f"cover-v{VERSIONS['cover']}"
+    monkeypatch.setitem(VERSIONS, "cover", VERSIONS["cover"] + 1)
+    score(["overlap"])
+    assert shown() == ["bigrams", before]
+    assert score(["cover"]) == score(["cover"]) == score([]) == {"bigrams", "cover", before}
+    assert shown() == ["bigrams", "cover", before]
 
 
 def test_white_space_in_the_labelled_rows_makes_no_score_stale(open_own, score):

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
+import re
+from collections.abc import Container, Iterable
 
 import pandas as pd
 
-METRIC_NAMES = {
+from capelab.detectors.registry import VERSIONS
+
+_METRICS = {
     "consistent": "Judged consistent",
     "inconsistent": "Judged inconsistent",
     "unknown": "No verdict",
@@ -30,17 +34,43 @@ METRIC_NAMES = {
     "mnli": "MNLI",
     "cover": "cover",
     "cover-fast": "cover-fast",
-    "cover-v1": "cover (version 1)",
-    "cover-fast-v1": "cover-fast (version 1)",
     "dae": "DAE",
     "factcc-style": "FactCC-style",
     "feqa-style": "FEQA-style",
     "questeval-style": "QuestEval-style",
     "qafacteval-style": "QAFactEval-style",
     "entities": "Entity overlap",
-    "entities-v1": "Entity overlap (version 1)",
     "bigrams": "Bigram overlap",
 }
+# The detector behind each score. Scores by an earlier version of it have a name of their own, such as `cover-v2`.
+JUDGE_OF = {name: name for name in VERSIONS} | {"consistent": "cover", "dae_arc": "dae", "dae_summary": "dae"}
+
+
+def versions(name: str) -> list[str]:
+    """The names that a metric's scores may have, newest first."""
+    newest = VERSIONS[JUDGE_OF[name]] if name in JUDGE_OF else 0
+    return [name, *(f"{name}-v{version}" for version in range(newest, 0, -1))]
+
+
+def unversioned(name: str) -> str:
+    return re.sub(r"-v\d+$", "", name)
+
+
+def in_any_version(metrics: Iterable[str], among: Container[str]) -> list[str]:
+    """The names under which these metrics are `among` some columns."""
+    return [name for metric in metrics for name in versions(metric) if name in among]
+
+
+def _metric_label(name: str) -> str:
+    """`cover (version 2)`, or for a measure that a detector gives, `Judged consistent (cover, version 2)`."""
+    metric = unversioned(name)
+    if metric == name:
+        return _METRICS[name]
+    judge = "" if JUDGE_OF[metric] == metric else f"{_METRICS[JUDGE_OF[metric]]}, "
+    return f"{_METRICS[metric]} ({judge}version {name.removeprefix(f'{metric}-v')})"
+
+
+METRIC_NAMES = {name: _metric_label(name) for metric in _METRICS for name in versions(metric)}
 SYSTEM_NAMES = {
     "base": "Base",
     "expert_p": "Expert (P)",

@@ -9,6 +9,7 @@ import pandas as pd
 from capelab.common import places
 from capelab.detectors.measuring.benchmark import RUN
 from capelab.report.exhibits.exhibit import About
+from capelab.report.names import unversioned, versions
 
 
 def published(name: str, corpus: str | None = None) -> pd.DataFrame:
@@ -30,10 +31,11 @@ def beside_published(table: pd.DataFrame, name: str, about: About) -> pd.DataFra
 
     def beside(row: pd.Series) -> pd.Series:
         own = paper[paper["system"] == row["system"]]
-        match = pd.concat([own[own["alpha"] == row["alpha"]], own]).reindex(columns=["alpha", row["metric"]])
+        metric = unversioned(row["metric"])
+        match = pd.concat([own[own["alpha"] == row["alpha"]], own]).reindex(columns=["alpha", metric])
         alpha, value = match.iloc[0] if len(match) else (math.nan, math.nan)
         notes = [row["note"]]
-        if row["metric"].endswith("-style"):
+        if metric.endswith("-style"):
             notes.append("published: the original metric, on another scale")
         return pd.Series({"published": value, "published_alpha": alpha, "note": "; ".join(filter(None, notes))})
 
@@ -57,4 +59,6 @@ def beside_summac(table: pd.DataFrame) -> pd.DataFrame:
         auc.assign(variant="", dataset="mean", measure="auc"),
         ablations.assign(dataset="mean", measure="accuracy_test_fitted"),
     ]
-    return table.merge(pd.concat(paper).dropna(subset="published"), "left", [*RUN, "dataset", "measure"])
+    figures = pd.concat(paper).dropna(subset="published")
+    for_each_version = figures.assign(detector=figures["detector"].map(versions)).explode("detector")
+    return table.merge(for_each_version, "left", [*RUN, "dataset", "measure"])

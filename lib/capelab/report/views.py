@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from capelab.report.evidence.comparisons import CHOSE_DATA
-from capelab.report.names import METRIC_NAMES, row_label, run_label, system_label
+from capelab.report.names import METRIC_NAMES, row_label, run_label, system_label, versions
 
 
 class Effect(NamedTuple):
@@ -43,8 +43,8 @@ class Effect(NamedTuple):
 
 
 def effect(table: pd.DataFrame, system: str, metric: str, alpha: float | None = None) -> Effect:
-    """One row of a comparison."""
-    rows = table[(table["system"] == system) & (table["metric"] == metric) & (table["variant"] == "")]
+    """One row of a comparison, by whichever version of the metric it has."""
+    rows = table[(table["system"] == system) & table["metric"].isin(versions(metric)) & (table["variant"] == "")]
     return Effect.of((rows if alpha is None else rows[rows["alpha"] == alpha]).iloc[0])
 
 
@@ -93,8 +93,6 @@ def overview(table: pd.DataFrame) -> pd.DataFrame:
     runs: dict[str, dict[str, object]] = {}
     for row in table[table["dataset"] == "mean"].to_dict("records"):
         label = run_label(row["detector"], row["variant"])
-        if row.get("note"):
-            label += f" ({row['note']})"
         cells = runs.setdefault(label, {"Model": row["model"].rpartition("/")[2], "Test rows": row["rows"]})
         cells[short[row["measure"]]] = with_interval(row["value"], row["low"], row["high"])
         if row["measure"] == "accuracy_test_fitted" and pd.notna(row.get("published")):

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-import pandas as pd
-
 from capelab.common import places
-from capelab.detectors.registry import VERSIONS
+from capelab.metrics import measures
 from capelab.models.checkpoint import unpinned
 from capelab.report.course import find_notebook
 from capelab.report.display.showing import RECORDED, RECORDED_CHAT, RECORDED_LARGER, RECORDED_START
 from capelab.report.exhibits.exhibit import EXHIBITS, About, Record, draw_all
-from capelab.study import records
+from capelab.study import records, versions
 from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile
 
@@ -36,8 +35,9 @@ def open_record(folder: Path, label: str, settings: Profile) -> Record:
         judges=settings.metrics.test,
         human_labels=settings.benchmark.data == "human",
         built_in=_subject(settings) in _built_in_subjects(),
+        measures=versions.of_measures(records.read_manifest(folder)),
     )
-    own = Record(about, cache(partial(_read_marking_versions, folder)))
+    own = Record(about, cache(partial(versions.read_marked, folder)))
     return Record(about, own.read, cache(partial(_sources, own)))
 
 
@@ -48,21 +48,6 @@ def _subject(settings: Profile) -> tuple[str, str]:
 @cache
 def _built_in_subjects() -> set[tuple[str, str]]:
     return {_subject(load_profile(name).settings) for name in built_in_profiles()}
-
-
-def _read_marking_versions(folder: Path, name: str) -> pd.DataFrame | None:
-    """Summaries' scores by an earlier version of a detector get a name of their own, so no table mixes the two."""
-    table = records.read(folder, name)
-    if table is None or name not in ("summaries", "judgements", "synthetic_scores"):
-        return table
-    manifest = records.read_manifest(folder)
-    if name == "summaries":
-        facts = manifest.get("basis", {})
-        saved = {judge: facts.get(f"judge {judge}", {}).get("version", 1) for judge in VERSIONS}
-    else:
-        saved = dict.fromkeys(VERSIONS, 1) | manifest.get("judges", {})
-    earlier = {judge: f"{judge}-v{saved[judge]}" for judge, version in VERSIONS.items() if saved[judge] != version}
-    return table.rename(columns=earlier).replace({"detector": earlier})
 
 
 def saved_settings(folder: Path) -> dict[str, Profile]:
@@ -91,4 +76,13 @@ def _sources(own: Record) -> list[Record]:
     """A study on other data or models comes before the committed ones."""
     folders = {places.RESULTS / name: number for name, number in _CLAIMED_ON.items()}
     committed = [saved_record(folder, number) for folder, number in folders.items() if number in saved_settings(folder)]
-    return committed if own.about.profile in (*_CLAIMED_ON, "smoke") else [own, *committed]
+    sources = committed if own.about.profile in (*_CLAIMED_ON, "smoke") else [own, *committed]
+    return list(map(_naming_its_measures, sources)) if len({each.about.measures for each in sources}) > 1 else sources
+
+
+def _naming_its_measures(record: Record) -> Record:
+    """For a table that holds studies by several versions of the measures."""
+    if record.about.measures == measures.VERSION:
+        return record
+    label = f"{record.about.profile} (measures of version {record.about.measures})"
+    return replace(record, about=replace(record.about, profile=label))

@@ -16,7 +16,6 @@ from capelab.common.memo import forgetful
 from capelab.common.places import short
 from capelab.data.corpora import TITLES
 from capelab.detectors.measuring.benchmark import Run
-from capelab.detectors.registry import VERSIONS
 from capelab.metrics import measures
 from capelab.models.decoding.generate import saved_options
 from capelab.models.environment import environment
@@ -76,9 +75,6 @@ class NotebookStudy(Study):
         self._before_saving()
         for name, table in tables.items():
             self.results.put(name, table)
-        if self.notebook.number == "04":  # its tables hold scores by detectors that are no part of the basis
-            with self.results.changing() as manifest:
-                manifest["judges"] = VERSIONS
 
     def wants(self, part: str) -> bool:
         """Whether this run computes the part. One of a student's own, which no profile knows, runs by default."""

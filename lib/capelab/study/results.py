@@ -22,6 +22,7 @@ from filelock import FileLock
 
 from capelab.common import places
 from capelab.common.errors import StudyError
+from capelab.detectors.registry import VERSIONS
 from capelab.report.course import NOTEBOOKS
 from capelab.report.exhibits.exhibit import EXHIBITS
 from capelab.study import basis, format1, records
@@ -93,11 +94,12 @@ class Results:
 
     def put(self, name: str, table: pd.DataFrame) -> None:
         """Save a table in the place of the one of that name."""
-        with self.changing():
+        with self.changing() as manifest:
             saved = self.read(name)
             if saved is not None and not _lines(saved) <= _lines(table):
                 self.set_aside("this run replaces some of them")
             records.write(self.folders.results, name, table)
+            manifest.setdefault("versions", {})[name] = {judge: n for judge, n in VERSIONS.items() if n > 1}
 
     def put_model(self, name: str, recipe: str, write: Callable[[Path], object]) -> Path:
         """Have `write` fill a model's folder, unless it holds that recipe. Another model joins the earlier results."""
@@ -191,6 +193,7 @@ class Results:
     def _upgrade(self, manifest: dict[str, Any]) -> None:
         self.set_aside(f"this run brings them from format {manifest['format']} to format {records.FORMAT}")
         tables = {name: self.read(name) for name in ("summaries", "table_3", "detector_runs")}
+        manifest["versions"] = {path.name.partition(".")[0]: {} for path in self.folders.results.glob("*.csv.gz")}
         if tables["summaries"] is not None:
             manifest["basis"] = format1.facts(tables["summaries"], manifest)
         for name, table in tables.items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Collection, Sequence
-from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -13,30 +13,40 @@ from capelab.common.errors import StudyError
 from capelab.common.memo import digest
 from capelab.detectors.measuring.benchmark import RUN, Run, run_name
 from capelab.models.checkpoint import unpinned
-from capelab.study import basis, records
+from capelab.report.names import unversioned
+from capelab.study import basis, records, versions
 from capelab.study.core import Study
 from capelab.study.detectors import options
 from capelab.study.results import Results
 
 
 def score_runs(study: Study, results: Results, runs: Sequence[Run], parts: Collection[str]) -> pd.DataFrame:
-    """Score the runs of these parts, saving after each, and return every score that now holds."""
+    """Score the runs of these parts, saving after each, and return every score that now holds.
+
+    Scores by an earlier version of a detector hold too. Once the new version has scored, they are the run `cover-v2`.
+    """
     done = _still_valid(study, results, runs)
-    for position, run in enumerate(runs):
+    for run in runs:
         if run.part in parts:
-            done[position] = _entry(study, run), run.score(study.detectors.load(run.detector, **run.options))
-            _save(results, done)
+            scores = run.score(study.detectors.load(run.detector, **run.options))
+            if (name := (run.detector, run.variant)) in done:
+                _make_way(results, done, name)
+            done[name] = _entry(study, run), scores
+            _save(results, done, runs)
     if not done:
         raise StudyError("No detector has saved scores for these settings. Run a part that scores, such as overlap.")
-    return _save(results, done)
+    return _save(results, done, runs)
+
+
+def _of_rows(rows: pd.DataFrame) -> basis.Facts:
+    return {"ids": basis.of_ids(rows["id"]), "texts": basis.of_texts([rows.sort_values("id")])}
 
 
 def _facts(study: Study, run: Run) -> basis.Facts:
-    rows = {"ids": basis.of_ids(run.rows["id"]), "texts": basis.of_texts([run.rows.sort_values("id")])}
-    return basis.of_judge(study.settings, run.detector, **run.options) | rows
+    return basis.of_judge(study.settings, run.detector, **run.options) | _of_rows(run.rows)
 
 
-def _entry(study: Study, run: Run) -> dict[str, object]:
+def _entry(study: Study, run: Run) -> dict[str, Any]:
     facts = _facts(study, run)
     chosen = options(study.settings, run.detector, **run.options)
     model = unpinned(chosen.get("model") or chosen.get("question_model", ""))
@@ -44,45 +54,61 @@ def _entry(study: Study, run: Run) -> dict[str, object]:
     return names | {"key": digest(facts)[:16], "version": facts["version"], "facts": json.dumps(facts)}
 
 
-Done = dict[int, tuple[dict[str, object], pd.DataFrame]]  # by a run's place in the list: its entry and its scores
+Done = dict[tuple[str, str], tuple[dict[str, Any], pd.DataFrame]]  # by detector and variant: an entry and its scores
 
 
 def _still_valid(study: Study, results: Results, runs: Sequence[Run]) -> Done:
     entries, scores = results.read("detector_runs"), results.read("detectors")
     if entries is None or scores is None:
         return {}
-    saved = {(entry["detector"], entry["variant"]): entry for entry in entries.to_dict("records")}
-    groups = dict(list(scores.groupby(RUN)))
+    listed, groups = {(run.detector, run.variant): run for run in runs}, dict(list(scores.groupby(RUN)))
+    every_row = pd.concat(run.rows for run in runs).drop_duplicates("id")
     done: Done = {}
-    for position, run in enumerate(runs):
-        name = (run.detector, run.variant)
-        if name in saved and name in groups:
-            if conflicts := basis.differences(json.loads(saved[name]["facts"]), _facts(study, run)):
-                print(f"The saved scores of {run_name(*name)} are stale in: {', '.join(conflicts)}.", file=sys.stderr)
-            else:
-                done[position] = saved[name], groups[name]
-    if len(done) < len(saved):
-        with results.changing():
-            results.set_aside("some detectors' scores no longer hold")
-            results.clear_figures(["07"])
-            _drop_derived(
-                results.folders.results, {(runs[position].detector, runs[position].variant) for position in done}
-            )
+    for entry in entries.to_dict("records"):
+        name = (entry["detector"], entry["variant"])
+        run = listed.get((unversioned(name[0]), name[1]))
+        if run is None or name not in groups:
+            continue
+        if versions.marked(run.detector, entry["version"]) == run.detector:
+            facts = _facts(study, run)
+        else:  # an earlier version had its own options, and may have read other rows
+            facts = _of_rows(every_row[every_row["id"].isin(groups[name]["id"])])
+        if conflicts := basis.differences(json.loads(entry["facts"]), facts):
+            print(f"The saved scores of {run_name(*name)} are stale in: {', '.join(conflicts)}.", file=sys.stderr)
+        else:
+            done[name] = entry, groups[name]
+    if len(done) < len(entries):
+        _drop_derived(results, done)
     return done
 
 
-def _drop_derived(folder: Path, kept: set[tuple[str, str]]) -> None:
+def _make_way(results: Results, done: Done, name: tuple[str, str]) -> None:
+    """If a run's saved scores are by an earlier version of its detector, give them that version's name."""
+    entry, scores = done[name]
+    if (earlier := versions.marked(name[0], entry["version"])) != name[0]:
+        _drop_derived(results, done)
+        done[earlier, name[1]] = entry | {"detector": earlier}, scores.assign(detector=earlier)
+
+
+def _drop_derived(results: Results, kept: Collection[tuple[str, str]]) -> None:
     """Remove what was worked out from the scores. Timings and DAE's arcs stay where their runs still hold."""
-    seconds = records.read(folder, "detector_seconds")
-    for path in folder.glob("detector_[!r]*.csv.gz"):
-        if path.name != "detector_arcs.csv.gz" or ("dae", "") not in kept:
-            path.unlink()
-    if seconds is not None and (holds := seconds.set_index(RUN).index.isin(list(kept))).any():
-        records.write(folder, "detector_seconds", seconds[holds])
+    folder = results.folders.results
+    with results.changing():
+        results.set_aside("some detectors' scores no longer hold")
+        results.clear_figures(["07"])
+        seconds = records.read(folder, "detector_seconds")
+        for path in folder.glob("detector_[!r]*.csv.gz"):
+            if path.name != "detector_arcs.csv.gz" or ("dae", "") not in kept:
+                path.unlink()
+        if seconds is not None and (holds := seconds.set_index(RUN).index.isin(list(kept))).any():
+            records.write(folder, "detector_seconds", seconds[holds])
 
 
-def _save(results: Results, done: Done) -> pd.DataFrame:
-    entries, frames = zip(*(done[position] for position in sorted(done)), strict=True)
+def _save(results: Results, done: Done, runs: Sequence[Run]) -> pd.DataFrame:
+    """In the order of the runs, with each earlier version after the present one."""
+    order = [(run.detector, run.variant) for run in runs]
+    names = sorted(done, key=lambda name: (order.index((unversioned(name[0]), name[1])), name))
+    entries, frames = zip(*(done[name] for name in names), strict=True)
     scores = pd.concat(frames, ignore_index=True)
     results.put("detectors", scores)
     results.put("detector_runs", pd.DataFrame(entries))

@@ -10,7 +10,7 @@ import pandas as pd
 from capelab.cape.sweep import Sweep
 from capelab.common.stats import growth_to_decide
 from capelab.report.evidence.comparisons import gain_per_copying
-from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES
+from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, in_any_version
 from capelab.report.views import Effect
 
 USE, KEEP, TOO_LITTLE = "Use this model", "Keep your base", "Too little data"
@@ -32,7 +32,7 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
     base = table[table["system"] == "base"].set_index("metric")["mean"]
     rows = table[table["system"] != "base"].to_dict("records")
     effects = {row["metric"]: Effect.of(row) for row in rows}
-    metric = next(name for name in ("consistent", "dae_summary", "entity_precision") if name in effects)
+    metric = in_any_version(["consistent", "dae_summary", "entity_precision"], effects)[0]
     gain, articles = effects[metric], int(table["n"].max())
     subject = "The share of summaries that are judged consistent" if metric == "consistent" else METRIC_NAMES[metric]
     change = f"{subject} changes by {gain}"

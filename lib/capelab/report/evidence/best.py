@@ -10,7 +10,7 @@ import pandas as pd
 from capelab.report.evidence.claims import Gap, System
 from capelab.report.evidence.draws import further
 from capelab.report.exhibits.exhibit import NotRecorded, Record, exhibit
-from capelab.report.names import METRIC_NAMES, system_label
+from capelab.report.names import METRIC_NAMES, in_any_version, system_label
 from capelab.report.views import signed
 
 _FAITHFULNESS = ["entity_precision", "dae_summary"]
@@ -33,7 +33,8 @@ def best_variant(record: Record) -> str:
     tested = record.systems("test", systems)
     choices = tested.loc[tested["chosen"] != "", ["system", "alpha", "chosen"]].drop_duplicates()
     rows = record.systems("validation", systems).drop(columns="chosen").merge(choices)
-    faithfulness = rows.filter(_FAITHFULNESS).groupby([rows["chosen"] == "rule", rows["system"]]).mean().sum(axis=1)
+    scores = rows[in_any_version(_FAITHFULNESS, rows)]
+    faithfulness = scores.groupby([rows["chosen"] == "rule", rows["system"]]).mean().sum(axis=1)
     if faithfulness.empty:
         raise NotRecorded("chosen alpha")
     _, system = max(faithfulness.index, key=lambda each: (each[0], faithfulness[each]))
@@ -57,7 +58,7 @@ def best_result(record: Record) -> pd.DataFrame:
     if not further(first, record.split("test"), "rouge1"):
         raise NotRecorded("further draws of the best variant")
     entries = []
-    for against, metric in product(_AGAINST, [*_GAINS, *_COSTS]):
+    for against, metric in product(_AGAINST, in_any_version([*_GAINS, *_COSTS], first)):
         if against == _BEYOND_COPYING and metric in _COSTS:
             continue
         gap = Gap("test", metric, system, _AGAINST[against], beyond_copying=against == _BEYOND_COPYING)

@@ -18,6 +18,7 @@ from capelab.report.evidence.draws import counted, further
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE
 from capelab.report.exhibits.exhibit import NotRecorded, Picture, Record, exhibit
+from capelab.report.names import METRIC_NAMES, in_any_version, versions
 
 REPRODUCED, NOT_REPRODUCED, TOO_LITTLE = "reproduced", "not reproduced", "too little data"
 _UNTRAINED = {"base", "lead"}
@@ -69,23 +70,26 @@ class Gap:
         rows = record.split(self.split)
         rows = rows[rows["system"].isin(["base", self.first.name, self.second.name])].set_index("id").sort_index()
         ours, theirs = self.first.among(rows), self.second.among(rows)
-        if self.metric not in rows or not ours[self.metric].count() or not theirs[self.metric].count():
+        metric = next(iter(in_any_version([self.metric], rows)), None)
+        if metric is None or not ours[metric].count() or not theirs[metric].count():
             raise NotRecorded(self.metric)
-        more = [further(side, rows, self.metric) for side in (ours, theirs)]
+        more = [further(side, rows, metric) for side in (ours, theirs)]
         if all(more):
             trainings = [(ours, theirs), *zip(*more, strict=False)]
         else:  # a side that was trained once, or never, meets every training of the other
             trainings = list(product([ours, *more[0]], [theirs, *more[1]]))
-        differences = pd.DataFrame([self._differences(one, other, rows) for one, other in trainings])
+        differences = pd.DataFrame([self._differences(one, other, rows, metric) for one, other in trainings])
         source = [record.about.profile, self.split]
         if any(more):
             sides = zip(more, (self.first, self.second), strict=True)
             counts = [counted(others) if others else "1" for others, side in sides if side.name not in _UNTRAINED]
             source.append(" against ".join(dict.fromkeys(counts)))
+        if metric != self.metric:
+            source.append(METRIC_NAMES[metric])
         return Evidence(*mean_over_trainings(differences), int(differences.mean().count()), ", ".join(source))
 
-    def _differences(self, ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
-        first, second = _sides(ours, theirs, rows, self.metric)
+    def _differences(self, ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame, metric: str) -> pd.Series:
+        first, second = _sides(ours, theirs, rows, metric)
         differences = first - second
         if self.beyond_copying:
             copied, copied_before = _sides(ours, theirs, rows, "bigrams_copied")
@@ -114,12 +118,18 @@ class DetectorGap:
 
     def measure(self, record: Record) -> Evidence:
         tests = record.table("detector_tests")
-        found = tests[(tests["first"] == self.first) & (tests["second"] == self.second) & (tests["measure"] == "auc")]
-        if found.empty or not record.about.human_labels:
+        tests = tests[tests["measure"] == "auc"].set_index(["first", "second"])
+        found = [pair for pair in product(_run_versions(self.first), _run_versions(self.second)) if pair in tests.index]
+        if not found or not record.about.human_labels:
             raise NotRecorded("paired test")
-        test = found.iloc[0]
-        source = f"{record.about.profile}, human labels"
-        return Evidence(test["difference"], test["low"], test["high"], test["rows"], source)
+        earlier = [METRIC_NAMES[run.partition(",")[0]] for run in found[0] if run not in (self.first, self.second)]
+        test, source = tests.loc[found[0]], [record.about.profile, "human labels", *dict.fromkeys(earlier)]
+        return Evidence(test["difference"], test["low"], test["high"], test["rows"], ", ".join(source))
+
+
+def _run_versions(run: str) -> list[str]:
+    detector, comma, variant = run.partition(",")
+    return [name + comma + variant for name in versions(detector)]
 
 
 @dataclass(frozen=True)

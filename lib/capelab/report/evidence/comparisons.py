@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from capelab.common.stats import mean_intervals, randomization_tests
-from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, system_label
+from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, in_any_version, system_label, unversioned
 
 KEYS = ["system", "alpha", "variant"]
 _CHANGE = ["paired_n", "change", "change_low", "change_high", "p"]
 # The columns that are as good as the metric that chose a system's data.
-_COVERS = ("cover", "cover-fast", "cover-v1", "cover-fast-v1")
+_COVERS = ("cover", "cover-fast")
 _SAME_JUDGE = {"dae": ("dae_arc", "dae_summary"), "cover": _COVERS, "cover-fast": _COVERS}
 CHOSE_DATA = "this metric chose the system's data"
 
@@ -66,7 +66,7 @@ def compare(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
             scale = 1 if metric == "length" else 100
             values.append(scale * group[metric].to_numpy(float))
             differences.append(values[-1] - scale * base[metric].to_numpy(float))
-            note = CHOSE_DATA if _chose_data(group["chosen_by"].iloc[0], metric) else ""
+            note = CHOSE_DATA if _chose_data(group["chosen_by"].iloc[0], unversioned(metric)) else ""
             entries.append((*key, metric, group["baseline"].iloc[0], note))
 
     table = pd.DataFrame(entries, columns=[*KEYS, "metric", "baseline", "note"])
@@ -117,7 +117,7 @@ def examples(base: pd.DataFrame, system: pd.DataFrame, count: int = 2) -> dict[s
     wrong_before = before["entity_precision"] < 1
     wrong_after = after["entity_precision"] < 1
     names_as_much = after["entity_precision"].notna() & (after["entity_recall"] >= before["entity_recall"])
-    mended = wrong_before & ~wrong_after & (after.get("dae_summary", 1) != 0)
+    mended = wrong_before & ~wrong_after & after[in_any_version(["dae_summary"], after)].ne(0).all(axis=1)
     kinds = {
         "removed": mended & ~names_as_much,
         "replaced": mended & names_as_much,

@@ -9,7 +9,7 @@ from capelab.report.evidence.draws import first_draw, over_draws
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.cape_exhibits import curve_metrics, on_articles
 from capelab.report.exhibits.exhibit import NotRecorded, Picture, Record, exhibit
-from capelab.report.names import MAIN_METRICS, RIVALS
+from capelab.report.names import MAIN_METRICS, RIVALS, in_any_version, unversioned
 from capelab.report.published import beside_published
 from capelab.report.views import draw_ranges, side_by_side
 
@@ -17,8 +17,7 @@ from capelab.report.views import draw_ranges, side_by_side
 def _test_metrics(record: Record) -> list[str]:
     """The main metrics, and those of the judges that read every test summary."""
     judges = ["dae_summary" if name == "dae" else name for name in record.about.judges]
-    columns = [column for judge in judges for column in (judge, f"{judge}-v1")]
-    return [*MAIN_METRICS, *(column for column in columns if column in record.split("test"))]
+    return [*MAIN_METRICS, *in_any_version(judges, record.split("test"))]
 
 
 @exhibit("06", side_by_side)
@@ -73,7 +72,7 @@ def cape_figure_5(record: Record) -> Picture:
     """The anti-expert at each threshold."""
     rows = record.split("validation")
     rows = record.with_bases(rows[rows["system"].isin(["anti_p", "anti_d"]) & (rows["variant"] != "")])
-    metrics = [metric for metric in measured(rows) if metric in ("entity_precision", "dae_arc")]
+    metrics = [metric for metric in measured(rows) if unversioned(metric) in ("entity_precision", "dae_arc")]
     table = compare(rows, metrics)
     source = f"{on_articles(record, 'validation')}. Paired 95% intervals."
     return Picture(plots.changes(table, metrics, "The anti-expert at each threshold"), source, table)

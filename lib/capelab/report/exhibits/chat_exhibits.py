@@ -8,7 +8,7 @@ from capelab.report.evidence.comparisons import compare
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.cape_exhibits import on_articles
 from capelab.report.exhibits.exhibit import NotRecorded, Picture, Record, exhibit
-from capelab.report.names import SELF_METRICS
+from capelab.report.names import METRIC_NAMES, SELF_METRICS, in_any_version
 from capelab.report.views import plain, side_by_side
 
 _GUARDS = ["coverage", "length", "bigrams_copied"]
@@ -52,19 +52,20 @@ def chat_sweep(record: Record) -> Picture:
 @exhibit("09", lambda table: side_by_side(table).T)
 def chat_contrasts(record: Record) -> pd.DataFrame:
     """Three ways to make the contrast, on validation, each at its own alpha. The verdicts are model-judged."""
-    return compare(_own(record).table("other_pairs"), SELF_METRICS)
+    rows = _own(record).table("other_pairs")
+    return compare(rows, in_any_version(SELF_METRICS, rows))
 
 
 @exhibit("09", lambda table: side_by_side(table).T)
 def chat_effect(record: Record) -> Picture:
     rows = record.with_bases(_own(record).split("test"))
-    table = compare(rows, list(rows.filter([*SELF_METRICS, "entity_precision"])))
+    table = compare(rows, in_any_version([*SELF_METRICS, "entity_precision"], rows))
     source = (
         f"{on_articles(record, 'test')}, {record.about.model}. Paired 95% intervals. The verdicts are model-judged, by "
         "cover, whose model did not rank the samples."
     )
     shown = table[table["system"] != "lead"]  # which lies far outside the scale
-    in_points = ["consistent", "entity_precision", "coverage", "bigrams_copied"]
+    in_points = in_any_version(["consistent", "entity_precision", "coverage", "bigrams_copied"], rows)
     return Picture(plots.changes(shown, in_points, "What the contrast gains, and what it costs"), source, table)
 
 
@@ -75,8 +76,10 @@ def chat_openings(record: Record) -> pd.DataFrame:
     if "describing" not in rows:
         raise NotRecorded("measure of describing")
     rows = record.with_bases(rows[rows["system"] != "lead"])
+    (verdict,) = in_any_version(["consistent"], rows)
+    version = METRIC_NAMES[verdict].removeprefix(METRIC_NAMES["consistent"])
     passed = {
-        "Passes when describing": rows["consistent"].where(rows["describing"] == 1),
-        "Passes when stating": rows["consistent"].where(rows["describing"] == 0),
+        f"Passes when describing{version}": rows[verdict].where(rows["describing"] == 1),
+        f"Passes when stating{version}": rows[verdict].where(rows["describing"] == 0),
     }
     return compare(rows.assign(**passed), ["describing", *passed])

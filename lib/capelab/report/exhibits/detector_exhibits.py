@@ -9,12 +9,11 @@ import pandas as pd
 
 from capelab.detectors.measuring.benchmark import RUN
 from capelab.detectors.measuring.evaluation import evaluate
-from capelab.detectors.registry import VERSIONS
 from capelab.detectors.summac import SummaCConv, SummaCZS
 from capelab.report.evidence.comparisons import compare, measured
 from capelab.report.exhibits import detector_plots, plots
 from capelab.report.exhibits.exhibit import NotRecorded, Picture, Record, exhibit
-from capelab.report.names import METRIC_NAMES, run_label
+from capelab.report.names import METRIC_NAMES, run_label, unversioned
 from capelab.report.published import beside_summac, published
 from capelab.report.views import overview, plain, side_by_side
 
@@ -92,16 +91,11 @@ def _figures(record: Record, scope: str) -> pd.DataFrame:
         raise NotRecorded(scope)
     runs = record.table("detector_runs")
     table = runs[[*RUN, "model"]].merge(figures, on=RUN)
-    outdated = runs.loc[runs["version"] != runs["detector"].map(VERSIONS), "detector"]
-    if len(outdated):
-        table["note"] = table["detector"].isin(outdated).map({True: "an earlier version", False: ""})
     return beside_summac(table) if record.about.human_labels and scope != "inaccuracy" else table
 
 
 def _labels(table: pd.DataFrame) -> list[str]:
-    labels = map(run_label, table["detector"], table["variant"])
-    notes = table.get("note", [""] * len(table))
-    return [f"{label}, {note}" if note else label for label, note in zip(labels, notes, strict=True)]
+    return list(map(run_label, table["detector"], table["variant"]))
 
 
 @exhibit("07", partial(plain, digits=0))
@@ -142,7 +136,7 @@ def _ablation(record: Record, setting: str, defaults: tuple[str, ...] = ()) -> p
     """On the shared sample: the runs that vary one setting, and these detectors as they come."""
     table = _figures(record, "sample")
     varied = table["variant"].str.startswith(f"{setting}=")
-    table = table[varied | (table["detector"].isin(defaults) & (table["variant"] == ""))]
+    table = table[varied | (table["detector"].map(unversioned).isin(defaults) & (table["variant"] == ""))]
     if table.empty:
         raise NotRecorded(setting)
     return table

@@ -48,6 +48,7 @@ class About:
     judges: Sequence[str]  # of every test summary
     human_labels: bool
     built_in: bool  # the corpus and model of a built-in profile, which alone are set beside the paper's figures
+    measures: int  # their version
 
     @property
     def headline(self) -> str:

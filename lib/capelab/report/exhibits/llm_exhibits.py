@@ -5,7 +5,6 @@ from __future__ import annotations
 import pandas as pd
 
 from capelab.detectors.measuring.evaluation import VERDICT_NAMES
-from capelab.detectors.registry import VERSIONS
 from capelab.report.exhibits import detector_plots
 from capelab.report.exhibits.exhibit import NotRecorded, Picture, Record, exhibit
 from capelab.report.names import METRIC_NAMES
@@ -21,12 +20,7 @@ def _figures(record: Record, scope: str) -> pd.DataFrame:
     figures = figures[figures["scope"] == scope]
     if figures.empty:
         raise NotRecorded(scope)
-    runs = record.table("detector_runs").query("variant == 'llm'").set_index("detector")
-    labels = {
-        name: METRIC_NAMES[name] + ("" if version == VERSIONS[name] else f" (version {version})")
-        for name, version in runs["version"].items()
-    }
-    table = figures.assign(label=figures["detector"].map(labels))
+    table = figures.assign(label=figures["detector"].map(METRIC_NAMES))
     return table[["detector", "label", "dataset", "measure", "rows", "unscored", "value", "low", "high"]]
 
 
