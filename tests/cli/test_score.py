@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from capelab import StudyError, load_detector
 from capelab.cli import main
-from capelab.common.exports import write_rows
+from capelab.common.exports import export_rows
 from capelab.common.tables import Table
 from capelab.detectors.cover.tidying import recase, tidy, usual_spellings
 from capelab.models.judges.nli import NLIModel
@@ -106,12 +106,12 @@ def test_delimited_output_counts_its_guarded_cells(score, tmp_path, name, separa
 
 
 def test_a_workbook_holds_text_cells_and_refuses_what_it_would_cut(tmp_path):
-    write_rows(tmp_path / "a.xlsx", ["=a"], [["=1+1"], ["#N/A"], [2**60], ["bell\x07"]])
+    export_rows(tmp_path / "a.xlsx", ["=a"], [["=1+1"], ["#N/A"], [2**60], ["bell\x07"]])
     cells = [row[0] for row in openpyxl.load_workbook(tmp_path / "a.xlsx").active]
     assert [cell.value for cell in cells[:4]] == ["=a", "=1+1", "#N/A", str(2**60)]
     assert {cell.data_type for cell in cells} == {"s"}
     with pytest.raises(StudyError, match="The column note has a text too long"):
-        write_rows(tmp_path / "b.xlsx", ["note"], [["a" * 40_000]])
+        export_rows(tmp_path / "b.xlsx", ["note"], [["a" * 40_000]])
 
 
 def test_a_format_that_cannot_be_written_is_refused(score, tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from capelab.cli.judging import CHUNK, FLAGS, Request, as_file, check_out, working_folder, write_table
+from capelab.cli.judging import CHUNK, FLAGS, Request, as_file, check_out, working_folder, write_output
 from capelab.common.errors import StudyError
 from capelab.common.progress import bar
 from capelab.common.tables import USUAL_NAMES, Table
@@ -84,4 +84,4 @@ def _measured(table: Table, detector: Detector, threshold: float | None) -> Iter
 
 def _save(result: pd.DataFrame, out: Path, folder: Path) -> None:
     cells = result[_SAVED].round(4).astype(object)
-    write_table(_SAVED, cells.where(cells.notna(), None).to_numpy().tolist(), out, folder)
+    write_output(_SAVED, cells.where(cells.notna(), None).to_numpy().tolist(), out, folder)

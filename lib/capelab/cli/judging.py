@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from capelab.common.errors import StudyError
-from capelab.common.exports import check_format, write_delimited, write_rows
+from capelab.common.exports import check_format, export_rows, write_delimited
 from capelab.common.files import replacing
 from capelab.common.progress import bar
 from capelab.detectors.base import Detector, Pair
@@ -94,13 +94,13 @@ def check_out(out: Path | None, source: Path | None, rows: int, pages: bool = Fa
         raise StudyError("This command writes a table, and no page. End the name in .csv, .xlsx, .json or .parquet.")
 
 
-def write_table(columns: list[str], rows: Iterable[list[Any]], out: Path | None, folder: Path) -> int:
+def write_output(columns: list[str], rows: Iterable[list[Any]], out: Path | None, folder: Path) -> int:
     """Return the number of cells that were guarded against a spreadsheet."""
     if out is None:
         if reconfigure := getattr(sys.stdout, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="backslashreplace", newline="", line_buffering=True)
         return write_delimited(sys.stdout, columns, rows)
-    guarded = write_rows(folder / f"unfinished-{out.name}", columns, rows)
+    guarded = export_rows(folder / f"unfinished-{out.name}", columns, rows)
     with replacing(out) as scratch:
         shutil.copyfile(folder / f"unfinished-{out.name}", scratch)
     return guarded

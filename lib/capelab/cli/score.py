@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from capelab.cli.judging import FLAGS, Item, Request, as_file, check_out, is_page, judged, working_folder, write_table
+from capelab.cli.judging import FLAGS, Item, Request, as_file, check_out, is_page, judged, working_folder, write_output
 from capelab.common.errors import StudyError
 from capelab.common.tables import Table
 from capelab.detectors.base import Detector, Pair
@@ -78,7 +78,7 @@ def _score(items: Iterable[Item], total: int, others: list[str], request: Reques
             Report([each for each, _ in named], request.detector, threshold, [name for _, name in named]).save_html(out)
         else:
             added = [*COLUMNS, "evidence"] if request.evidence else list(COLUMNS)
-            guarded = write_table([*_make_room(others, added), *added], _rows(results), out, folder)
+            guarded = write_output([*_make_room(others, added), *added], _rows(results), out, folder)
             notes[
                 "cells got an apostrophe, so that no spreadsheet runs them. For exact text, write .jsonl or .xlsx."
             ] = guarded

@@ -35,7 +35,7 @@ def check_format(path: Path, rows: int) -> None:
         raise StudyError(f"A worksheet holds at most {_XLSX_ROWS:,} rows. Write .csv or .parquet.")
 
 
-def write_rows(path: Path, columns: Sequence[str], rows: Rows) -> int:
+def export_rows(path: Path, columns: Sequence[str], rows: Rows) -> int:
     """Return the number of cells that had to be guarded against a spreadsheet, which only CSV and TSV need."""
     suffix = suffix_of(path)
     if suffix in (".xlsx", ".parquet"):
