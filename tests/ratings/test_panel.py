@@ -1,3 +1,4 @@
+import base64
 import shutil
 from functools import partial
 from itertools import count
@@ -128,6 +129,7 @@ def test_the_raters_page_finds_its_sheet_resumes_and_names_the_file_to_hand_in(p
     again.click("B", "B")
     answers = home / f"rater-01.{packet.fingerprint}.csv"
     assert f"Hand in this file:<br><code>{answers}</code>" in again.text
+    assert base64.b64encode(answers.read_bytes()).decode() in again.text
     assert sorted(path.name for path in home.iterdir()) == ["marks.csv", answers.name, "sent (1).csv"]
     shutil.copy(packet.handout / "rater-02.csv", home)
     assert "Pick your sheet" in Screen().text

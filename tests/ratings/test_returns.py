@@ -90,6 +90,7 @@ def test_a_duplicate_rater_counts_once_unless_the_files_differ(packet, filled, s
     ("change", "cause"),
     [
         ({"answer": "both"}, "the answer is 'both'"),
+        ({"answer": "Summary A or B"}, "the answer is 'Summary A or B'"),
         ({"item": "item-099"}, "has no item 'item-099'"),
         ({"item": ""}, "an answer but no item"),
         ({"rater": "rater-02"}, "the rater is 'rater-02', but 'rater-01' above"),
@@ -112,19 +113,38 @@ def test_two_answers_to_one_item_name_both_rows(packet, filled, save, tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.csv", "item,answer,café".encode("cp1252"), 'not UTF-8.*save it as "CSV UTF-8"'),
-        ("a.csv", b"", "no row names the columns"),
         ("a.csv", b"item,answer,rater,packet\n", "no rows under the header"),
         ("a.csv", b'item,answer,rater,packet\nitem-001,"A', "row 2: the CSV is damaged"),
         ("a.csv", b"item,answer,rater,packet\nitem-001,A,,p1", "the rater column is empty"),
         ("a.csv", b"item,answer,rater,packet,Answer\n", "two columns are named answer"),
-        ("a.xlsx", b"item,answer", "not an Excel workbook"),
     ],
 )
 def test_unreadable_files_are_named(packet, tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(StudyError, match=f"{name}.*{cause}"):
         read_ratings(tmp_path, packet)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("class.csv", b"name,rater\nAda,rater-01\n", "no row names the columns"),
+        ("class.csv", "name,rater\nJosé,rater-01\n".encode("cp1252"), "the text is not UTF-8"),
+        ("notes.txt", b"", "no row names the columns"),
+        ("a.xlsx", b"item,answer", "this is not an Excel workbook"),
+    ],
+)
+def test_a_file_that_is_no_sheet_is_named_and_passed_over(packet, filled, save, tmp_path, name, data, cause):
+    save(tmp_path / "ada.csv", filled)
+    (tmp_path / name).write_bytes(data)
+    assert values(tmp_path, returned_packet(tmp_path, packet)) == CLEAN
+    assert notes(tmp_path, packet)[name].startswith(f"Left out: {cause}")
+
+
+@pytest.mark.parametrize("form", ["Summary {}", "summary_{}", "{} is more faithful", "{}."])
+def test_an_answer_in_the_words_of_a_heading_or_a_button_is_read(packet, filled, save, tmp_path, form):
+    save(tmp_path / "ada.csv", [*(row | {"answer": form.format(row["answer"])} for row in filled[:3]), filled[3]])
+    assert values(tmp_path, packet) == CLEAN
 
 
 def test_neither_is_a_tie(packet, filled, save, tmp_path):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+import krippendorff
+import numpy as np
+import pandas as pd
 
 from capelab.common.errors import StudyError
-
-if TYPE_CHECKING:
-    import numpy as np
-    import pandas as pd
 
 Level = Literal["nominal", "ordinal", "interval"]
 
@@ -23,9 +23,6 @@ def krippendorff_alpha(
     Only items rated at least twice count. The bootstrap draws items or, given a column doc_id, whole articles.
     Alpha is NaN where it is undefined: no item was rated twice, or every rating is the same.
     """
-    import numpy as np
-    import pandas as pd
-
     if level not in ("nominal", "ordinal", "interval"):
         raise StudyError(f"The level of measurement is nominal, ordinal or interval; got {level!r}.")
     ratings = _checked(ratings)
@@ -75,9 +72,6 @@ def metric_agreement(outcomes: pd.Series, differences: pd.DataFrame) -> pd.DataF
     that starts with the article. A row a metric: metric, pairs, agrees, ties, disagrees, agreement, low, high. A
     metric's tie counts half, so that chance is 0.5.
     """
-    import numpy as np
-    import pandas as pd
-
     decided = outcomes[outcomes.notna() & (outcomes != 0)]
     if differences.index.has_duplicates or not decided.index.isin(differences.index).all():
         raise StudyError("The metrics' differences need one row for each rated article, indexed by its id.")
@@ -103,8 +97,6 @@ def _share_by_article(credit: pd.Series) -> tuple[float, float, float]:
 
 
 def _alpha(counts: np.ndarray, values: np.ndarray, level: Level) -> float:
-    import krippendorff
-
     if counts.any(axis=0).sum() < 2:
         return math.nan
     return float(krippendorff.alpha(value_counts=counts, value_domain=values, level_of_measurement=level))

@@ -8,22 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from capelab.common.errors import StudyError
 from capelab.ratings.agreement import Level, krippendorff_alpha, metric_agreement
 from capelab.ratings.preference import tally
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _KEYS = ["id", "doc_id", "system"]
 
 
 def dataset_agreement(rows: pd.DataFrame, *, resamples: int = 1000, seed: int = 0) -> pd.DataFrame:
     """Krippendorff's alpha of each set: dataset, alpha, low, high, items, ratings, level."""
-    import pandas as pd
-
     return pd.DataFrame(
         {"dataset": dataset, **krippendorff_alpha(ratings, level, resamples=resamples, seed=seed), "level": level}
         for dataset, level, ratings in _by_dataset(rows)
@@ -35,8 +31,6 @@ def compare_systems(rows: pd.DataFrame) -> pd.DataFrame:
 
     Columns: dataset, system, against, those of `sign_test`, and p_holm, the p-value corrected for all the set's pairs.
     """
-    import pandas as pd
-
     tables = []
     for dataset, _, ratings in _by_dataset(rows):
         means = _summaries(ratings).pivot(index="doc_id", columns="system", values="value")
@@ -58,8 +52,6 @@ def metrics_against_humans(rows: pd.DataFrame, scores: pd.DataFrame) -> pd.DataF
     Columns: dataset, those of `metric_agreement` (on pairs of summaries of one article), then summaries and
     spearman, the rank correlation over all the scored summaries.
     """
-    import pandas as pd
-
     if scores.index.has_duplicates or not scores.index.isin(rows.get("id", [])).any():
         raise StudyError("The scores need one row a summary, indexed by the rated rows' id, and a column a metric.")
     tables = []
@@ -81,8 +73,6 @@ def metrics_against_humans(rows: pd.DataFrame, scores: pd.DataFrame) -> pd.DataF
 
 def _by_dataset(rows: pd.DataFrame) -> Iterator[tuple[str, Level, pd.DataFrame]]:
     """Each set's ratings, one a row: its raters' scores (interval) if they gave any, else their labels (nominal)."""
-    import pandas as pd
-
     missing = [column for column in ("dataset", *_KEYS, "raters") if column not in rows]
     if missing:
         raise StudyError(f"The rated rows lack the columns {', '.join(missing)}. XSumFaith and SummEval have them.")

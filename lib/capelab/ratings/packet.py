@@ -8,14 +8,13 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.ratings.sheet import Question, Sheet, write_sheet
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 KEY_FORMAT = 1
 _COLUMNS = ["id", "document", "base", "cape"]
@@ -126,8 +125,6 @@ def _fingerprint(entries: list[Entry], texts: dict[str, Entry]) -> str:
 
 def open_packet(key: Path | str) -> Packet:
     """Open an earlier packet by its key file, without the summaries that it was made from."""
-    import pandas as pd
-
     key = Path(key)
     content = _read_key(key)
     table = pd.DataFrame(content["articles"])[_ENTRY]

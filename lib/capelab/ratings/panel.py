@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import html
 import math
 import re
@@ -13,15 +14,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from capelab.common.errors import StudyError
-from capelab.ratings.sheet import QUESTION, SUFFIXES, Sheet, read_sheet, write_sheet
+from capelab.ratings.sheet import QUESTION, Sheet, read_sheet, write_sheet
 
 if TYPE_CHECKING:
     import ipywidgets
 
 _BUTTONS = {"A": "A is more faithful", "tie": "Tie", "B": "B is more faithful"}
 _DOUBLE_CLICK_SECONDS = 0.6
-_SCROLLING = "height:min(20em,32vh);overflow-y:auto"  # low enough for the buttons to fit on a laptop's screen
-_BOX = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.45;padding:.6em;border:1px solid #8888"
+# The article is low enough for the buttons to fit on a laptop's screen. A click that the kernel has handled moves the
+# focus off its button, so one that keeps the focus was not handled, and the warning appears with no help from Python.
+_STYLE = """<style>
+.rating .passage {white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.45; padding: .6em;
+  border: 1px solid #8888; min-height: 4.5em}
+.rating .article {height: min(20em, 32vh); overflow-y: auto}
+.rating .stalled {visibility: hidden; position: absolute; inset: 0; margin: 0;
+  background: var(--jp-layout-color1, white)}
+.rating:has(button:focus:not(:focus-visible)) .stalled {visibility: visible; transition: visibility 0s 3s}
+.rating.jupyter-widgets-disconnected .stalled {visibility: visible}
+</style>"""
+_ALERT = '<b style="color:#d55e00">{}</b>'
+_STALLED = "Nothing is being saved. To go on, choose Run > Restart Kernel and Run All Cells."
 
 
 def rating_panel(sheets: Path | str, folder: Path | str) -> ipywidgets.VBox:
@@ -33,10 +45,9 @@ def rating_panel(sheets: Path | str, folder: Path | str) -> ipywidgets.VBox:
     source = Path(sheets)
     if not source.exists():
         raise StudyError(f"{source} does not exist. Give a handed-out sheet, or the folder of them.")
-    panel = _Panel(sorted(source.glob("[!.~]*.csv")) if source.is_dir() else [source], Path(folder))
-    if source.is_file():
-        panel.picker.value = source
-    return panel.box
+    return _Panel(
+        sorted(source.glob("[!.~]*.csv")) if source.is_dir() else [source], Path(folder), source.is_file()
+    ).box
 
 
 def rating_page(sheet: Path | str | None = None) -> ipywidgets.VBox:
@@ -44,10 +55,7 @@ def rating_page(sheet: Path | str | None = None) -> ipywidgets.VBox:
     if sheet:
         return rating_panel(Path(sheet).expanduser(), Path.cwd())
     sheets = _sheets_in(Path.cwd())
-    panel = _Panel(sheets, Path.cwd())
-    if len(sheets) == 1:
-        panel.picker.value = sheets[0]
-    return panel.box
+    return _Panel(sheets, Path.cwd(), len(sheets) == 1).box
 
 
 def _sheets_in(folder: Path) -> list[Path]:
@@ -55,14 +63,13 @@ def _sheets_in(folder: Path) -> list[Path]:
     found: dict[tuple[str, str], Path] = {}
     problems = []
     for path in sorted(folder.glob("[!.~]*")):
-        if path.suffix.lower() in SUFFIXES and path.is_file():
-            try:
-                sheet = read_sheet(path)
-            except StudyError as error:
-                problems.append(str(error))
-                continue
-            if (sheet.packet, sheet.rater) not in found or path.name != _answers_name(sheet):
-                found[sheet.packet, sheet.rater] = path
+        try:
+            sheet = read_sheet(path)
+        except StudyError as error:
+            problems += [str(error)] if path.is_file() and path.suffix != ".ipynb" else []
+            continue
+        if (sheet.packet, sheet.rater) not in found or path.name != _answers_name(sheet):
+            found[sheet.packet, sheet.rater] = path
     if not found:
         advice = f"There is no sheet in {folder}. Put the file that you were sent there, and run this cell again."
         raise StudyError(" ".join([advice, *problems[:3]]))
@@ -75,7 +82,7 @@ def _answers_name(sheet: Sheet) -> str:
 
 
 class _Panel:
-    def __init__(self, paths: list[Path], folder: Path) -> None:
+    def __init__(self, paths: list[Path], folder: Path, picked: bool) -> None:
         import ipywidgets as widgets
 
         self.folder = folder
@@ -85,7 +92,7 @@ class _Panel:
 
         self.picker = widgets.Dropdown(options=[(p.stem, p) for p in paths], value=None, description="Your sheet")
         self.progress = widgets.IntProgress()
-        self.count = widgets.Label()
+        self.count = widgets.Label(tabbable=True)
         self.page = widgets.HTML("Pick your sheet to begin." if paths else "There are no sheets to rate.")
         self.message = widgets.HTML()
         self.answers = {answer: widgets.Button(description=label) for answer, label in _BUTTONS.items()}
@@ -96,13 +103,17 @@ class _Panel:
             button.disabled = True
         self.back.layout.margin = "2px 2px 2px auto"
         top = widgets.HBox([self.picker, self.progress, self.count])
-        self.box = widgets.VBox([top, self.page, widgets.HBox(buttons), self.message], layout={"max_width": "70em"})
+        stalled = widgets.HTML(_STYLE + _ALERT.format(_STALLED)).add_class("stalled")
+        rows = [top, self.page, widgets.HBox([*buttons, stalled]), self.message]
+        self.box = widgets.VBox(rows, layout={"max_width": "70em"}).add_class("rating")
 
         self.picker.observe(partial(self._handle, self._open), "value")
         self.back.on_click(partial(self._handle, partial(self._move, -1)))
         self.forward.on_click(partial(self._handle, partial(self._move, 1)))
         for answer, button in self.answers.items():
             button.on_click(partial(self._handle, partial(self._answer, answer)))
+        if picked:
+            self.picker.value = paths[0]
 
     def _handle(self, action: Callable[[], None], _event: object) -> None:
         """Show a failure in the panel: JupyterLab would hide it in its log, and the rater would carry on."""
@@ -110,8 +121,9 @@ class _Panel:
         try:
             action()
         except (StudyError, OSError) as error:
-            self.message.value = f'<b style="color:#d55e00">Nothing was saved. {html.escape(str(error))}</b>'
+            self.message.value = _ALERT.format(f"Nothing was saved. {html.escape(str(error))}")
         self._draw()
+        self.count.focus()  # this scrolls to the top; and on a button, Space would answer the next article too
 
     def _open(self) -> None:
         self.sheet, self.position = Sheet("", "", ()), 0
@@ -167,22 +179,26 @@ class _Panel:
         self.forward.disabled = question is None or not question.answer
         if question:
             self.page.value = (
-                _passage(f"Article {self.position + 1} of {total}", question.article, _SCROLLING)
+                _passage(f"Article {self.position + 1} of {total}", question.article, "article")
                 + '<div style="display:grid;grid-template-columns:1fr 1fr;gap:1em">'
-                + _passage("Summary A", question.summary_a, "min-height:4.5em")
-                + _passage("Summary B", question.summary_b, "min-height:4.5em")
+                + _passage("Summary A", question.summary_a)
+                + _passage("Summary B", question.summary_b)
                 + f"</div>{QUESTION}"
             )
         elif total:
-            name = self._file(self.sheet) if self._file(self.sheet).exists() else self.picker.value
-            self.page.value = (
-                f"All done, thank you. Hand in this file:<br><code>{html.escape(str(name.absolute()))}</code>"
-            )
+            self.page.value = _closing(self._file(self.sheet) if self._file(self.sheet).exists() else self.picker.value)
         else:
             self.page.value = ""
 
 
-def _passage(title: str, text: str, style: str) -> str:
-    """The classes stop Jupyter from typesetting whatever stands between two dollar signs."""
-    box = f'<div style="{_BOX};{style}">{html.escape(text)}</div>'
+def _passage(title: str, text: str, kind: str = "") -> str:
+    """The outer classes stop Jupyter from typesetting whatever stands between two dollar signs."""
+    box = f'<div class="passage {kind}">{html.escape(text)}</div>'
     return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b>{box}</div>'
+
+
+def _closing(path: Path) -> str:
+    """The link holds the file itself, so it works wherever the server runs."""
+    address = f"data:application/octet-stream;base64,{base64.b64encode(path.read_bytes()).decode()}"
+    link = f'<a download="{html.escape(path.name)}" href="{address}"><u>Download it</u></a>'
+    return f"All done, thank you. Hand in this file:<br><code>{html.escape(str(path.absolute()))}</code><br>{link}"

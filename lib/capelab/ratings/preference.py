@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import scipy  # its stats load when they are first used
 
 from capelab.common.errors import StudyError
-
-if TYPE_CHECKING:
-    import numpy as np
-    import pandas as pd
-
-    from capelab.ratings.packet import Packet
+from capelab.ratings.packet import Packet
 
 _MOST_ARTICLES = 2**17
 
@@ -22,8 +20,6 @@ def article_outcomes(ratings: pd.DataFrame, packet: Packet) -> pd.Series:
     The outcome is the sign of the median rating, which is the majority's answer whenever there is a majority.
     Identical summaries are a tie.
     """
-    import numpy as np
-
     articles = packet.articles.set_index("id")
     medians = ratings.groupby("id")["value"].median().reindex(articles.index).astype(float)
     return np.sign(medians).mask(articles["identical"], 0.0).rename("outcome")
@@ -43,8 +39,6 @@ def sign_test(*, wins: int, ties: int, losses: int) -> dict[str, float]:
     Keys: articles, wins, ties, losses, win_rate, win_low, win_high, the same three for tie and loss, and p_value.
     Ties count in the rates, and not in the test.
     """
-    from scipy.stats import binomtest
-
     if any(count < 0 or count % 1 for count in (wins, ties, losses)):
         raise StudyError(f"Wins, ties and losses are counts of articles; got {wins}, {ties} and {losses}.")
     wins, ties, losses = int(wins), int(ties), int(losses)
@@ -52,10 +46,10 @@ def sign_test(*, wins: int, ties: int, losses: int) -> dict[str, float]:
     result: dict[str, float] = {"articles": total, "wins": wins, "ties": ties, "losses": losses}
     for name, count in (("win", wins), ("tie", ties), ("loss", losses)):
         rate, (low, high) = (
-            (count / total, binomtest(count, total).proportion_ci()) if total else (float("nan"), (0, 1))
+            (count / total, scipy.stats.binomtest(count, total).proportion_ci()) if total else (float("nan"), (0, 1))
         )
         result |= {f"{name}_rate": rate, f"{name}_low": float(low), f"{name}_high": float(high)}
-    result["p_value"] = float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
+    result["p_value"] = float(scipy.stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
     return result
 
 
@@ -69,8 +63,6 @@ def sign_test_power(articles: int, win_rate: float, loss_rate: float, *, signifi
 
 def articles_needed(win_rate: float, loss_rate: float, *, power: float = 0.8, significance: float = 0.05) -> int | None:
     """The smallest study whose sign test has that power, or None if even 131,072 articles would not do."""
-    import numpy as np
-
     _check_rates(win_rate, loss_rate, significance)
     if not 0 < power < 1:
         raise StudyError(f"The power must lie between 0 and 1; got {power}.")
@@ -90,21 +82,19 @@ def articles_needed(win_rate: float, loss_rate: float, *, power: float = 0.8, si
 
 def _power_by_decided(most: int, win_rate: float, loss_rate: float, significance: float) -> np.ndarray:
     """The power given that 0, 1, ... `most` articles are not ties."""
-    import numpy as np
-    from scipy.stats import binom
-
     decided = np.arange(most + 1)
-    allowed = binom.ppf(significance / 2, decided, 0.5)  # the most that the worse system can win and still be rejected
-    allowed -= binom.cdf(allowed, decided, 0.5) > significance / 2
+    allowed = scipy.stats.binom.ppf(
+        significance / 2, decided, 0.5
+    )  # the most that the worse system can win and still be rejected
+    allowed -= scipy.stats.binom.cdf(allowed, decided, 0.5) > significance / 2
     worse = min(win_rate, loss_rate) / (win_rate + loss_rate) if win_rate + loss_rate else 0.5
-    return binom.cdf(allowed, decided, worse)
+    return scipy.stats.binom.cdf(allowed, decided, worse)
 
 
 def _average(by_decided: np.ndarray, articles: int, decided_rate: float) -> float:
-    import numpy as np
-    from scipy.stats import binom
-
-    return float(binom.pmf(np.arange(articles + 1), articles, min(decided_rate, 1.0)) @ by_decided[: articles + 1])
+    return float(
+        scipy.stats.binom.pmf(np.arange(articles + 1), articles, min(decided_rate, 1.0)) @ by_decided[: articles + 1]
+    )
 
 
 def _check_rates(win_rate: float, loss_rate: float, significance: float) -> None:

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from capelab.common.errors import StudyError
 from capelab.ratings.packet import Packet, key_path, open_packet
-from capelab.ratings.sheet import SUFFIXES, Sheet, read_sheet
-
-if TYPE_CHECKING:
-    import pandas as pd
+from capelab.ratings.sheet import NotASheet, Sheet, read_sheet
 
 _SAME_TIME = 2.0  # seconds; files that were copied or unpacked together say nothing about which is the later
 
@@ -20,9 +18,9 @@ _SAME_TIME = 2.0  # seconds; files that were copied or unpacked together say not
 def returned_packet(folder: Path | str, latest: Packet) -> Packet:
     """The packet that the answered sheets in `folder` belong to: `latest`, unless only others have any."""
     folder = Path(folder)
-    sheets = [read_sheet(path) for path in _returned_files(folder) if path.suffix.lower() in SUFFIXES]
+    sheets, _ = _returned(folder)
     keys = {key.stem for key in (folder / "keys").glob("*.json")}
-    named = Counter(sheet.packet for sheet in sheets if sheet.answers and sheet.packet in keys)
+    named = Counter(sheet.packet for sheet in sheets.values() if sheet.packet in keys)
     if not named or latest.fingerprint in named:
         return latest
     return open_packet(key_path(folder, named.most_common(1)[0][0]))
@@ -34,14 +32,23 @@ def read_ratings(folder: Path | str, packet: Packet) -> tuple[pd.DataFrame, pd.D
     Ratings have the columns id, rater and value: 1 where CaPE's summary was preferred, -1 the base's, 0 for a tie.
     Notes (file, note) name each file that was left out or that repeats a rater. A damaged sheet is an error.
     """
-    import pandas as pd
-
     folder = Path(folder)
     if folder.is_file():
         raise StudyError(f"{folder} is a file. Give the folder that holds the returned sheets.")
     shown = packet.articles[~packet.articles["identical"]]
     key = {row["item"]: row for row in shown.to_dict("records")}
-    by_rater, notes = _collect(folder, packet.fingerprint, set(key))
+    returned, notes = _returned(folder)
+    by_rater: dict[str, dict[str, Sheet]] = defaultdict(dict)
+    for name, sheet in returned.items():
+        if sheet.packet != packet.fingerprint:
+            notes.append((name, f"Left out: it is from packet {sheet.packet}, not {packet.fingerprint}."))
+        elif strange := [question for question in sheet.questions if question.answer and question.item not in key]:
+            raise StudyError(
+                f"{name}, row {strange[0].row}: packet {sheet.packet} has no item {strange[0].item[:40]!r}. "
+                "Copy the item from the sheet as handed out."
+            )
+        else:
+            by_rater[sheet.rater][name] = sheet
     rows = []
     for rater, sheets in sorted(by_rater.items()):
         answers, remarks = _reconcile(rater, sheets, folder)
@@ -53,36 +60,20 @@ def read_ratings(folder: Path | str, packet: Packet) -> tuple[pd.DataFrame, pd.D
     return ratings, pd.DataFrame(sorted(notes), columns=["file", "note"])
 
 
-def _returned_files(folder: Path) -> list[Path]:
-    hidden = (".", "~$", "README.md")  # ~$ starts Excel's lock file
-    return [path for path in sorted(folder.glob("*")) if path.is_file() and not path.name.startswith(hidden)]
-
-
-def _collect(
-    folder: Path, fingerprint: str, items: set[str]
-) -> tuple[dict[str, dict[str, Sheet]], list[tuple[str, str]]]:
-    """This packet's answered sheets, by rater and file name, and a note for every other file."""
-    by_rater: dict[str, dict[str, Sheet]] = defaultdict(dict)
-    notes = []
-    for path in _returned_files(folder):
-        if path.suffix.lower() not in SUFFIXES:
-            notes.append((path.name, 'Left out: not CSV or .xlsx. If it is a sheet, save it as "CSV UTF-8".'))
+def _returned(folder: Path) -> tuple[dict[str, Sheet], list[tuple[str, str]]]:
+    """The answered sheets, by file name, and a note for every other file."""
+    sheets, notes = {}, []
+    for path in sorted(folder.glob("[!.]*")):
+        if not path.is_file() or path.name.startswith(("~$", "README.md")):  # ~$ starts Excel's lock file
             continue
-        sheet = read_sheet(path)
-        if sheet.packet != fingerprint:
-            notes.append((path.name, f"Left out: it is from packet {sheet.packet}, not {fingerprint}."))
-            continue
-        for question in sheet.questions:
-            if question.answer and question.item not in items:
-                raise StudyError(
-                    f"{path.name}, row {question.row}: packet {fingerprint} has no item {question.item[:40]!r}. "
-                    "Copy the item from the sheet as handed out."
-                )
-        if sheet.answers:
-            by_rater[sheet.rater][path.name] = sheet
-        else:
-            notes.append((path.name, "Left out: its answer column is empty."))
-    return by_rater, notes
+        try:
+            if (sheet := read_sheet(path)).answers:
+                sheets[path.name] = sheet
+            else:
+                notes.append((path.name, "Left out: its answer column is empty."))
+        except NotASheet as error:
+            notes.append((path.name, f"Left out: {str(error).removeprefix(f'{path.name}: ')}"))
+    return sheets, notes
 
 
 def _reconcile(rater: str, sheets: dict[str, Sheet], folder: Path) -> tuple[dict[str, str], list[tuple[str, str]]]:

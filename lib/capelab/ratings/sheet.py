@@ -6,6 +6,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from capelab.common.errors import StudyError
@@ -13,16 +14,21 @@ from capelab.common.files import replacing
 from capelab.common.grids import CELL_START, as_text, from_header
 
 FORMAT = "sheet-1"
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 QUESTION = "Which summary is more faithful to the article? Judge the facts, not the style."
 
 _INSTRUCTION = f"{QUESTION} In the answer column, write A or B, or tie if neither is."
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _REQUIRED = ("item", "answer", "rater", "packet")
 _ANSWERS = {"a": "A", "b": "B", "": ""} | dict.fromkeys(("tie", "neither", "equal", "same"), "tie")
+_WORDY = re.compile(r"\A(?:summary[ _]?)?([ab])(?: is more faithful)?\.?\Z")  # as a heading or a button puts it
 _CELL_LIMIT = 30_000  # Excel holds 32,767 characters a cell, and spills the rest into a row of its own
 
 # Reading takes off one apostrophe wherever a cell can start, so writing doubles those that belong to the text.
 _GUARD = re.compile(CELL_START + "'")
+
+
+class NotASheet(StudyError):
+    """No sheet's header can be read in the file, which may be something else, such as a class list."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +103,7 @@ def _question(cells: dict[str, str], row: int, where: str) -> Question:
     version = _tidy(cells.get("format", ""))
     if version not in ("", FORMAT):
         raise StudyError(f"{where}: the format is {version!r}, and this capelab reads {FORMAT!r}. Update capelab.")
-    answer = _ANSWERS.get(_tidy(cells["answer"]))
+    answer = _ANSWERS.get(_WORDY.sub(r"\1", _tidy(cells["answer"])))
     if answer is None:
         raise StudyError(f"{where}: the answer is {cells['answer'][:40]!r}. Write A, B or tie, or leave it empty.")
     item = _tidy(cells["item"])
@@ -111,8 +117,18 @@ def _question(cells: dict[str, str], row: int, where: str) -> Question:
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """The numbered rows under the header that have an item or an answer, as cells by column name."""
-    header: list[str] = []
-    for row, cells in from_header(path, _is_header):
+    if path.suffix.lower() not in _SUFFIXES:
+        raise NotASheet(f'{path.name}: not CSV or .xlsx. If it is a sheet, save it as "CSV UTF-8".')
+    rows = from_header(path, _is_header)
+    try:
+        first = next(rows)
+    except StudyError as error:
+        raise NotASheet(error) from error
+    except StopIteration:
+        raise NotASheet(
+            f"{path.name}: no row names the columns {', '.join(_REQUIRED)}. If it is a sheet, put its header back."
+        ) from None
+    for row, cells in chain([first], rows):
         if _is_header(cells):
             header = _names(cells)
             if twice := [column for column in _REQUIRED if header.count(column) > 1]:
@@ -121,11 +137,6 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         record = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
         if record["item"].strip() or record["answer"].strip():
             yield row, record
-    if not header:
-        raise StudyError(
-            f"{path.name}: no row names the columns {', '.join(_REQUIRED)}. "
-            "Put the header back as the first row, or move the file away if it is not a rating sheet."
-        )
 
 
 def _is_header(cells: list[str]) -> bool:
