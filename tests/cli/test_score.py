@@ -1,7 +1,9 @@
 """What `capelab score` takes in and gives out. How files are read is in tests/data/test_reading.py."""
 
+import errno
 import io
 import json
+import math
 import os
 import stat
 import sys
@@ -16,7 +18,9 @@ from hypothesis import strategies as st
 
 from capelab import StudyError, load_detector
 from capelab.cli import main
+from capelab.cli.judging import working_folder
 from capelab.common.exports import export_rows
+from capelab.common.files import replacing
 from capelab.common.tables import Table
 from capelab.detectors.cover.tidying import recase, tidy, usual_spellings
 from capelab.models.judges.nli import NLIModel
@@ -134,6 +138,77 @@ def test_a_private_file_stays_private_and_a_link_or_a_pipe_is_written_through(sc
         read = pool.submit(pipe.read_text)
         score("blank-row.csv", "--out", pipe)
         assert (read.result(60), pipe.is_fifo()) == (expected, True)
+
+
+@posix
+def test_a_second_command_with_the_same_out_is_refused(score, tmp_path):
+    (link := tmp_path / "link.csv").symlink_to(out := tmp_path / "a.csv")
+    with working_folder(out) as folder:
+        for name in (out, link):
+            code, _, error = score("blank-row.csv", "--out", name)
+            assert (code, folder.is_dir(), out.exists()) == (1, True, False) and "Another command is writing" in error
+    assert score("blank-row.csv", "--out", link)[0] == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "link.csv"]
+
+
+@posix
+def test_a_full_disk_is_named_and_leaves_a_links_target_whole(score, tmp_path, monkeypatch):
+    def fill(source, target):
+        Path(target).write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (target := tmp_path / "target.csv").write_text("old")
+    (link := tmp_path / "link.csv").symlink_to(target)
+    with replacing(link) as scratch:  # beside the target, a rename needs no room
+        assert scratch.parent == tmp_path
+        scratch.write_text("whole")
+    monkeypatch.setattr("shutil.copyfile", fill)
+    code, _, error = score("blank-row.csv", "--out", link)
+    assert (code, error.splitlines()[-1]) == (1, f"capelab: {link} was not written: No space left on device.")
+    assert (target.read_text(), len(list(tmp_path.iterdir()))) == ("whole", 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "value"), [("emptymeta.json", "meta", "{}"), ("surrogate.json", "note", "cut emoji \\ud83d")]
+)
+def test_what_parquet_cannot_hold_is_written_as_text(score, tmp_path, name, column, value):
+    assert score(name, "--out", tmp_path / "a.parquet")[0] == 0
+    assert pd.read_parquet(tmp_path / "a.parquet")[column][0] == value
+
+
+def test_json_has_no_nan_at_any_depth(tmp_path):
+    export_rows(tmp_path / "a.json", ["a", "b"], [[math.nan, {"c": [math.inf, "NaN"]}]])
+    assert json.loads((tmp_path / "a.json").read_text()) == [{"a": None, "b": {"c": [None, "NaN"]}}]
+
+
+@pytest.mark.parametrize(
+    ("passing", "failing", "unknown", "flags", "cause"),
+    [
+        (71, 29, 0, ["0.29"], None),  # as floats, 0.29 * 100 is under 29
+        (70, 29, 1, ["0.29"], "30 of 100 rows are not consistent, and the limit is 29"),
+        (0, 1, 1, ["1"], None),
+        (1, 0, 0, ["0"], None),
+        (0, 0, 0, ["1"], "there are no rows"),
+        (9, 1, 0, ["0.5", "--strict"], "1 of 10 rows are not consistent, and the limit is 0"),
+    ],
+)
+def test_max_failed_allows_exactly_that_share(score, tmp_path, passing, failing, unknown, flags, cause):
+    summaries = ["The ferry runs daily."] * passing + ["Pirates sank it."] * failing + [""] * unknown
+    pd.DataFrame({"summary": summaries}).assign(document="The ferry runs daily.").to_csv(path := tmp_path / "a.csv")
+    code, _, error = score(path, "--threshold", "0.5", "--max-failed", *flags)
+    assert (code, error.partition("The check failed: ")[2]) == ((3, f"{cause}.\n") if cause else (0, ""))
+
+
+@pytest.mark.parametrize("share", ["nan", "inf", "-0.1", "30", "30%", "1/0"])
+def test_max_failed_takes_only_a_share(score, capsys, share):
+    with pytest.raises(SystemExit, match="2"):
+        score("array.json", "--max-failed", share)
+    assert "give a share from 0 to 1" in capsys.readouterr().err
+
+
+def test_max_failed_needs_a_threshold(score):
+    code, out, error = score("array.json", "--max-failed", "1")
+    assert (code, out) == (1, "") and "bigrams has no threshold" in error
 
 
 def test_a_stopped_run_resumes_and_leaves_nothing_behind(score, tiny, tmp_path, monkeypatch):

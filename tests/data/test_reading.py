@@ -1,8 +1,10 @@
 import csv
 import gzip
 import io
+import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -74,9 +76,13 @@ def test_every_format_gives_the_same_result(score, tmp_path):
         ("a.csv", f"document,summary\n{'a' * 1_000_001},b\n", "the limit is 1,000,000"),
         ("a.jsonl", '{"document": "a", "summary": "b"}\n{"document": "a', "line 2"),
         ("a.json", "[" * 2000 + "]" * 2000, "nested too deeply"),
+        ("a.json", '{"old": [{"text": "a"}], "new": [{"text": "b"}]}', "rows under 'old', and elsewhere too"),
+        ("a.json", '{"document": ["a", "b"], "summary": ["c", "d"]}', "summary holds a list. Give each row one text"),
+        ("a.json", '[{"document": [{"text": "a"}], "summary": "c"}]', "a text, or a list of texts"),
+        ("a.jsonl", '{"contexts": ["a"], "summary": "c"}', "Choose one with --document-column"),
         ("a.json", "[1]", "row 1 is not a {...} object"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:10] + b"\xff" * 40, "damaged"),
-        ("a.jsonl.gz", gzip.compress(b"a" * 17_000_000, 1), "line 1 is too long"),
+        ("a.jsonl.gz", gzip.compress(b"{}\n" + b"a" * 17_000_000, 1), "line 2 is too long"),
         ("a.csv.gz", gzip.compress(b"a" * 17_000_000, 1), "line 1 is too long"),
         ("a.parquet", "not parquet", "a.parquet"),
         ("a.xlsx", "PK", "not an Excel workbook"),
@@ -89,6 +95,28 @@ def test_a_bad_file_gets_one_line_and_no_output(score, name, content, message):
     code, out, error = score(content, name=name)
     assert (code, out, error.count("\n")) == (1, "", 1)
     assert message in error
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"text": "a b", "claim": "a b"}',
+        '{\n  "text": "a b",\n  "claim": "a b"\n}\n',
+        '{"source": "the wire", "data": [{"text": "a b", "claim": "a b"}]}',
+        '{\n  "data": [\n    {"text": "a b", "claim": "a b"}\n  ]\n}',
+    ],
+)
+def test_json_may_hold_one_row_or_wrap_its_rows(score, text):
+    assert score(text, name="a.json") == (0, "row,score\n1,1.0000\n", "")
+
+
+@pytest.mark.parametrize("printed", [list, json.dumps, str, lambda passages: str(np.array(passages))])
+def test_a_list_of_passages_is_one_document(tmp_path, printed):
+    passages = ["Fares\nIt's €12 to Tromsø 🚢.", 'The "Nord" sails\xa0daily.']
+    rows = [{"document": printed(passages), "summary": "a"}, {"document": '["Yes," she said.]', "summary": "b"}]
+    (path := tmp_path / "a.json").write_text(json.dumps(rows))
+    pairs = own.read_file(path, dict.fromkeys(("id", "document", "summary")))
+    assert list(pairs["document"]) == ["\n\n".join(passages), '["Yes," she said.]']
 
 
 def test_order_and_other_columns_are_kept_as_text_and_empty_rows_are_counted(score, monkeypatch):

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from fractions import Fraction
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -19,6 +22,14 @@ _FILE = "CSV, TSV, xlsx, JSON or Parquet; - for standard input"
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def _share(text: str) -> Fraction:
+    """Exactly as written, so that 29 rows of 100 are not more than 0.29."""
+    with suppress(ValueError, ZeroDivisionError):
+        if 0 <= (share := Fraction(text)) <= 1:
+            return share
+    raise argparse.ArgumentTypeError(f"give a share from 0 to 1, such as 0.3, and not {text!r}")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -62,6 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_detector_options(score)
     score.add_argument("--threshold", type=float, metavar="T", help="a score above it passes (cover's own is 0.5)")
     score.add_argument("--strict", action="store_true", help="exit with status 3 unless every row is consistent")
+    score.add_argument("--max-failed", type=_share, metavar="SHARE", help="likewise, but allow this share to fail: 0.3")
     score.add_argument("--evidence", action="store_true", help="add each sentence's score and evidence, as JSON")
     score.add_argument("--out", type=Path, metavar="FILE", help="write here, in the name's format; .html is a report")
 
@@ -112,7 +124,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (StudyError, OSError) as error:
-        print(f"capelab: {error}", file=sys.stderr)
+        print("capelab:", re.sub(r"^\[Errno \d+\] ", "", str(error)), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("\ncapelab: stopped.", file=sys.stderr)

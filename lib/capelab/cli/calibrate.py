@@ -5,12 +5,10 @@ from __future__ import annotations
 import argparse
 import math
 import sys
-import tempfile
-from pathlib import Path
 
 import pandas as pd
 
-from capelab.cli.judging import FLAGS, Request, as_file, judged
+from capelab.cli.judging import FLAGS, Request, as_file, judged, working_folder
 from capelab.common.memo import digest
 from capelab.common.stats import Estimate
 from capelab.common.tables import Table
@@ -21,13 +19,13 @@ from capelab.detectors.measuring.evaluation import VERDICT_NAMES
 
 def main(options: argparse.Namespace) -> None:
     given = {"document": options.document_column, "summary": options.summary_column, "label": options.label_column}
-    with as_file(options.file) as path, tempfile.TemporaryDirectory() as folder:
+    with as_file(options.file) as path, working_folder(None) as folder:
         table = Table(path, given, FLAGS)
         document, summary, label = (table.roles[role] for role in given)
         print(f"Scoring {summary!r} against {document!r}, with the labels in {label!r}.", file=sys.stderr)
         labels = {number: read_label(row[label], f"{path.name}, row {number}") for number, row in table.numbered()}
         require_both_kinds(pd.Series(labels, dtype=float).dropna())
-        detector = Request(options.detector, options.option).build(Path(folder))
+        detector = Request(options.detector, options.option).build(folder)
         items = (
             ((row[document], row[summary]), [digest(row[document]), labels[number]])
             for number, row in table.numbered()

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import shutil
+import sqlite3
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from capelab.common.errors import StudyError
 from capelab.common.exports import check_format, export_rows, write_delimited
-from capelab.common.files import replacing
+from capelab.common.files import is_stream, replacing
 from capelab.common.progress import bar
 from capelab.detectors.base import Detector, Pair
 from capelab.detectors.judgement import Judgement
@@ -34,7 +38,7 @@ class Request:
     options: Sequence[str] = ()  # each is key=value
     evidence: bool = False
     threshold: float | None = None
-    strict: bool = False
+    strict: bool = False  # every row needs a verdict, and so the detector needs a threshold
 
     def build(self, folder: Path) -> Detector:
         """The detector, which keeps its model's results in the folder. It refuses now what it could not do later."""
@@ -108,19 +112,31 @@ def write_output(columns: list[str], rows: Iterable[list[Any]], out: Path | None
 
 @contextmanager
 def working_folder(out: Path | None) -> Iterator[Path]:
-    """Where the model's results are kept. Beside a file, they outlast a stop, so that the same command resumes."""
-    if out is None or out.is_symlink() or (out.exists() and not out.is_file()):
+    """Where the model's results are kept. Beside a file, they outlast a stop, so that the same command resumes.
+
+    Only one command at a time may work towards a file, under any of its names.
+    """
+    if out is None or is_stream(out):
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
         return
-    partial = out.with_name(f"{out.name}.capelab-partial")
+    partial = Path(f"{os.path.realpath(out)}.capelab-partial")
     partial.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        yield partial
-    except BaseException:
-        if (partial / "cache.sqlite").is_file():
-            print(f"\nThe work so far is in {partial}. Run the same command to resume.", file=sys.stderr)
-        else:
-            shutil.rmtree(partial)
-        raise
-    shutil.rmtree(partial)
+        with FileLock(partial / "lock", blocking=False):
+            resumable = False
+            try:
+                yield partial
+            except BaseException:
+                if resumable := (partial / "cache.sqlite").is_file():
+                    print(f"\nThe work so far is in {partial}. Run the same command to resume.", file=sys.stderr)
+                raise
+            finally:
+                if not resumable:
+                    shutil.rmtree(partial, ignore_errors=True)  # Windows keeps the lock's file until it is released
+    except Timeout:
+        raise StudyError(f"Another command is writing {out}. Wait for it, or choose another --out.") from None
+    except (OSError, sqlite3.OperationalError) as error:
+        raise StudyError(f"{out} was not written: {getattr(error, 'strerror', None) or error}.") from error
+    with suppress(OSError):
+        partial.rmdir()

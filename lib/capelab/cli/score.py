@@ -17,7 +17,7 @@ from capelab.detectors.base import Detector, Pair
 from capelab.detectors.judgement import COLUMNS, CONSISTENT, UNKNOWN, Judgement, tally
 from capelab.report.display.verdicts import Report, name_of
 
-NOT_ALL_CONSISTENT = 3  # the exit status of --strict
+GATE_FAILED = 3  # the exit status of --strict and --max-failed
 
 Results = Iterator[tuple[Item, Judgement, list[Any]]]  # the last is the cell that --evidence adds, if any
 
@@ -30,7 +30,8 @@ class _Score(float):
 
 
 def main(options: argparse.Namespace) -> int:
-    request = Request(options.detector, options.option, options.evidence, options.threshold, options.strict)
+    allowed = 0 if options.strict else options.max_failed
+    request = Request(options.detector, options.option, options.evidence, options.threshold, allowed is not None)
     pair = (options.document, options.summary)
     if options.file and pair == (None, None):
         with as_file(options.file) as path:
@@ -40,8 +41,12 @@ def main(options: argparse.Namespace) -> int:
     else:
         raise StudyError("Give either a FILE, or both --document and --summary.")
     print(tally(verdicts), file=sys.stderr)
-    all_pass = 0 < verdicts[CONSISTENT] == verdicts.total()  # a gate that is given no row must not open
-    return NOT_ALL_CONSISTENT if options.strict and not all_pass else 0
+    total, failed = verdicts.total(), verdicts.total() - verdicts[CONSISTENT]
+    if allowed is None or (total and failed <= allowed * total):  # a gate that is given no row must not open
+        return 0
+    cause = f"{failed:,} of {total:,} rows are not consistent, and the limit is {math.floor(allowed * total):,}"
+    print(f"The check failed: {cause if total else 'there are no rows'}.", file=sys.stderr)
+    return GATE_FAILED
 
 
 def score_file(

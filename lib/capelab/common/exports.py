@@ -21,7 +21,7 @@ _OTHER_FORMATS = (".xls", ".xlsm", ".ods", ".html", ".xml", ".pdf", ".feather", 
 _XLSX_CELL = 32_767
 _XLSX_ROWS = 1_048_575
 # What XML cannot hold, and what a spreadsheet would take for the escape of such a character.
-_XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 def check_format(path: Path, rows: int) -> None:
@@ -67,16 +67,13 @@ def _as_string(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _is_missing(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and not math.isfinite(value))
-
-
 def _write_json(file: IO[str], columns: Sequence[str], rows: Rows, as_array: bool) -> None:
     start, between, end = ("[", ",\n", "]\n") if as_array else ("", "\n", "\n")
     file.write(start)
     for number, row in enumerate(rows):
-        record = {column: None if _is_missing(value) else value for column, value in zip(columns, row, strict=True)}
-        file.write((between if number else "") + json.dumps(record, ensure_ascii=False, default=str))
+        lax = json.dumps(dict(zip(columns, row, strict=True)), default=str)
+        record = json.loads(lax, parse_constant=lambda _: None)  # JSON has no NaN and no infinity, at any depth
+        file.write((between if number else "") + json.dumps(record, ensure_ascii=False))
     file.write(end)
 
 
@@ -84,14 +81,18 @@ def _write_parquet(path: Path, columns: Sequence[str], rows: Rows) -> None:
     import pyarrow
     import pyarrow.parquet
 
+    def encodable(value: Any) -> str:
+        return _as_string(value).encode(errors="backslashreplace").decode()
+
     def typed(values: Sequence[Any]) -> Any:
         try:
-            return pyarrow.array(values)
-        except (pyarrow.ArrowException, OverflowError):  # a JSON column may mix types
-            return pyarrow.array([None if value is None else _as_string(value) for value in values])
+            pyarrow.parquet.write_table(trial := pyarrow.table({"": values}), pyarrow.MockOutputStream())
+        except (pyarrow.ArrowException, OverflowError, UnicodeError):  # JSON may mix types, or hold {} or half an emoji
+            return pyarrow.array([None if value is None else encodable(value) for value in values])
+        return trial[0]
 
     listed = list(rows)
-    table = {column: typed([row[position] for row in listed]) for position, column in enumerate(columns)}
+    table = {encodable(column): typed([row[position] for row in listed]) for position, column in enumerate(columns)}
     pyarrow.parquet.write_table(pyarrow.table(table), path)
 
 
@@ -103,7 +104,7 @@ def _write_workbook(path: Path, columns: Sequence[str], rows: Rows) -> None:
     sheet = book.create_sheet("scores")
 
     def cell(value: Any, column: str) -> Any:
-        if _is_missing(value):
+        if value is None or (isinstance(value, float) and not math.isfinite(value)):
             return None
         if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**15):  # more digits get rounded
             return value

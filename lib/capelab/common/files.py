@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import tempfile
 import uuid
@@ -12,20 +13,26 @@ from pathlib import Path
 from capelab.common.errors import StudyError
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe, a device, or a name such as /dev/stdout, whatever that leads to."""
+    return path.exists() and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd")))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` only if the block ends without an error.
 
-    A file keeps its permissions. A link, a pipe or a device is written through, and stays what it is.
+    A file keeps its permissions, and a link keeps leading to it. A stream is written through.
     """
-    if path.is_symlink() or (path.exists() and not path.is_file()):
+    if is_stream(path):
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder, path.name)
             with Path(folder, path.name).open("rb") as source, path.open("wb") as target:
                 shutil.copyfileobj(source, target)
         return
+    name, path = path.name, Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
+    scratch = path.with_name(f".{uuid.uuid4().hex}.{name}")
     try:
         if path.exists():
             scratch.touch(0o600)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import csv
 import gzip
 import re
-import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import IO, Any
 
 from capelab.common.errors import StudyError
 from capelab.common.text import MAX_CHARACTERS
+from capelab.common.workbooks import Continued, Numbered, read_workbook
 
 # Where a cell can start. A spreadsheet that expects semicolons ignores our quotes, and also cuts inside the text.
 CELL_START = r"(\A|[;\t\r\n])"
@@ -57,34 +57,45 @@ def lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def from_header(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[tuple[int, list[str]]]:
-    """The header and the rows under it, numbered as a spreadsheet numbers them. Without a header there are none."""
-    for grid in _grids(path):
-        found = False
-        number = 0
+def from_header(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Numbered]:
+    """The header and the rows under it. Without a header there are none."""
+    if path.suffix.lower() == ".xlsx":
+        yield from _data_sheet(path, is_header)
+        return
+    for separator in "\t,;|" if ".tsv" in path.name.lower() else ",;\t|":
+        rows, number = enumerate(_delimited(path, separator), 1), 0
         try:
-            for number, cells in enumerate(grid, 1):
-                found = found or is_header(cells)
-                if found:
+            if header := _header(rows, is_header):
+                number = header[0]
+                yield header
+                for number, cells in rows:
                     yield number, cells
-                elif number >= _HEADER_WITHIN:
-                    break
+                return
         except csv.Error as error:
-            if found:
+            if number:
                 raise StudyError(
                     f"{path.name}, row {number + 1}: the CSV is damaged or cut short, or a quotation mark is misplaced "
                     f'({error}). A cell with one must be wrapped in quotes, with its own doubled ("").'
                 ) from error
-        if found:
-            return
 
 
-def _grids(path: Path) -> Iterator[Iterator[list[str]]]:
-    """The tables that a file might be: each worksheet of a workbook, or its text under each usual separator."""
-    if path.suffix.lower() == ".xlsx":
-        return _worksheets(path)
-    separators = "\t,;|" if ".tsv" in path.name.lower() else ",;\t|"
-    return (_delimited(path, separator) for separator in separators)
+def _header(rows: Iterable[Numbered], is_header: Callable[[list[str]], bool]) -> Numbered | None:
+    return next((row for row in islice(rows, _HEADER_WITHIN) if is_header(row[1])), None)
+
+
+def _data_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> list[Numbered]:
+    """The one visible sheet that has rows under such a header."""
+    sheets = read_workbook(path).items()
+    headed = {title: grid[grid.index(header) :] for title, grid in sheets if (header := _header(grid, is_header))}
+    if len(filled := [title for title, grid in headed.items() if len(grid) > 1]) > 1:
+        raise StudyError(
+            f"{path.name}: the sheets {', '.join(map(repr, filled))} all have the columns to read. "
+            "Put their rows on one sheet, or hide all but one."
+        )
+    grid = max(headed.values(), key=len, default=[])
+    if len(grid) > 1 and any(isinstance(cell, Continued) for cell in grid[1][1]):
+        raise StudyError(f"{path.name}: the headings fill rows {grid[0][0]} and {grid[1][0]}. Put them in one row.")
+    return grid
 
 
 def _delimited(path: Path, separator: str) -> Iterator[list[str]]:
@@ -101,14 +112,3 @@ def _has_a_row_per_line(path: Path) -> bool:
     """Then a quotation mark that opens a cell is text: most programs write tab-separated files without quoting."""
     filled = dropwhile(lambda line: "\t" not in line, filter(str.strip, lines(path)))
     return len({line.count("\t") for line in filled}) == 1
-
-
-def _worksheets(path: Path) -> Iterator[Iterator[list[str]]]:
-    import pandas as pd
-
-    try:
-        book = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="openpyxl")
-    except (zipfile.BadZipFile, KeyError, OSError, ValueError) as error:
-        raise StudyError(f'{path.name}: this is not an Excel workbook. Save it again as "CSV UTF-8".') from error
-    for frame in book.values():
-        yield iter(frame.fillna("").to_numpy().tolist())

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from capelab.common.errors import StudyError
 from capelab.common.grids import from_header, lines, open_text
 from capelab.common.text import MAX_CHARACTERS
+from capelab.common.workbooks import Unshown
 
 USUAL_NAMES = {
     "document": ("document", "article", "text", "source", "context"),
@@ -20,7 +24,10 @@ USUAL_NAMES = {
     "split": ("split",),
 }
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
-_LARGEST_ARRAY = 200 * MAX_CHARACTERS  # a JSON array is read whole
+_LARGEST_JSON = 200 * MAX_CHARACTERS  # unless it has a row on each line, it is read whole
+_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_LIST_OF_STRINGS = re.compile(rf"\s*\[\s*(?:(?:{_STRING})[\s,]*+)++\]\s*")  # as JSON, Python or NumPy prints it
+_ROWS = "Give an array of {...} objects, or one whole object per line."
 
 Row = dict[str, Any]
 
@@ -42,7 +49,8 @@ def require_columns(
         if (column := find_column(columns, role, given)) is None:
             wanted = repr(given) if given else " or ".join(USUAL_NAMES[role])
             seen = ", ".join(name[:30] for name in columns[:12]) or "none"
-            raise StudyError(f"{where} has no {role} column: none is named {wanted}. Its columns: {seen}.")
+            remedy = f" Choose one with {settings[role]}." if role in settings else ""
+            raise StudyError(f"{where} has no {role} column: none is named {wanted}. Its columns: {seen}.{remedy}")
         usual = [name for name in columns if name.strip().casefold() in USUAL_NAMES.get(role, ()) and name not in taken]
         if len(usual) > 1 and not given:
             remedy = f"Choose one with {settings[role]}." if role in settings else "Rename all but one."
@@ -69,7 +77,7 @@ class Table:
             raise StudyError(f"{path.name}: save it as CSV, TSV, xlsx, JSON Lines or Parquet, with that extension.")
         self.path = path
         self.length = 0
-        self._wanted = roles
+        self._wanted, self._settings = roles, settings
         self._header: list[str] = []
         columns: dict[str, None] = {}
         for _, row in self._read():
@@ -85,14 +93,17 @@ class Table:
 
     def numbered(self) -> Iterator[tuple[int, Row]]:
         """The rows, by their places in the file. A role's value is always text, and empty where it is missing."""
+        named_by = find_column(self.columns, "id")
         for number, row in self._read():
-            for column in self.roles.values():
-                value, where = row.get(column), f"{self.path.name}, row {number}: {column}"
-                if isinstance(value, list | dict | bytes):
-                    raise StudyError(f"{where} holds a {type(value).__name__}, not text.")
-                row[column] = "" if value is None or value != value else str(value)
-                if len(row[column]) > MAX_CHARACTERS:
-                    raise StudyError(f"{where} has {len(row[column]):,} characters; the limit is {MAX_CHARACTERS:,}.")
+            where = f"{self.path.name}, row {number}"
+            for role, column in ({"id": named_by} | self.roles).items():
+                if role != "label" and isinstance(value := row.get(column or ""), Unshown):
+                    raise StudyError(
+                        f"{where}: {column} is stored as {value[:40]!r}, which is not what the sheet shows. "
+                        'Open it in a spreadsheet, and save it as "CSV UTF-8".'
+                    )
+            for role, column in self.roles.items():
+                row[column] = _text_of(row.get(column), role, f"{where}: {column}")
             yield number, row
 
     def _read(self) -> Iterator[tuple[int, Row]]:
@@ -110,35 +121,39 @@ class Table:
             raise StudyError(f"{self.path.name} is not a whole Parquet file: {error}") from error
 
     def _json(self) -> Iterator[tuple[int, Row]]:
-        """An array of objects, or one object per line."""
+        """One object per line, or one value: an array of objects, an object that wraps one, or a single row."""
         with open_text(self.path) as file:
             start = file.read(1000)
-            whole = start + file.read(_LARGEST_ARRAY) if start.lstrip().startswith("[") else None
+            start += file.readline(_LARGEST_JSON)
+            start += file.read(1000)
+            whole = None if re.match(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\S", start) else start + file.read(_LARGEST_JSON)
+        values: Iterable[tuple[int, Any]]
         if whole is None:
-            values = (
-                (n, self._parsed(line, f"line {n}")) for n, line in enumerate(lines(self.path), 1) if line.strip()
-            )
-        elif len(whole) > _LARGEST_ARRAY:
-            raise StudyError(f"{self.path.name} is too large to read as one array. Save it as JSON Lines.")
+            filled = ((number, line) for number, line in enumerate(lines(self.path), 1) if line.strip())
+            values = ((number, _parsed(line, f"{self.path.name}, line {number}")) for number, line in filled)
+        elif len(whole) > _LARGEST_JSON:
+            raise StudyError(f"{self.path.name} is too large to read as one value. Save it as JSON Lines.")
         else:
-            values = (item for item in enumerate(self._parsed(whole, "the array"), 1))
+            values = enumerate(self._unwrapped(_parsed(whole, self.path.name)), 1)
         for number, row in values:
             if not isinstance(row, dict):
-                raise StudyError(f"{self.path.name}, row {number} is not a {{...}} object.")
+                raise StudyError(f"{self.path.name}, row {number} is not a {{...}} object. {_ROWS}")
             yield number, row
 
-    def _parsed(self, text: str, where: str) -> Any:
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError) as error:
-            cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
-            expected = "Give an array of {...} objects, or one whole object per line."
-            raise StudyError(f"{self.path.name}, {where}: this is not JSON ({cause}). {expected}") from error
+    def _unwrapped(self, value: Any) -> list[Any]:
+        if not isinstance(value, dict):
+            return value if isinstance(value, list) else [value]
+        named = self._likeness(list(value))[0]
+        firsts = {key: rows[0] for key, rows in value.items() if rows and isinstance(rows, list)}
+        arrays = [key for key, row in firsts.items() if isinstance(row, dict) and self._likeness(list(row))[0] >= named]
+        if len(arrays) + (named == len(self._wanted)) > 1:
+            raise StudyError(f"{self.path.name} has rows under {arrays[0]!r}, and elsewhere too. {_ROWS}")
+        return value[arrays[0]] if arrays else [value]
 
     def _grid(self) -> Iterator[tuple[int, Row]]:
         rows = from_header(self.path, self._is_header)
         if next(rows, None) is None:
-            require_columns(self._header, self._wanted, self.path.name, {})
+            require_columns(self._header, self._wanted, self.path.name, self._settings)
         if twice := [name for name in self._header if name and self._header.count(name) > 1]:
             raise StudyError(f"{self.path.name}: two columns are named {twice[0]}. Rename one.")
         for number, cells in rows:
@@ -164,3 +179,30 @@ class Table:
             )
         named = zip(self._header, cells, strict=False)
         return {name or f"column_{i}": cell for i, (name, cell) in enumerate(named, 1) if name or cell.strip()}
+
+
+def _parsed(text: str, where: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise StudyError(f"{where}: this is not JSON ({cause}). {_ROWS}") from error
+
+
+def _text_of(value: Any, role: str, where: str) -> str:
+    """A role's value as text. A document may be a list of passages, also one that was printed into a cell."""
+    if role == "document" and isinstance(value, str) and _LIST_OF_STRINGS.fullmatch(value):
+        try:
+            value = json.loads(value, strict=False)
+        except ValueError:
+            with suppress(ValueError, SyntaxError):
+                value = [ast.literal_eval(passage) for passage in re.findall(_STRING, value)]
+    if role == "document" and isinstance(value, list) and all(isinstance(passage, str) for passage in value):
+        value = "\n\n".join(value)
+    if isinstance(value, list | dict | bytes):
+        wanted = "a text, or a list of texts" if role == "document" else "one text"
+        raise StudyError(f"{where} holds a {type(value).__name__}. Give each row {wanted}.")
+    text = "" if value is None or value != value else str(value)
+    if len(text) > MAX_CHARACTERS:
+        raise StudyError(f"{where} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
+    return text
