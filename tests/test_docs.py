@@ -8,12 +8,14 @@ import pandas as pd
 import pytest
 
 from capelab.cli import main
+from capelab.report.course import EXHIBITS
 from capelab.report.evidence.claims import readable
 from capelab.report.evidence.comparisons import CHOSE_DATA
 from capelab.report.evidence.draws import first_draw
 from capelab.report.evidence.headline import agreement, headline_figures
-from capelab.report.exhibits.exhibit import EXHIBITS, read_table
+from capelab.report.exhibits.exhibit import read_table
 from capelab.report.names import METRIC_NAMES, SELF_METRICS, row_label
+from capelab.report.record import parse_variants
 from capelab.report.views import overview
 from capelab.study.drawing import saved_record
 
@@ -72,7 +74,7 @@ def recorded_tables(root):
     def read(name):
         return read_table(root / "figures" / f"{name}.csv")
 
-    controls, claims = first_draw(read("xsum-cpu/controls")), read("quick/claims")
+    controls, claims = first_draw(parse_variants(read("xsum-cpu/controls"))), read("quick/claims")
     draws, once = by_trainings(pd.concat([read("xsum-cpu/cape_table_2"), controls]), read("xsum-cpu/seeds"))
     larger_token = read("xsum-scale/controls").query("system == 'cape_token'")
     tables = {

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 from capelab.report.course import COMMON_PARAMETERS, NOTEBOOKS
-from capelab.report.display.exercises import verdict
+from capelab.report.display.exercises import feedback
 
 each_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.number)
 
@@ -37,7 +37,7 @@ def test_exercises_are_open_and_their_solutions_are_right(notebook):
     solutions, verdicts = runpy.run_path(notebook.path.parent / "solutions" / f"{notebook.name}.py"), []
 
     def check(answer, cases):
-        verdicts.append([verdict(f, cases).split(":")[0] for f in (answer, solutions[answer.__name__], lambda *_: 99)])
+        verdicts.append([feedback(f, cases).split(":")[0] for f in (answer, solutions[answer.__name__], lambda *_: 99)])
 
     for cell in cells(notebook, "exercise"):
         exec(cell.source, {"check": check})

@@ -10,7 +10,7 @@ import pytest
 
 from capelab.cli import main
 from capelab.detectors.registry import VERSIONS
-from capelab.report.exhibits.exhibit import EXHIBITS
+from capelab.report.course import EXHIBITS
 from capelab.study import drawing
 
 # No model library can be imported, and nothing can connect.

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from capelab.report.evidence.best import best_result, best_variant
-from capelab.report.exhibits.exhibit import NotRecorded, Record
+from capelab.report.evidence.best import best_gaps, best_variant
+from capelab.report.record import Record
 from capelab.study.drawing import open_record
 from capelab.study.settings import Profile
 
@@ -55,9 +55,8 @@ def test_the_best_result_is_the_mean_of_the_draws_against_the_base_copying_and_c
     first = variant("cape_pp", (0.9, 0.9), on_test=(0.6, 0.5, 0.28))
     second = system("cape_pp", 0.4, 0.8, 0.5, 0.28, variant="draw=1", chosen="rule")
     chance = system("random_control", 1, 0.52), system("random_control", 1, 0.54, variant="draw=1")
-    table = best_result(record(first, second, *chance)).query("metric == 'entity_precision'").set_index("against")
+    table = best_gaps(record(first, second, *chance)).query("metric == 'entity_precision'").set_index("against")
     expected = {"the base": 20, "the base, beyond copying": 20 - 8 * 50 / 80, "the random control": 17}
     assert table["change"].to_dict() == pytest.approx(expected)
     assert set(table["source"]) == {"p, test, 2 draws"}
-    with pytest.raises(NotRecorded):
-        best_result(record(first))
+    assert best_gaps(record(first)).empty and best_gaps(record()).empty

@@ -5,20 +5,21 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from capelab.report.course import EXHIBITS
 from capelab.report.evidence.claims import (
-    Claim,
     DetectorGap,
     Evidence,
     Gap,
+    StudyClaim,
     System,
     definitions,
-    judge,
     readable,
     verdict,
     weakest,
+    with_verdicts,
 )
 from capelab.report.evidence.headline import agreement
-from capelab.report.exhibits.exhibit import EXHIBITS, Record
+from capelab.report.record import Record
 from capelab.study.drawing import open_record
 from capelab.study.settings import Profile
 
@@ -35,7 +36,7 @@ def record(tmp_path):
 
 
 def measure(gap, *records):
-    return Claim("", "", gap).evidence(records)
+    return StudyClaim("", "", gap).evidence(records)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_a_claim_counts_only_the_trainings_that_were_made_and_scored(rows, recor
 def test_an_open_claim_says_how_much_data_would_decide_it(rows, record):
     def judged(articles):
         saved = record(rows("base", rouge1=[0.5] * articles), rows("cape_pp", 1, rouge1=[0.61, 0.41] * (articles // 2)))
-        return judge([Claim("It gains", "ROUGE-1", Gap("test", "rouge1", AT_1, BASE))], [saved])
+        return with_verdicts([StudyClaim("It gains", "ROUGE-1", Gap("test", "rouge1", AT_1, BASE))], [saved])
 
     small = judged(100)  # the standard error is 1 point, as the gain is
     assert small.at[0, "growth_to_decide"] == pytest.approx(2.8**2, rel=0.1)
@@ -157,7 +158,7 @@ def test_a_claim_about_detectors_rests_on_the_auc_and_on_human_labels(record):
 
 
 def test_saved_claims_are_measured_afresh(rows, record):
-    claims = [Claim("It gains", "ROUGE-1", [Gap("test", "rouge1", AT_1, BASE)], published=1.5, bar=-1)]
+    claims = [StudyClaim("It gains", "ROUGE-1", [Gap("test", "rouge1", AT_1, BASE)], published=1.5, bar=-1)]
     source = record(rows("base", rouge1=[0.2]), rows("cape_pp", 1, rouge1=[0.3]))
     saved = replace(record(claims=definitions({"CaPE": claims})), sources=lambda: [source])
     (row,) = EXHIBITS["claims"].make(saved).to_dict("records")

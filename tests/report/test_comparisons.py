@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capelab.common.stats import mean_intervals, randomization_tests
-from capelab.report.evidence.comparisons import compare, examples, named
+from capelab.report.evidence.comparisons import compare, kinds_of_change, named
 from capelab.report.evidence.draws import over_draws
 from capelab.report.published import beside_published
+from capelab.report.record import parse_variants
 from capelab.report.views import draw_ranges, effect, side_by_side
 from capelab.study import records
 from capelab.study.drawing import open_record
@@ -75,7 +76,7 @@ def test_an_undefined_change_is_said_in_words(rows):
 def test_thresholds_are_compared_in_the_order_of_their_numbers_and_a_new_system_comes_last(rows):
     anti = [rows("anti_d", rouge1=[0.1, 0.2]).assign(variant=f"errors>={count}") for count in (10, 2, 15, 5)]
     mine = named({"a_new_one": rows("", rouge1=[0, 0])})
-    table = compare(pd.concat([mine, rows("base", rouge1=[0.1, 0.2]), *anti]), ["rouge1"])
+    table = compare(parse_variants(pd.concat([mine, rows("base", rouge1=[0.1, 0.2]), *anti])), ["rouge1"])
     assert table["variant"].tolist() == ["", "errors>=2", "errors>=5", "errors>=10", "errors>=15", ""]
     assert side_by_side(table).columns[-1] == "a_new_one"
 
@@ -93,14 +94,14 @@ def test_published_values_match_on_alpha_and_a_circular_metric_is_marked(rows):
 def test_examples_follow_their_rule(rows):
     base = rows("base", entity_precision=[0.5, 0.5, 0.5, 1, 0.5], entity_recall=0.5)
     cape = rows("cape_pp", 1, entity_precision=[1, 1, math.nan, 0, 0.7], entity_recall=[0.5, 0, 0, 0.5, 1])
-    assert examples(base, cape) == {"removed": ["a1", "a2"], "replaced": ["a0"], "introduced": ["a3"]}
+    assert kinds_of_change(base, cape) == {"removed": ["a1", "a2"], "replaced": ["a0"], "introduced": ["a3"]}
     judged = cape.assign(dae_summary=[0, 0, 1, 0, 1])
-    assert examples(base, judged) == {"removed": ["a2"], "replaced": [], "introduced": ["a3"]}
+    assert kinds_of_change(base, judged) == {"removed": ["a2"], "replaced": [], "introduced": ["a3"]}
 
 
 def test_the_spread_over_draws_covers_only_systems_that_were_trained_again(rows):
     again = rows("cape_pp", 1, rouge1=[0.5, 0.7]).assign(variant="draw=2")
     others = rows("base", rouge1=[0.2, 0.4]), rows("cape_pp", 1, rouge1=[0.3, 0.5]), rows("cape_dd", 1, rouge1=[1, 1])
-    spread = draw_ranges(over_draws(pd.concat([again, *others]), ["rouge1"]))
+    spread = draw_ranges(over_draws(parse_variants(pd.concat([again, *others])), ["rouge1"]))
     # The standard error is 10 points, and Student's t for two values is 12.706.
     assert spread.to_dict() == {"ROUGE-1": {"CaPE_PP, α = 1, 2 draws": "+20.0 [-107.1, +147.1] (+10.0 to +30.0)"}}

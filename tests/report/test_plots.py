@@ -6,7 +6,7 @@ from matplotlib.colors import to_hex
 
 from capelab.report.evidence.comparisons import compare, measured
 from capelab.report.exhibits import canvas, detector_plots, plots
-from capelab.report.exhibits.exhibit import read_table, write_table
+from capelab.report.exhibits.exhibit import read_table, save_table
 
 
 def test_the_pair_matrix_names_every_sentence_however_long():
@@ -21,7 +21,7 @@ def test_a_model_that_names_no_entity_still_gets_its_figures(rows):
     results = pd.concat([rows("base", **scores), rows("cape_pp", 1, **scores), rows("lead", **scores)])
     table = compare(results, measured(results))
     assert plots.changes(table, ["entity_precision"], "").axes[0].get_title().endswith("(undefined for the base)")
-    assert plots.trade_offs(table).axes[0].get_title().endswith("0 of 1 pay a clear cost")
+    assert plots.gains_against_costs(table).axes[0].get_title().endswith("0 of 1 pay a clear cost")
 
 
 def test_a_cost_does_not_look_like_a_gain(rows):
@@ -36,12 +36,12 @@ def test_every_recorded_point_of_the_trade_offs_has_a_label_that_no_other_covers
     canvas.use_style()
     table = read_table(root / "figures" / "xsum-cpu" / "trade_offs.csv")
     systems = table[~table["system"].isin(["base", "lead"]) & (table["metric"] == "rouge1")]
-    for axis in plots.trade_offs(table).axes:
+    for axis in plots.gains_against_costs(table).axes:
         boxes = [text.get_window_extent() for text in axis.texts if text.get_text()]
         assert len(boxes) == len(systems) + 1
         assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
 def test_a_table_keeps_a_formula_as_text(tmp_path):
-    write_table(pd.DataFrame({"summary": ["=1+1"], "change": [-1.5], "tiny": [-1e-9]}), tmp_path / "t.csv")
+    save_table(pd.DataFrame({"summary": ["=1+1"], "change": [-1.5], "tiny": [-1e-9]}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text() == "summary,change,tiny\n'=1+1,-1.5,0.0\n"

@@ -4,7 +4,7 @@ import pandas as pd
 
 from capelab import ratings
 from capelab.report import raters_verdict
-from capelab.report.exhibits.exhibit import EXHIBITS
+from capelab.report.course import EXHIBITS
 
 
 def test_a_class_of_one_vote_reads_plainly():

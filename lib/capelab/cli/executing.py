@@ -75,7 +75,7 @@ def execute(notebook: Notebook, parameters: dict[str, Any], folder: Path, record
             )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             details = f"{error.ename}: {error.evalue} (details in {target})"
-            cause = error.evalue if error.ename in ("StudyError", "NotRecorded") else details
+            cause = error.evalue if error.ename == "StudyError" else details
             raise StudyError(f"{notebook.name} failed in cell {error.exec_count}: {cause}") from error
         except DeadKernelError as error:
             raise StudyError(f"{notebook.name} failed: its kernel died, most often for lack of memory.") from error

@@ -12,7 +12,7 @@ import pandas as pd
 from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.data.labelled import load_labelled
-from capelab.report.exhibits.rating_exhibits import published_ratings
+from capelab.report.exhibits.ratings import published_ratings
 from capelab.study import drawing, records
 from capelab.study.detectors import benchmark_on_labels, llm_benchmark
 

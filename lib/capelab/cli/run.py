@@ -17,7 +17,7 @@ from capelab.common.errors import StudyError
 from capelab.common.progress import print_wrapped
 from capelab.report.course import NOTEBOOKS, Notebook, duration, find_notebook
 from capelab.report.evidence.headline import agreement, headline_figures
-from capelab.report.exhibits.exhibit import read_table, write_table
+from capelab.report.exhibits.exhibit import read_table, save_table
 from capelab.study import drawing
 from capelab.study.checks import check_inputs, check_kind
 from capelab.study.core import Study
@@ -112,7 +112,7 @@ def _against_the_record(profile: NamedProfile, folders: Folders, record: bool) -
     path = places.RESULTS / profile.name / "headline.csv"
     ours = headline_figures(drawing.saved_record(folders.results, "03"))
     if record and folders.results == path.parent:
-        write_table(ours, path)
+        save_table(ours, path)
     if profile.changed or not path.is_file():
         return "No study is recorded with these settings, so there is nothing to compare this run with."
     return agreement(ours, read_table(path))

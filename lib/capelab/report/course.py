@@ -1,4 +1,4 @@
-"""The notebooks: their order, what each needs, and its own parameters."""
+"""The notebooks: their order, what each needs, its own parameters, and its tables and figures."""
 
 from __future__ import annotations
 
@@ -7,10 +7,13 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from capelab.common import places
 from capelab.common.errors import StudyError
+from capelab.report.exhibits import ablations, benchmark, chat, experts, findings, noise, ratings, summac, sweep
+from capelab.report.exhibits.exhibit import Exhibit
 
 COMMON_PARAMETERS = ("profile", "data_dir", "out_dir", "cache_dir", "overrides")
 
@@ -19,6 +22,7 @@ COMMON_PARAMETERS = ("profile", "data_dir", "out_dir", "cache_dir", "overrides")
 class Notebook:
     name: str
     title: str
+    exhibits: list[Exhibit]
     needs: tuple[str, ...] = ()
     # Its own parameters, each with the profile setting that it stands for (None if it is not a setting).
     parameters: dict[str, str | None] = field(default_factory=dict)
@@ -51,22 +55,29 @@ class Notebook:
             ) from error
 
 
+def _all_in(module: ModuleType) -> list[Exhibit]:
+    return [value for value in vars(module).values() if isinstance(value, Exhibit)]
+
+
 NOTEBOOKS = (
     Notebook(
         "01_noise_annotation",
         "Find the clean and the noisy training pairs",
+        _all_in(noise),
         parameters={"clean_threshold": "selection.clean", "noisy_threshold": "selection.noisy"},
     ),
     Notebook(
         "02_expert_training",
         "Train the expert and the anti-expert",
+        _all_in(experts),
         ("01",),
         {"learning_rate": "training.learning_rate", "epochs": "training.epochs"},
     ),
-    Notebook("03_alpha_sweep", "Merge, choose alpha, test", ("01", "02"), {"alphas": "sweep.alphas"}),
+    Notebook("03_alpha_sweep", "Merge, choose alpha, test", _all_in(sweep), ("01", "02"), {"alphas": "sweep.alphas"}),
     Notebook(
         "04_summac_detector",
         "Build the detectors and let them judge",
+        _all_in(summac),
         ("01", "02", "03"),
         {"nli_model": "summac.nli_model"},
         about_detectors=True,
@@ -74,21 +85,34 @@ NOTEBOOKS = (
     Notebook(
         "05_human_evaluation",
         "Prepare and analyse a blind comparison",
+        _all_in(ratings),
         ("01", "02", "03"),
         {"articles": "ratings.articles", "raters": "ratings.raters", "ratings_dir": None, "packet_seed": None},
     ),
     Notebook(
-        "06_baselines_and_ablations", "Test CaPE against rivals and controls", ("01", "02", "03"), {"parts": None}
+        "06_baselines_and_ablations",
+        "Test CaPE against rivals and controls",
+        [*_all_in(ablations), sweep.cape_table_2],
+        ("01", "02", "03"),
+        {"parts": None},
     ),
-    Notebook("07_detector_benchmark", "Measure the detectors", parameters={"parts": None}, about_detectors=True),
-    Notebook("08_findings", "Give a verdict on every claim", about_detectors=True),
+    Notebook(
+        "07_detector_benchmark",
+        "Measure the detectors",
+        _all_in(benchmark),
+        parameters={"parts": None},
+        about_detectors=True,
+    ),
+    Notebook("08_findings", "Give a verdict on every claim", _all_in(findings), about_detectors=True),
     Notebook(
         "09_chat_models",
         "CaPE for a chat model, with no references",
+        _all_in(chat),
         parameters={"parts": None},
         reference_free=True,
     ),
 )
+EXHIBITS = {exhibit.name: exhibit for notebook in NOTEBOOKS for exhibit in notebook.exhibits}
 
 
 def find_notebook(name: str) -> Notebook:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from capelab.common import places
 from capelab.detectors.measuring.benchmark import RUN
-from capelab.report.exhibits.exhibit import About
 from capelab.report.names import unversioned, versions
+from capelab.report.record import About
 
 
 def published(name: str, corpus: str | None = None) -> pd.DataFrame:

@@ -61,6 +61,11 @@ def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cells).fillna("")
 
 
+def by_system(table: pd.DataFrame) -> pd.DataFrame:
+    """The same, with a row for each system."""
+    return side_by_side(table).T
+
+
 def _cell(row: pd.Series, articles: int) -> str:
     if pd.isna(row["mean"]):
         return "no score"

@@ -11,7 +11,7 @@ from capelab.metrics import measures
 from capelab.models.checkpoint import unpinned
 from capelab.report.course import find_notebook
 from capelab.report.display.showing import RECORDED, RECORDED_CHAT, RECORDED_LARGER, RECORDED_START
-from capelab.report.exhibits.exhibit import EXHIBITS, About, Record, draw_all
+from capelab.report.record import About, Record
 from capelab.study import records, versions
 from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile
@@ -37,7 +37,7 @@ def open_record(folder: Path, label: str, settings: Profile) -> Record:
         built_in=_subject(settings) in _built_in_subjects(),
         measures=versions.of_measures(records.read_manifest(folder)),
     )
-    own = Record(about, cache(partial(versions.read_marked, folder)))
+    own = Record(about, partial(versions.read_marked, folder))
     return Record(about, own.read, cache(partial(_sources, own)))
 
 
@@ -64,11 +64,13 @@ def saved_record(folder: Path, number: str) -> Record:
 
 def redraw(results: Path, figures: Path, numbers: list[str] | None = None) -> list[str]:
     """Draw every exhibit of these notebooks, or of all that have written to the folder, and return their names."""
-    drawn = []
+    drawn, seen = [], set()
     for number in saved_settings(results):
-        if numbers is None or number in numbers:
-            exhibits = [exhibit for exhibit in EXHIBITS.values() if exhibit.notebook == number]
-            drawn += draw_all(exhibits, saved_record(results, number), figures)
+        record = saved_record(results, number)
+        for exhibit in find_notebook(number).exhibits:
+            if exhibit.name not in seen and (numbers is None or number in numbers) and exhibit.draw(record, figures):
+                drawn.append(exhibit.name)
+            seen.add(exhibit.name)  # one that two notebooks list belongs to the first
     return drawn
 
 

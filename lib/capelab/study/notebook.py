@@ -12,6 +12,7 @@ import pandas as pd
 
 from capelab.cape.merging import Form, Merged
 from capelab.cape.sweep import Choice
+from capelab.common.errors import StudyError, one_of
 from capelab.common.memo import forgetful
 from capelab.common.places import short
 from capelab.data.corpora import TITLES
@@ -20,14 +21,14 @@ from capelab.metrics import measures
 from capelab.models.decoding.generate import saved_options
 from capelab.models.environment import environment
 from capelab.models.summarizer import Summarizer
-from capelab.report.course import Notebook
+from capelab.report.course import EXHIBITS, Notebook
 from capelab.report.display.card import running_code, study_card
 from capelab.report.display.highlight import notice, say
 from capelab.report.display.showing import recorded_folder, show, show_recorded
 from capelab.report.evidence.advice import Advice
-from capelab.report.evidence.claims import Claim, judge, readable
+from capelab.report.evidence.claims import StudyClaim, readable, with_verdicts
 from capelab.report.evidence.comparisons import named
-from capelab.report.exhibits.exhibit import EXHIBITS, Exhibit, NotRecorded, Record, draw_all, read_table
+from capelab.report.record import Record
 from capelab.study import basis
 from capelab.study.core import Study
 from capelab.study.drawing import open_record
@@ -60,7 +61,7 @@ class NotebookStudy(Study):
         self.parts = parts
         self.results = Results(folders)
         self._began = time.monotonic()
-        self._drawn: set[str] = set()
+        self._drawn: dict[str, bool] = {}  # whether there was anything to draw, since the last save
         self._joined = notebook.number in ("07", "08")  # the benchmark and the findings stand on no base
 
     # Saving
@@ -182,35 +183,34 @@ class NotebookStudy(Study):
 
     def table(self, name: str) -> pd.DataFrame:
         """An exhibit's table, from this study's results if it computes any."""
-        folder = self._draw(EXHIBITS[name]) if self.computes else recorded_folder(name)
-        if not EXHIBITS[name].files(folder):
-            raise NotRecorded(f"{name} in {short(folder)}")
-        return read_table(folder / f"{name}.csv")
+        folder = self.results.folders.figures if self.computes else recorded_folder(name)
+        if not (self._draw(name) if self.computes else EXHIBITS[name].files(folder)):
+            raise StudyError(f"The saved results have no {name}. Run the notebook or the part that makes it.")
+        return EXHIBITS[name].read(folder)
 
     def show(self, *names: str) -> None:
         """Draw exhibits from this study's results. Where it has none, the recorded one is shown, and labelled."""
         for name in names:
-            try:
-                show(name, self._draw(EXHIBITS[name]))
-            except NotRecorded:
+            if self._draw(one_of("exhibit", name, EXHIBITS)):
+                show(name, self.results.folders.figures)
+            else:
                 show_recorded(name)
 
-    def verdicts(self, claims: Sequence[Claim]) -> pd.DataFrame:
+    def verdicts(self, claims: Sequence[StudyClaim]) -> pd.DataFrame:
         """The claims for reading, each measured on the first study that has what it needs."""
-        return readable(judge(claims, self.record.sources()))
+        return readable(with_verdicts(claims, self.record.sources()))
 
-    def _draw(self, exhibit: Exhibit) -> Path:
-        if exhibit.name not in self._drawn:
-            exhibit.draw(self.record, self.results.folders.figures)
-            self._drawn.add(exhibit.name)
-        return self.results.folders.figures
+    def _draw(self, name: str) -> bool:
+        if name not in self._drawn:
+            self._drawn[name] = EXHIBITS[name].draw(self.record, self.results.folders.figures)
+        return self._drawn[name]
 
     def finish(self, finding: str) -> None:
         """Show the finding, draw the notebook's other exhibits, and enter the run in the manifest."""
         if caveat := self.settings.caveat:
             finding = f"{finding} (This is {caveat}.)"
-        own = [each for each in EXHIBITS.values() if self.notebook.number in (each.notebook, each.also)]
-        draw_all([each for each in own if each.name not in self._drawn], self.record, self.results.folders.figures)
+        for exhibit in self.notebook.exhibits:
+            self._draw(exhibit.name)
         stage = {
             "finding": finding,
             "profile": self.profile.label,

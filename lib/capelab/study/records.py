@@ -12,6 +12,7 @@ import pandas as pd
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.report.exhibits.exhibit import read_table
+from capelab.report.record import PARSED
 from capelab.study import format1
 
 FORMAT = 2
@@ -66,7 +67,7 @@ def write(folder: Path, name: str, table: pd.DataFrame) -> None:
 
 
 def metric_columns(rows: pd.DataFrame) -> list[str]:
-    return sorted(rows.columns.difference([*ROW, *_OF_A_SYSTEM, "summary", "length", "document"]))
+    return sorted(rows.columns.difference([*ROW, *_OF_A_SYSTEM, "summary", "length", "document", *PARSED]))
 
 
 def _read_summaries(folder: Path, manifest: dict[str, Any]) -> pd.DataFrame | None:

@@ -23,8 +23,7 @@ from filelock import FileLock
 from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.detectors.registry import VERSIONS
-from capelab.report.course import NOTEBOOKS
-from capelab.report.exhibits.exhibit import EXHIBITS
+from capelab.report.course import EXHIBITS, NOTEBOOKS
 from capelab.study import basis, format1, records
 from capelab.study.profile import NamedProfile
 
@@ -185,8 +184,8 @@ class Results:
         manifest["stages"] = {name: stage for name, stage in manifest["stages"].items() if name[:2] not in cleared}
 
     def clear_figures(self, notebooks: Collection[str]) -> None:
-        for exhibit in EXHIBITS.values():
-            if exhibit.notebook in notebooks:
+        for notebook in NOTEBOOKS:
+            for exhibit in notebook.exhibits if notebook.number in notebooks else ():
                 for path in exhibit.files(self.folders.figures):
                     path.unlink()
 

@@ -47,7 +47,7 @@ class Model(Section):
     save_full: bool = False
 
 
-class Entities(Section):
+class EntitySettings(Section):
     model: str = "en_core_web_sm"
     found_among: Literal["words", "entities"] = "words"
 
@@ -82,7 +82,7 @@ class Summac(Section):
     test_articles: Annotated[int, Field(ge=2)] = 50
 
 
-class Detectors(Section):
+class DetectorSettings(Section):
     cover_model: str = registry.COVER_NLI
     large_model: str = registry.LARGE_NLI
     question_model: str = registry.QUESTION_MODEL
@@ -95,7 +95,7 @@ class Detectors(Section):
     learning_rate: Annotated[float, Field(gt=0)] = 2e-5
 
 
-class Benchmark(Sizes):
+class BenchmarkSettings(Sizes):
     data: Literal["synthetic", "human"] = "synthetic"
     parts: Annotated[list[Part], Listed] = ["overlap", "cover", "dae", "summac"]
 
@@ -115,7 +115,7 @@ class Profile(Section):
     accelerate: str | None = None
     corpus: Corpus = Corpus()
     model: Model = Model()
-    entities: Entities = Entities()
+    entities: EntitySettings = EntitySettings()
     selection: Selection = Selection()
     training: Training = Training()
     decoding: Decoding = Decoding()
@@ -124,8 +124,8 @@ class Profile(Section):
     cape: Cape = Cape()
     metrics: Metrics = Metrics()
     summac: Summac = Summac()
-    detectors: Detectors = Detectors()
-    benchmark: Benchmark = Benchmark()
+    detectors: DetectorSettings = DetectorSettings()
+    benchmark: BenchmarkSettings = BenchmarkSettings()
     ratings: Ratings = Ratings()
     # What to expect on 2 cores. These are shown to the user, and change no result.
     minutes: dict[str, float] = {}

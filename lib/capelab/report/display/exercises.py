@@ -19,7 +19,7 @@ def _same(given: Any, expected: Any) -> bool:
     return bool(given == expected)
 
 
-def verdict(answer: Callable[..., Any], cases: Sequence[Case]) -> str:
+def feedback(answer: Callable[..., Any], cases: Sequence[Case]) -> str:
     """What to tell the student, after calling `answer` on each case's arguments."""
     for arguments, expected in cases:
         call = f"{answer.__name__}({', '.join(map(repr, arguments))})"
@@ -35,4 +35,4 @@ def verdict(answer: Callable[..., Any], cases: Sequence[Case]) -> str:
 
 
 def check(answer: Callable[..., Any], cases: Sequence[Case]) -> None:
-    print(verdict(answer, cases))
+    print(feedback(answer, cases))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from capelab.common import places
+from capelab.report.course import EXHIBITS, NOTEBOOKS, Notebook
 from capelab.report.display.highlight import say
-from capelab.report.exhibits.exhibit import EXHIBITS, read_table
 
 RECORDED = "xsum-cpu"  # the committed study that the notebooks show beside their own
 RECORDED_CHAT = "chat-cpu"  # the same, for notebook 09
@@ -14,12 +14,16 @@ RECORDED_START = "xsum-bart"  # the same, for the exhibits that need a start whi
 RECORDED_LARGER = "xsum-scale"  # the same, for the example summaries, since its model writes best
 
 
+def _notebook(name: str) -> Notebook:
+    return next(notebook for notebook in NOTEBOOKS if EXHIBITS[name] in notebook.exhibits)
+
+
 def recorded_folder(name: str) -> Path:
     if name in ("cape_table_9", "cape_table_10", "cape_table_11"):
         return places.FIGURES / RECORDED_LARGER
     if name in ("cape_table_1", "cape_figure_3"):
         return places.FIGURES / RECORDED_START
-    return places.FIGURES / (RECORDED_CHAT if EXHIBITS[name].notebook == "09" else RECORDED)
+    return places.FIGURES / (RECORDED_CHAT if _notebook(name).reference_free else RECORDED)
 
 
 def show(name: str, folder: Path) -> None:
@@ -28,7 +32,7 @@ def show(name: str, folder: Path) -> None:
     if title := EXHIBITS[name].title:
         say(f"**{title}**")
     if view := EXHIBITS[name].view:
-        display(view(read_table(folder / f"{name}.csv").drop(columns="profile")))
+        display(view(EXHIBITS[name].read(folder).drop(columns="profile")))
     if (picture := folder / f"{name}.png").is_file():
         display(Image(picture.read_bytes(), alt=f"The figure {name.replace('_', ' ')}."))
 
@@ -37,7 +41,7 @@ def show_recorded(*names: str) -> None:
     """Show exhibits of a committed study on XSum, each under a line that labels it."""
     for name in names:
         folder = recorded_folder(name)
-        command = f"`./run_all.sh --profile {folder.name} --data DIR --only {EXHIBITS[name].notebook}`"
+        command = f"`./run_all.sh --profile {folder.name} --data DIR --only {_notebook(name).number}`"
         if files := EXHIBITS[name].files(folder):
             say(f"**Recorded**, not computed here: `figures/{folder.name}/{files[0].name}`. {command} regenerates it.")
             show(name, folder)

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from itertools import product
 
 import pandas as pd
 
 from capelab.report.evidence.claims import Gap, System
 from capelab.report.evidence.draws import further
-from capelab.report.exhibits.exhibit import NotRecorded, Record, exhibit
-from capelab.report.names import METRIC_NAMES, in_any_version, system_label
-from capelab.report.views import signed
+from capelab.report.names import in_any_version
+from capelab.report.record import Record
 
 _FAITHFULNESS = ["entity_precision", "dae_summary"]
 _GAINS = [*_FAITHFULNESS, "cover"]
@@ -29,40 +27,26 @@ def best_variant(record: Record) -> str:
 
     Each is taken at its chosen alpha. One that met the rule for alpha comes before any that did not.
     """
-    systems = [f"cape_{variant}" for variant in (*record.about.variants, "token")]
+    systems = [*record.about.contrasts, "cape_token"]
     tested = record.systems("test", systems)
     choices = tested.loc[tested["chosen"] != "", ["system", "alpha", "chosen"]].drop_duplicates()
     rows = record.systems("validation", systems).drop(columns="chosen").merge(choices)
     scores = rows[in_any_version(_FAITHFULNESS, rows)]
     faithfulness = scores.groupby([rows["chosen"] == "rule", rows["system"]]).mean().sum(axis=1)
-    if faithfulness.empty:
-        raise NotRecorded("chosen alpha")
-    _, system = max(faithfulness.index, key=lambda each: (each[0], faithfulness[each]))
+    _, system = max(faithfulness.index, key=lambda each: (each[0], faithfulness[each]), default=(False, ""))
     return str(system).removeprefix("cape_")
 
 
-def _view(table: pd.DataFrame) -> pd.DataFrame:
-    cells: dict[str, dict[str, str]] = {}
-    for row in table.to_dict("records"):
-        name = f"{system_label(row['system'], row['alpha'])}, minus {row['against']}"
-        cell = signed(row["change"], row["change_low"], row["change_high"])
-        cells.setdefault(name, {})[METRIC_NAMES[row["metric"]]] = cell
-    return pd.DataFrame(cells).T.fillna("")
-
-
-@exhibit("06", _view)
-def best_result(record: Record) -> pd.DataFrame:
-    """The best variant's gains and costs, as the mean of all its draws."""
-    system = System(f"cape_{best_variant(record)}", "chosen")
+def best_gaps(record: Record) -> pd.DataFrame:
+    """The best variant's gains and costs, as the mean of all its draws. It has no rows if there is only one."""
+    system, entries = System(f"cape_{best_variant(record)}", "chosen"), []
     first = system.among(record.split("test"))
-    if not further(first, record.split("test"), "rouge1"):
-        raise NotRecorded("further draws of the best variant")
-    entries = []
-    for against, metric in product(_AGAINST, in_any_version([*_GAINS, *_COSTS], first)):
+    is_drawn_again = len(first) and further(first, record.split("test"), "rouge1")
+    for against, metric in product(_AGAINST, in_any_version([*_GAINS, *_COSTS], first) if is_drawn_again else []):
         if against == _BEYOND_COPYING and metric in _COSTS:
             continue
         gap = Gap("test", metric, system, _AGAINST[against], beyond_copying=against == _BEYOND_COPYING)
-        with suppress(NotRecorded):
-            entries.append((system.name, first["alpha"].iloc[0], against, metric, *gap.measure(record)))
+        if (evidence := gap.measure(record)).rows:
+            entries.append((system.name, first["alpha"].iloc[0], against, metric, *evidence))
     figures = ["change", "change_low", "change_high", "paired_n", "source"]
     return pd.DataFrame(entries, columns=["system", "alpha", "against", "metric", *figures])

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 from typing import Literal, NamedTuple
 
@@ -15,17 +14,15 @@ from pydantic import TypeAdapter
 from capelab.common.stats import growth_to_decide, mean_over_trainings
 from capelab.report.evidence.comparisons import base_of, gain_per_copying
 from capelab.report.evidence.draws import counted, further
-from capelab.report.exhibits import plots
-from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE
-from capelab.report.exhibits.exhibit import NotRecorded, Picture, Record, exhibit
 from capelab.report.names import METRIC_NAMES, in_any_version, versions
+from capelab.report.record import Record
 
 REPRODUCED, NOT_REPRODUCED, TOO_LITTLE = "reproduced", "not reproduced", "too little data"
 _UNTRAINED = {"base", "lead"}
 
 
 class Evidence(NamedTuple):
-    """A difference in points with its 95% interval, and what it was measured on."""
+    """A difference in points with its 95% interval, and what it was measured on. With no `rows`, it was not."""
 
     ours: float = math.nan
     low: float = math.nan
@@ -53,7 +50,7 @@ class Gap:
     """The first system minus the second, in points or `relative` to the second, as the mean of all their trainings.
 
     `beyond_copying` takes off what the second would gain by mixing in copied sentences until it copied as much.
-    A study whose model has `not_with` in its name is passed over.
+    A study whose model has `not_with` in its name is passed over, and so are systems on different bases.
     """
 
     split: str
@@ -65,19 +62,21 @@ class Gap:
     not_with: str | None = None
 
     def measure(self, record: Record) -> Evidence:
-        if self.not_with and self.not_with in record.about.model:
-            raise NotRecorded(f"model other than {self.not_with}")
+        if not record.has("summaries") or (self.not_with and self.not_with in record.about.model):
+            return Evidence()
         rows = record.split(self.split)
         rows = rows[rows["system"].isin(["base", self.first.name, self.second.name])].set_index("id").sort_index()
         ours, theirs = self.first.among(rows), self.second.among(rows)
         metric = next(iter(in_any_version([self.metric], rows)), None)
         if metric is None or not ours[metric].count() or not theirs[metric].count():
-            raise NotRecorded(self.metric)
+            return Evidence()
         more = [further(side, rows, metric) for side in (ours, theirs)]
         if all(more):
             trainings = [(ours, theirs), *zip(*more, strict=False)]
         else:  # a side that was trained once, or never, meets every training of the other
             trainings = list(product([ours, *more[0]], [theirs, *more[1]]))
+        if not all(_share_a_base(one.iloc[0], other.iloc[0]) for one, other in trainings):
+            return Evidence()
         differences = pd.DataFrame([self._differences(one, other, rows, metric) for one, other in trainings])
         source = [record.about.profile, self.split]
         if any(more):
@@ -97,14 +96,15 @@ class Gap:
         return 100 * differences / (second.mean() if self.relative else 1)
 
 
+def _share_a_base(one: pd.Series, other: pd.Series) -> bool:
+    return not _UNTRAINED.isdisjoint([one["system"], other["system"]]) or one["baseline"] == other["baseline"]
+
+
 def _sides(ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame, metric: str) -> tuple[pd.Series, pd.Series]:
-    """The two systems' values. The base is the other side's own, and systems on different bases are not compared."""
-    one, other = ours.iloc[0], theirs.iloc[0]
-    if _UNTRAINED.isdisjoint([one["system"], other["system"]]) and one["baseline"] != other["baseline"]:
-        raise NotRecorded("common base")
-    if one["system"] == "base":
+    """The two systems' values. The base is the other side's own."""
+    if ours["system"].iloc[0] == "base":
         ours = base_of(theirs, rows)
-    elif other["system"] == "base":
+    elif theirs["system"].iloc[0] == "base":
         theirs = base_of(ours, rows)
     return ours[metric], theirs[metric]
 
@@ -117,11 +117,12 @@ class DetectorGap:
     second: str
 
     def measure(self, record: Record) -> Evidence:
-        tests = record.table("detector_tests")
-        tests = tests[tests["measure"] == "auc"].set_index(["first", "second"])
+        if not (record.has("detector_tests") and record.about.human_labels):
+            return Evidence()
+        tests = record.table("detector_tests").query("measure == 'auc'").set_index(["first", "second"])
         found = [pair for pair in product(_run_versions(self.first), _run_versions(self.second)) if pair in tests.index]
-        if not found or not record.about.human_labels:
-            raise NotRecorded("paired test")
+        if not found:
+            return Evidence()
         earlier = [METRIC_NAMES[run.partition(",")[0]] for run in found[0] if run not in (self.first, self.second)]
         test, source = tests.loc[found[0]], [record.about.profile, "human labels", *dict.fromkeys(earlier)]
         return Evidence(test["difference"], test["low"], test["high"], test["rows"], ", ".join(source))
@@ -133,7 +134,7 @@ def _run_versions(run: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Claim:
+class StudyClaim:
     """The statement that a gap is above the `bar`, or that each of several is."""
 
     text: str
@@ -149,12 +150,7 @@ class Claim:
 
 
 def _first_measured(gap: Gap | DetectorGap, records: Sequence[Record]) -> Evidence:
-    for record in records:
-        try:
-            return gap.measure(record)
-        except NotRecorded:
-            continue
-    return Evidence()
+    return next((evidence for record in records if (evidence := gap.measure(record)).rows), Evidence())
 
 
 def weakest(rivals: Sequence[Evidence], bar: float = 0.0) -> Evidence:
@@ -171,16 +167,16 @@ def verdict(evidence: Evidence, bar: float = 0.0) -> str:
     return NOT_REPRODUCED if evidence.high < bar else TOO_LITTLE
 
 
-_AS_JSON = TypeAdapter(Claim)
+_AS_JSON = TypeAdapter(StudyClaim)
 
 
-def definitions(groups: dict[str, Sequence[Claim]]) -> pd.DataFrame:
+def definitions(groups: dict[str, Sequence[StudyClaim]]) -> pd.DataFrame:
     """Claims by their paper, as a table to save. They are measured afresh whenever they are drawn."""
     rows = [(paper, _AS_JSON.dump_json(claim).decode()) for paper, claims in groups.items() for claim in claims]
     return pd.DataFrame(rows, columns=["paper", "definition"])
 
 
-def judge(claims: Sequence[Claim], records: Sequence[Record]) -> pd.DataFrame:
+def with_verdicts(claims: Sequence[StudyClaim], records: Sequence[Record]) -> pd.DataFrame:
     rows = []
     for claim in claims:
         evidence = claim.evidence(records)
@@ -212,24 +208,11 @@ def _needs(growth: float) -> str:
     return f" (needs {'over 100' if growth > 100 else f'up to {math.ceil(growth)}'} times as much)"
 
 
-def _judged(record: Record, own: bool) -> pd.DataFrame:
+def saved_verdicts(record: Record, own: bool) -> pd.DataFrame:
+    """The verdicts on the saved claims: this study's `own`, or the papers'."""
     saved = record.table("claims")
     saved = saved[saved["paper"].eq("own") == own]
     if saved.empty:
-        raise NotRecorded("claims")
-    table = judge(list(map(_AS_JSON.validate_json, saved["definition"])), record.sources())
+        return saved
+    table = with_verdicts(list(map(_AS_JSON.validate_json, saved["definition"])), record.sources())
     return table.drop(columns="published") if own else table.assign(paper=list(saved["paper"]))
-
-
-@exhibit("08")
-def verdicts(record: Record) -> Picture:
-    table = _judged(record, own=False)
-    profiles = " and ".join(
-        dict.fromkeys(source.partition(",")[0] for source in table.loc[table["rows"] > 0, "source"])
-    )
-    source = f"Recorded results of {profiles}. claims.csv says what each difference is in."
-    return Picture(plots.claims(table, {REPRODUCED: BLUE, NOT_REPRODUCED: ORANGE, TOO_LITTLE: GREY}), source)
-
-
-exhibit("08", readable, "claims")(partial(_judged, own=False))
-exhibit("08", readable, "own_findings")(partial(_judged, own=True))

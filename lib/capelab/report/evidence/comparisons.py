@@ -6,7 +6,6 @@ the study's own is empty.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +20,7 @@ _CHANGE = ["paired_n", "change", "change_low", "change_high", "p"]
 # The columns that are as good as the metric that chose a system's data.
 _COVERS = ("cover", "cover-fast")
 _SAME_JUDGE = {"dae": ("dae_arc", "dae_summary"), "cover": _COVERS, "cover-fast": _COVERS}
+THRESHOLDS = ["precision", "errors"]  # what the variants of an anti-expert vary
 CHOSE_DATA = "this metric chose the system's data"
 
 
@@ -84,11 +84,10 @@ def compare(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
 
 
 def _place(group: tuple[Any, pd.DataFrame]) -> tuple[int, float]:
-    """Known systems come first, in their usual order. As text, `errors>=10` would sort before `errors>=2`."""
-    system, _, variant = group[0]
-    order = list(SYSTEM_NAMES)
-    threshold = re.search(r"[<>]=([\d.]+)$", variant)
-    return order.index(system) if system in order else len(order), float(threshold[1]) if threshold else 0
+    """Known systems come first, in their usual order, and a system's thresholds are in the order of their numbers."""
+    first, order = group[1].iloc[0], list(SYSTEM_NAMES)
+    threshold = first["varied_to"] if first.get("varied") in THRESHOLDS else 0
+    return order.index(first["system"]) if first["system"] in order else len(order), threshold
 
 
 def _chose_data(chosen_by: str, metric: str) -> bool:
@@ -105,7 +104,7 @@ def with_costs(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     return table.merge(rows.drop_duplicates(KEYS)[[*KEYS, "training_seconds", "inference_seconds"]], "left", KEYS)
 
 
-def examples(base: pd.DataFrame, system: pd.DataFrame, count: int = 2) -> dict[str, list[str]]:
+def kinds_of_change(base: pd.DataFrame, system: pd.DataFrame, count: int = 2) -> dict[str, list[str]]:
     """Articles on which only one of the two summaries has an unsupported entity word.
 
     The base's error is *replaced* if the new summary names at least as much of the reference, else *removed*. Either

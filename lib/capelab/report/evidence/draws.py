@@ -1,7 +1,7 @@
 """Systems that were trained more than once.
 
-A further training keeps its system's name. Its variant is `draw=1`, `draw=2` and so on if it took other pairs, and
-`seed=1` or `seed=2` if it shares pairs with the first.
+A further training keeps its system's name. What it `varied` is the `draw` if it took other pairs, and the `seed` if
+it shares pairs with the first.
 """
 
 from __future__ import annotations
@@ -13,12 +13,12 @@ import pandas as pd
 from capelab.common.stats import mean_over_trainings
 from capelab.report.evidence.comparisons import base_of
 
-_KINDS = ("draw=", "seed=")
+_KINDS = ("draw", "seed")
 
 
 def first_draw(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows, less those of further trainings."""
-    return rows[~rows["variant"].str.startswith(_KINDS)]
+    return rows[~rows["varied"].isin(_KINDS)]
 
 
 def further(first: pd.DataFrame, among: pd.DataFrame, metric: str) -> list[pd.DataFrame]:
@@ -30,14 +30,14 @@ def further(first: pd.DataFrame, among: pd.DataFrame, metric: str) -> list[pd.Da
     if variant:
         return []
     rows = among[(among["system"] == system) & (among["alpha"] == alpha)]
-    scored = {str(name): group for name, group in rows.groupby("variant") if group[metric].count()}
-    draws, seeds = ([group for name, group in scored.items() if name.startswith(kind)] for kind in _KINDS)
+    scored = [group for _, group in rows.groupby("variant") if group[metric].count()]
+    draws, seeds = ([group for group in scored if group["varied"].iloc[0] == kind] for kind in _KINDS)
     return draws or seeds
 
 
 def counted(others: Sequence[pd.DataFrame]) -> str:
     """`3 draws` or `3 seeds`, for two further trainings."""
-    return f"{len(others) + 1} {others[0]['variant'].iloc[0].partition('=')[0]}s"
+    return f"{len(others) + 1} {others[0]['varied'].iloc[0]}s"
 
 
 def over_draws(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import pandas as pd
 
 from capelab.report.evidence.comparisons import compare
-from capelab.report.exhibits.exhibit import Record
 from capelab.report.names import METRIC_NAMES, system_label
+from capelab.report.record import Record
 
 _METRICS = ["entity_precision", "rouge1", "bigrams_copied"]
 

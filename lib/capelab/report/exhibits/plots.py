@@ -111,7 +111,7 @@ def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, floa
     return figure
 
 
-def trade_offs(table: pd.DataFrame) -> Any:
+def gains_against_costs(table: pd.DataFrame) -> Any:
     """From a comparison: each system's gain in entity precision against three costs, with a question for each."""
     systems = table[table["system"] != "base"]
     points = systems.pivot(index=["system", "alpha", "variant"], columns="metric", values="change").reset_index()
@@ -170,7 +170,7 @@ def _clear_costs(rows: pd.DataFrame) -> str:
     return f"{costly} of {len(rows)} pay a clear cost"
 
 
-def claims(table: pd.DataFrame, colours: Mapping[str, str]) -> Any:
+def against_bars(table: pd.DataFrame, colours: Mapping[str, str]) -> Any:
     """Each claim's interval against its bar, in a panel for each paper. `colours` has one for each verdict."""
     papers = dict(list(table.groupby("paper", sort=False)))
     heights = [len(rows) for rows in papers.values()]

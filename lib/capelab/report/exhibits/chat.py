@@ -1,36 +1,45 @@
-"""The tables and figures of notebook 09: a chat model that learns from its own samples."""
+"""Notebook 09's tables and figures: a chat model that learns from its own samples."""
 
 from __future__ import annotations
+
+from functools import partial
 
 import pandas as pd
 
 from capelab.report.evidence.comparisons import compare
 from capelab.report.exhibits import plots
-from capelab.report.exhibits.cape_exhibits import on_articles
-from capelab.report.exhibits.exhibit import NotRecorded, Picture, Record, exhibit
-from capelab.report.names import METRIC_NAMES, SELF_METRICS, in_any_version
-from capelab.report.views import plain, side_by_side
+from capelab.report.exhibits.exhibit import Picture, exhibit
+from capelab.report.names import (
+    METRIC_NAMES,
+    SELF_METRICS,
+    in_any_version,
+)
+from capelab.report.record import Record
+from capelab.report.views import by_system, plain
 
 _GUARDS = ["coverage", "length", "bigrams_copied"]
 
 
-def _own(record: Record) -> Record:
-    if list(record.about.variants) != ["self"]:
-        raise NotRecorded("study without references")
-    return record
+def _own(record: Record, split: str) -> pd.DataFrame:
+    """Every system's rows, if the study is one without references."""
+    rows = record.with_bases(record.split(split))
+    return rows if list(record.about.variants) == ["self"] else rows.iloc[:0]
 
 
-@exhibit("09", lambda table: plain(table, 2).rename(columns=str.capitalize).rename_axis(None))
-def chat_samples(record: Record) -> pd.DataFrame:
+def _view(table: pd.DataFrame) -> pd.DataFrame:
+    return plain(table, 2).rename(columns=str.capitalize).rename_axis(None)
+
+
+@exhibit("example_samples", view=_view)
+def chat_samples(samples: pd.DataFrame, record: Record) -> pd.DataFrame:
     """The base's samples of the fictional article, best first."""
-    samples = _own(record).table("example_samples").replace({"summary": r"\s+"}, " ", regex=True)
+    samples = samples.replace({"summary": r"\s+"}, " ", regex=True)
     return samples.sort_values("score", ascending=False, kind="stable")
 
 
-@exhibit("09", lambda table: plain(table, 2).rename(columns=str.capitalize).rename_axis(None))
-def chat_pairs(record: Record) -> pd.DataFrame:
+@exhibit("ranked_samples", view=_view)
+def chat_pairs(samples: pd.DataFrame, record: Record) -> pd.DataFrame:
     """What the two experts train on, beside all the samples."""
-    samples = _own(record).table("ranked_samples")
     groups = {"All samples": samples, "The expert's": samples[samples["side"] == "best"]}
     groups["The anti-expert's"] = samples[samples["side"] == "worst"]
     means = [
@@ -40,28 +49,26 @@ def chat_pairs(record: Record) -> pd.DataFrame:
     return pd.DataFrame(means)
 
 
-@exhibit("09")
-def chat_sweep(record: Record) -> Picture:
-    table = compare(_own(record).systems("validation", ["cape_self"]), _GUARDS)
+@exhibit("summaries", rows=lambda record: record.with_bases(_own(record, "validation").query("system == 'cape_self'")))
+def chat_sweep(rows: pd.DataFrame, record: Record) -> Picture:
+    table = compare(rows, _GUARDS)
     base = table[table["system"] == "base"].set_index("metric")["mean"]
     limits = {metric: min(ends, key=abs) for metric, ends in record.about.sweep.limits(base, scale=100).items()}
-    source = f"{on_articles(record, 'validation')}, {record.about.model}. Bands: paired 95% interval of the change."
+    source = f"{record.articles('validation')}, {record.about.model}. Bands: paired 95% interval of the change."
     return Picture(plots.sweep(table, _GUARDS, limits), source, table)
 
 
-@exhibit("09", lambda table: side_by_side(table).T)
-def chat_contrasts(record: Record) -> pd.DataFrame:
+@exhibit("other_pairs", view=by_system)
+def chat_contrasts(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
     """Three ways to make the contrast, on validation, each at its own alpha. The verdicts are model-judged."""
-    rows = _own(record).table("other_pairs")
     return compare(rows, in_any_version(SELF_METRICS, rows))
 
 
-@exhibit("09", lambda table: side_by_side(table).T)
-def chat_effect(record: Record) -> Picture:
-    rows = record.with_bases(_own(record).split("test"))
+@exhibit("summaries", rows=partial(_own, split="test"), view=by_system)
+def chat_effect(rows: pd.DataFrame, record: Record) -> Picture:
     table = compare(rows, in_any_version([*SELF_METRICS, "entity_precision"], rows))
     source = (
-        f"{on_articles(record, 'test')}, {record.about.model}. Paired 95% intervals. The verdicts are model-judged, by "
+        f"{record.articles('test')}, {record.about.model}. Paired 95% intervals. The verdicts are model-judged, by "
         "cover, whose model did not rank the samples."
     )
     shown = table[table["system"] != "lead"]  # which lies far outside the scale
@@ -69,13 +76,14 @@ def chat_effect(record: Record) -> Picture:
     return Picture(plots.changes(shown, in_points, "What the contrast gains, and what it costs"), source, table)
 
 
-@exhibit("09", lambda table: side_by_side(table).T)
-def chat_openings(record: Record) -> pd.DataFrame:
+def _with_openings(record: Record) -> pd.DataFrame:
+    rows = record.with_bases(_own(record, "test").query("system != 'lead'"))
+    return rows if "describing" in rows else rows.iloc[:0]
+
+
+@exhibit("summaries", rows=_with_openings, view=by_system)
+def chat_openings(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
     """How often each system's summaries only describe the text, and how often each kind passes. It is model-judged."""
-    rows = _own(record).split("test")
-    if "describing" not in rows:
-        raise NotRecorded("measure of describing")
-    rows = record.with_bases(rows[rows["system"] != "lead"])
     (verdict,) = in_any_version(["consistent"], rows)
     version = METRIC_NAMES[verdict].removeprefix(METRIC_NAMES["consistent"])
     passed = {

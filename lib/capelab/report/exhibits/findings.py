@@ -1,36 +1,53 @@
-"""CaPE on XSum with each summarizer that it has been recorded with, beside the paper's BART-large."""
+"""Notebook 08's tables and figures: the verdicts, and CaPE on XSum with each summarizer that is recorded."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from capelab.report.evidence.claims import Gap, System
-from capelab.report.exhibits.canvas import BLUE, GREY, error_bars, panels, shared_legend
-from capelab.report.exhibits.exhibit import NotRecorded, Picture, Record, exhibit
-from capelab.report.names import METRIC_NAMES, system_label
+from capelab.report.evidence.claims import NOT_REPRODUCED, REPRODUCED, TOO_LITTLE, Gap, System, readable, saved_verdicts
+from capelab.report.exhibits import plots
+from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE, error_bars, panels, shared_legend
+from capelab.report.exhibits.exhibit import Exhibit, Picture, exhibit
+from capelab.report.names import (
+    METRIC_NAMES,
+    system_label,
+)
 from capelab.report.published import published
+from capelab.report.record import Record
 
 _SYSTEMS = ("cape_pp", "cape_token")
 _METRICS = ("entity_precision", "dae_summary", "rouge1", "bigrams_copied")
 _PUBLISHED = "published"
 
 
-def _ours(record: Record) -> Iterator[dict[str, Any]]:
+claims = Exhibit("claims", ("claims",), partial(saved_verdicts, own=False), readable)
+own_findings = Exhibit("own_findings", ("claims",), partial(saved_verdicts, own=True), readable)
+
+
+@exhibit("claims", rows=claims.rows)
+def verdicts(table: pd.DataFrame, record: Record) -> Picture:
+    profiles = " and ".join(
+        dict.fromkeys(source.partition(",")[0] for source in table.loc[table["rows"] > 0, "source"])
+    )
+    source = f"Recorded results of {profiles}. claims.csv says what each difference is in."
+    return Picture(plots.against_bars(table, {REPRODUCED: BLUE, NOT_REPRODUCED: ORANGE, TOO_LITTLE: GREY}), source)
+
+
+def _on_xsum(record: Record) -> pd.DataFrame:
     """Each contrast's change from the base, at the alpha that the rule chose."""
-    for name, metric in product(_SYSTEMS, _METRICS):
+    studies, rows = [each for each in record.sources() if each.about.corpus in ("xsum", "EdinburghNLP/xsum")], []
+    for study, name, metric in product(studies, _SYSTEMS, _METRICS):
         system = System(name, "chosen")
-        try:
-            evidence = Gap("test", metric, system, System("base")).measure(record)
-        except NotRecorded:
-            continue
-        alpha = system.among(record.split("test"))["alpha"].iloc[0]
-        row = {"model": record.about.model, "system": name, "alpha": alpha, "metric": metric}
-        figures = {"change": evidence.ours, "change_low": evidence.low, "change_high": evidence.high}
-        yield row | figures | {"paired_n": evidence.rows, "source": evidence.source}
+        if (evidence := Gap("test", metric, system, System("base")).measure(study)).rows:
+            alpha = system.among(study.split("test"))["alpha"].iloc[0]
+            rows.append((study.about.model, name, alpha, metric, *evidence))
+    figures = ["change", "change_low", "change_high", "paired_n", "source"]
+    return pd.DataFrame(rows, columns=["model", "system", "alpha", "metric", *figures])
 
 
 def _the_papers() -> Iterator[dict[str, Any]]:
@@ -62,12 +79,8 @@ def _plot(table: pd.DataFrame) -> Any:
     return figure
 
 
-@exhibit("08")
-def across_models(record: Record) -> Picture:
-    on_xsum = [each for each in record.sources() if each.about.corpus in ("xsum", "EdinburghNLP/xsum")]
-    ours = pd.DataFrame([row for each in on_xsum for row in _ours(each)])
-    if ours.empty:
-        raise NotRecorded("study on XSum")
+@exhibit(rows=_on_xsum)
+def across_models(ours: pd.DataFrame, record: Record) -> Picture:
     articles = ours.groupby("model", sort=False)["paired_n"].max()
     sizes = ", ".join(f"{count:,} for {model}" for model, count in articles.items())
     source = (

@@ -1,18 +1,18 @@
-"""The tables and the figure of notebook 05."""
+"""Notebook 05's tables and figure: people's ratings."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from functools import partial
 
 import pandas as pd
 
 from capelab import ratings
 from capelab.report.exhibits import plots
-from capelab.report.exhibits.exhibit import Picture, Record, exhibit
+from capelab.report.exhibits.exhibit import Exhibit, Picture, exhibit
 from capelab.report.names import METRIC_NAMES
 from capelab.report.published import published
+from capelab.report.record import Record
 
 _CORPORA = {"xsum": "XSum", "cnndm": "CNN/DailyMail"}
 _SETS = {"xsumfaith": "XSumFaith", "summeval": "SummEval"}
@@ -57,18 +57,20 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     return shown.rename(columns=_HEADINGS).set_axis([""] * len(shown))
 
 
-# These are made from people's answers, which are never among the results, so the results hold the tables themselves.
-_TITLES = {
-    "ratings_outcome": "CaPE against the base, by article, with 95% intervals",
-    "ratings_alpha": "Do the raters agree? Krippendorff's alpha, with its 95% interval",
-    "ratings_by_rater": "Each rater: a mean vote above 0 favours CaPE",
-    "ratings_against_metrics": "How often each program prefers what the raters preferred (chance is 0.5)",
-    "ratings_agreement": "Agreement among the published studies' raters",
-    "ratings_systems": "Each pair of systems in the published studies",
-    "ratings_metrics": "How often each metric prefers what those raters preferred (chance is 0.5)",
-}
-for _name, _title in _TITLES.items():
-    exhibit("05", _readable, _name, title=_title)(partial(Record.table, name=_name))
+def _as_saved(name: str, title: str) -> Exhibit:
+    """People's answers are never among the results, so the results hold the tables themselves."""
+    return Exhibit(name, (name,), view=_readable, title=title)
+
+
+outcome = _as_saved("ratings_outcome", "CaPE against the base, by article, with 95% intervals")
+alpha = _as_saved("ratings_alpha", "Do the raters agree? Krippendorff's alpha, with its 95% interval")
+by_rater = _as_saved("ratings_by_rater", "Each rater: a mean vote above 0 favours CaPE")
+against_metrics = _as_saved(
+    "ratings_against_metrics", "How often each program prefers what the raters preferred (chance is 0.5)"
+)
+agreement = _as_saved("ratings_agreement", "Agreement among the published studies' raters")
+systems = _as_saved("ratings_systems", "Each pair of systems in the published studies")
+metrics = _as_saved("ratings_metrics", "How often each metric prefers what those raters preferred (chance is 0.5)")
 
 
 def raters_verdict(result: Mapping[str, float], alpha: float) -> str:
@@ -92,22 +94,22 @@ def published_ratings(labelled: pd.DataFrame, scores: pd.DataFrame) -> dict[str,
     }
 
 
-@exhibit("05", _readable)
-def ratings_published(record: Record) -> pd.DataFrame:
+@exhibit(rows=lambda _: published("cape_human"), view=_readable)
+def ratings_published(paper: pd.DataFrame, record: Record) -> pd.DataFrame:
     """The paper's counts, with our intervals and tests."""
     rows = []
-    for corpus, counts in published("cape_human").set_index("corpus").to_dict("index").items():
+    for corpus, counts in paper.set_index("corpus").to_dict("index").items():
         test = ratings.sign_test(**counts)
         needed = ratings.articles_needed(test["win_rate"], test["loss_rate"])
         rows.append({"corpus": corpus, **test, "articles_needed": needed})
     return pd.DataFrame(rows)
 
 
-@exhibit("05")
-def ratings_power(record: Record) -> Picture:
+@exhibit(rows=ratings_published.rows)
+def ratings_power(paper: pd.DataFrame, record: Record) -> Picture:
     sizes = range(20, 1501, 40)
     power = {}
-    for corpus, wins, ties, losses in published("cape_human")[["corpus", "wins", "ties", "losses"]].to_numpy():
+    for corpus, wins, ties, losses in paper[["corpus", "wins", "ties", "losses"]].to_numpy():
         win, loss = wins / (wins + ties + losses), losses / (wins + ties + losses)
         name = f"{_CORPORA[corpus]}: {win:.0%} wins, {loss:.0%} losses"
         power[name] = [ratings.sign_test_power(size, win, loss) for size in sizes]
