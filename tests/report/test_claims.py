@@ -20,7 +20,9 @@ from capelab.report.evidence.claims import (
 )
 from capelab.report.evidence.headline import agreement
 from capelab.report.record import Record
+from capelab.study import records
 from capelab.study.drawing import open_record
+from capelab.study.profile import load_profile
 from capelab.study.settings import Profile
 
 BASE, AT_1 = System("base"), System("cape_pp", 1)
@@ -155,6 +157,19 @@ def test_a_claim_about_detectors_rests_on_the_auc_and_on_human_labels(record):
     synthetic = record(name="own", human_labels=False, detector_tests=tests.assign(difference=50))
     found = measure(DetectorGap("summac-conv", "summac-zs"), synthetic, record(detector_tests=tests))
     assert found == Evidence(3, 2, 4, 80, "p, human labels")
+
+
+def test_a_replication_of_a_recorded_study_gives_its_own_verdicts(rows, tmp_path):
+    def measured(metric):
+        own = open_record(tmp_path, "xsum-cpu", load_profile("xsum-cpu").settings)
+        return measure(Gap("test", metric, AT_1, BASE), *own.sources())
+
+    assert measured("rouge1").source.startswith("xsum-cpu, test")
+    replication = pd.concat([rows("base", rouge1=[0.2]), rows("cape_pp", 1, rouge1=[0.7])])
+    records.write(tmp_path, "summaries", replication.assign(**dict.fromkeys([*records.COSTS, "recipe"], 0), summary=""))
+    records.write_manifest(tmp_path, {"stages": {}})
+    assert measured("rouge1")[:4] == pytest.approx((50, 50, 50, 1))
+    assert measured("entity_precision").source.startswith("xsum-cpu (as recorded)")
 
 
 def test_saved_claims_are_measured_afresh(rows, record):

@@ -2,6 +2,7 @@
 
 import errno
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -137,6 +138,57 @@ def test_a_judges_scores_go_aside_with_the_summaries_that_it_judged(open_own, ou
     study.save({"cape_pp": saying(study, "In Paris.").assign(alpha=1.0)})
     assert records.read(out / "results", "judgements") is None
     assert len(records.read(earlier(out)[0] / "results", "judgements")) == 6
+
+
+def test_every_version_of_a_cell_that_one_kernel_ran_is_kept(open_own, out):
+    study = open_own(notebook="06")
+    for version in "abc":
+        study.save({"cape_copy": saying(study, version)})
+        study.keep(mine=pd.DataFrame({"version": [version]}))
+    for name, column in (("summaries", "summary"), ("mine", "version")):
+        kept = pd.concat(records.read(folder / "results", name) for folder in (out, *earlier(out)))
+        assert set(kept[column]) == set("abc")
+
+
+def test_one_copy_serves_a_run_that_replaces_several_things(open_own, out, first):
+    study = open_own()
+    study.save({"base": saying(study, "new")})
+    study.save({"cape_pp": saying(study, "new").assign(alpha=1.0)})
+    assert [contents(aside) for aside in earlier(out)] == [first]
+
+
+@pytest.mark.parametrize("change", ["sweep.tolerance=0.5", "sweep.alphas=0.5"])
+def test_alphas_that_another_rule_chose_are_moved_aside(open_own, out, change):
+    study = open_own(notebook="06")
+    chosen = saying(study, "x").assign(alpha=0.5, chosen="rule")
+    study.save({"base": saying(study, "x"), "cape_pp": chosen, "cape_token": chosen, "lead": saying(study, "x")})
+    again = open_own(change)
+    again.save({"cape_pp": chosen})
+    assert (systems(out), systems(*earlier(out))) == ({"base", "cape_pp", "lead"}, {*systems(out), "cape_token"})
+
+
+def test_a_table_that_its_notebook_no_longer_makes_goes_aside_with_its_figure(open_own, out, first):
+    study = open_own(notebook="05")
+    study.keep(ratings_outcome=pd.DataFrame({"wins": [3]}), ratings_alpha=None)
+    study.show("ratings_outcome")
+    assert earlier(out) == []
+    open_own(notebook="05").keep(ratings_outcome=None)
+    assert [path.relative_to(out).parts[0] for path in out.rglob("ratings_outcome.*")] == ["earlier"] * 2
+    assert (out / "figures" / "cape_effect.png").is_file()
+
+
+def test_a_table_is_not_spared_for_its_name(open_own, out):
+    open_own().keep(detector_notes=pd.DataFrame({"seed": [0]}))
+    open_own("seed=1").keep(losses=pd.DataFrame({"step": [1]}))
+    assert records.saved_names(out / "results") == ["losses"]
+
+
+def test_a_copy_of_the_noise_with_another_detector_has_that_detectors_scores(open_own):
+    noise = open_own("selection.detector=entities").noise
+    noise.scores("detector")
+    other = replace(noise, rule=noise.rule.model_copy(update={"detector": "bigrams"}))
+    assert other.scores("detector").equals(open_own("selection.detector=bigrams").noise.scores("detector"))
+    assert not other.scores("detector").equals(noise.scores("detector"))
 
 
 def test_a_run_that_only_redraws_refuses_results_of_other_settings(open_own, first):

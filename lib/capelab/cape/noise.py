@@ -32,7 +32,7 @@ class Noise:
     detector: Callable[[str], Any]
     sample: Callable[[Iterable[str]], list[list[str]]]
     draw: int = 0
-    _scores: dict[Any, pd.Series] = field(default_factory=dict, repr=False)
+    _scores: dict[Any, pd.Series] = field(default_factory=dict, init=False, repr=False)  # a copy starts afresh
 
     def sources(self, pairs: pd.DataFrame, against: str | None = None) -> list[str]:
         """What each reference is checked against: the `whole` article, or the `visible` part."""

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal
 
 from capelab.common import places
 from capelab.common.errors import StudyError
@@ -16,6 +16,9 @@ from capelab.report.exhibits import ablations, benchmark, chat, experts, finding
 from capelab.report.exhibits.exhibit import Exhibit
 
 COMMON_PARAMETERS = ("profile", "data_dir", "out_dir", "cache_dir", "overrides")
+# What a notebook's saved results stand on: the data and settings alone, the base and the judges too, the benchmark's
+# scores, or nothing that a run can change.
+Ground = Literal["data", "models", "benchmark", "nothing"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Notebook:
     needs: tuple[str, ...] = ()
     # Its own parameters, each with the profile setting that it stands for (None if it is not a setting).
     parameters: dict[str, str | None] = field(default_factory=dict)
+    stands_on: Ground = "models"
     about_detectors: bool = False  # then a profile with `cape_only` skips it
     reference_free: bool = False  # it is for the variant `self`, and every other notebook needs references
 
@@ -65,6 +69,7 @@ NOTEBOOKS = (
         "Find the clean and the noisy training pairs",
         _all_in(noise),
         parameters={"clean_threshold": "selection.clean", "noisy_threshold": "selection.noisy"},
+        stands_on="data",
     ),
     Notebook(
         "02_expert_training",
@@ -101,9 +106,12 @@ NOTEBOOKS = (
         "Measure the detectors",
         _all_in(benchmark),
         parameters={"parts": None},
+        stands_on="benchmark",
         about_detectors=True,
     ),
-    Notebook("08_findings", "Give a verdict on every claim", _all_in(findings), about_detectors=True),
+    Notebook(
+        "08_findings", "Give a verdict on every claim", _all_in(findings), stands_on="nothing", about_detectors=True
+    ),
     Notebook(
         "09_chat_models",
         "CaPE for a chat model, with no references",

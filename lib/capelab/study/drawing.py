@@ -7,7 +7,6 @@ from functools import cache, partial
 from pathlib import Path
 
 from capelab.common import places
-from capelab.metrics import measures
 from capelab.models.checkpoint import unpinned
 from capelab.report.course import find_notebook
 from capelab.report.display.showing import RECORDED, RECORDED_CHAT, RECORDED_LARGER, RECORDED_START
@@ -38,7 +37,7 @@ def open_record(folder: Path, label: str, settings: Profile) -> Record:
         measures=versions.of_measures(records.read_manifest(folder)),
     )
     own = Record(about, partial(versions.read_marked, folder))
-    return Record(about, own.read, cache(partial(_sources, own)))
+    return Record(about, own.read, cache(partial(_sources, own, folder)))
 
 
 def _subject(settings: Profile) -> tuple[str, str]:
@@ -74,17 +73,19 @@ def redraw(results: Path, figures: Path, numbers: list[str] | None = None) -> li
     return drawn
 
 
-def _sources(own: Record) -> list[Record]:
-    """A study on other data or models comes before the committed ones."""
-    folders = {places.RESULTS / name: number for name, number in _CLAIMED_ON.items()}
-    committed = [saved_record(folder, number) for folder, number in folders.items() if number in saved_settings(folder)]
-    sources = committed if own.about.profile in (*_CLAIMED_ON, "smoke") else [own, *committed]
-    return list(map(_naming_its_measures, sources)) if len({each.about.measures for each in sources}) > 1 else sources
+def _sources(own: Record, own_folder: Path) -> list[Record]:
+    """A study on other data or models comes before all the committed ones, and a replication before its original."""
+    sources = [] if own.about.profile in (*_CLAIMED_ON, "smoke") else [own]
+    has_results = own.has("summaries") or own.has("detector_tests")
+    for name, number in _CLAIMED_ON.items():
+        if number in saved_settings(folder := places.RESULTS / name):
+            committed = saved_record(folder, number)
+            is_replicated = name == own.about.profile and has_results and own_folder.resolve() != folder.resolve()
+            sources += [own, _labelled(committed, "as recorded")] if is_replicated else [committed]
+    if len({each.about.measures for each in sources}) == 1:
+        return sources
+    return [_labelled(each, f"measures of version {each.about.measures}") for each in sources]
 
 
-def _naming_its_measures(record: Record) -> Record:
-    """For a table that holds studies by several versions of the measures."""
-    if record.about.measures == measures.VERSION:
-        return record
-    label = f"{record.about.profile} (measures of version {record.about.measures})"
-    return replace(record, about=replace(record.about, profile=label))
+def _labelled(record: Record, note: str) -> Record:
+    return replace(record, about=replace(record.about, profile=f"{record.about.profile} ({note})"))

@@ -62,20 +62,24 @@ class NotebookStudy(Study):
         self.results = Results(folders)
         self._began = time.monotonic()
         self._drawn: dict[str, bool] = {}  # whether there was anything to draw, since the last save
-        self._joined = notebook.number in ("07", "08")  # the benchmark and the findings stand on no base
+        self._joined = notebook.stands_on not in ("data", "models")
 
     # Saving
 
     def save(self, systems: dict[str, pd.DataFrame] | pd.DataFrame) -> None:
         """Save systems' rows: by their names, or as one frame that has the names."""
-        self._before_saving()
-        self.results.add_rows(named(systems) if isinstance(systems, dict) else systems)
+        rows = named(systems) if isinstance(systems, dict) else systems
+        self._before_saving(chooses_alpha=rows["chosen"].ne("").any())
+        self.results.add_rows(rows)
 
-    def keep(self, **tables: pd.DataFrame) -> None:
-        """Save other measurements that exhibits are drawn from."""
+    def keep(self, **tables: pd.DataFrame | None) -> None:
+        """Save other measurements that exhibits are drawn from. None says that there is no such table any more."""
         self._before_saving()
+        if gone := [name for name, table in tables.items() if table is None]:
+            self.results.retire(basis.Change(tables=gone), "what some of them came from is gone")
         for name, table in tables.items():
-            self.results.put(name, table)
+            if table is not None:
+                self.results.put(name, table)
 
     def wants(self, part: str) -> bool:
         """Whether this run computes the part. One of a student's own, which no profile knows, runs by default."""
@@ -106,6 +110,7 @@ class NotebookStudy(Study):
             if self.parts == []:
                 self.results.require(basis.of_settings(self.settings))
                 return
+            self._before_saving(chooses_alpha=True)
             if self.parts is None or not self.has_tested(*systems):
                 self.save(dict(function()))
 
@@ -124,6 +129,7 @@ class NotebookStudy(Study):
 
     def score(self, runs: Sequence[Run]) -> pd.DataFrame:
         """Score the runs that this run wants, and return the saved scores of all of them."""
+        self._before_saving()
         return score_runs(self, self.results, runs, {run.part for run in runs if self.wants(run.part)})
 
     def seconds(self, run: Run) -> dict[str, Any]:
@@ -156,10 +162,12 @@ class NotebookStudy(Study):
     def ratings_folder(self, chosen: str | None) -> Path:
         return Path(chosen).expanduser().absolute() if chosen else self.results.folders.ratings
 
-    def _before_saving(self) -> None:
+    def _before_saving(self, chooses_alpha: bool = False) -> None:
         if not self._joined:
             self.results.join(*self._facts())
             self._joined = True
+        if chooses_alpha:
+            self.results.choose_by(self.settings.sweep.model_dump())
         self._drawn.clear()
         vars(self).pop("record", None)
 
@@ -169,7 +177,7 @@ class NotebookStudy(Study):
         facts["texts"] = basis.of_texts(self.corpus.splits.values())
         facts["corpus"] = self.settings.corpus.name if self.settings.corpus.name in TITLES else "your own"
         facts["model weights"] = self.given.weights.fingerprint
-        if self.notebook.number == "01":
+        if self.notebook.stands_on == "data":
             return facts, {}
         names = basis.judges(self.settings) + (["cover"] if self.wants("second_opinion") else [])
         judges = {f"judge {name}": basis.of_judge(self.settings, name) for name in names}

@@ -27,7 +27,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     """A folder with results but no manifest is from format 1, which wrote it last."""
     path = folder / "manifest.json"
     if not path.is_file():
-        return {"format": 1 if any(folder.glob("[!.]*.gz")) else FORMAT, "stages": {}}
+        return {"format": 1 if saved_names(folder) else FORMAT, "stages": {}}
     manifest: dict[str, Any] = json.loads(path.read_bytes())
     if manifest["format"] > FORMAT:
         raise StudyError(f"The results in {folder} have format {manifest['format']}, which needs a later capelab.")
@@ -52,6 +52,16 @@ def read(folder: Path, name: str) -> pd.DataFrame | None:
     if name == "detector_runs" and "facts" not in table:
         return format1.detector_runs(table, read_table(folder / "detectors.csv.gz"), manifest)
     return table
+
+
+def saved_names(folder: Path) -> list[str]:
+    """The names of the folder's tables."""
+    return sorted(path.name.partition(".")[0] for path in folder.glob("[!.]*.gz"))
+
+
+def remove(folder: Path, name: str) -> None:
+    for file in ("summaries.jsonl.gz", "systems.csv") if name == "summaries" else (f"{name}.csv.gz",):
+        (folder / file).unlink()
 
 
 def as_csv(table: pd.DataFrame) -> str:

@@ -14,7 +14,7 @@ from capelab.common.memo import digest
 from capelab.detectors.measuring.benchmark import RUN, Run, run_name
 from capelab.models.checkpoint import unpinned
 from capelab.report.names import unversioned
-from capelab.study import basis, records, versions
+from capelab.study import basis, versions
 from capelab.study.core import Study
 from capelab.study.detectors import options
 from capelab.study.results import Results
@@ -77,8 +77,8 @@ def _still_valid(study: Study, results: Results, runs: Sequence[Run]) -> Done:
             print(f"The saved scores of {run_name(*name)} are stale in: {', '.join(conflicts)}.", file=sys.stderr)
         else:
             done[name] = entry, groups[name]
-    if len(done) < len(entries):
-        _drop_derived(results, done)
+    if gone := set(zip(entries["detector"], entries["variant"], strict=True)) - set(done):
+        results.retire(basis.Change(["benchmark"], runs=gone), "some detectors' scores no longer hold")
     return done
 
 
@@ -86,22 +86,8 @@ def _make_way(results: Results, done: Done, name: tuple[str, str]) -> None:
     """If a run's saved scores are by an earlier version of its detector, give them that version's name."""
     entry, scores = done[name]
     if (earlier := versions.marked(name[0], entry["version"])) != name[0]:
-        _drop_derived(results, done)
+        results.retire(basis.Change(["benchmark"]), f"this run has a later version of {name[0]}")
         done[earlier, name[1]] = entry | {"detector": earlier}, scores.assign(detector=earlier)
-
-
-def _drop_derived(results: Results, kept: Collection[tuple[str, str]]) -> None:
-    """Remove what was worked out from the scores. Timings and DAE's arcs stay where their runs still hold."""
-    folder = results.folders.results
-    with results.changing():
-        results.set_aside("some detectors' scores no longer hold")
-        results.clear_figures(["07"])
-        seconds = records.read(folder, "detector_seconds")
-        for path in folder.glob("detector_[!r]*.csv.gz"):
-            if path.name != "detector_arcs.csv.gz" or ("dae", "") not in kept:
-                path.unlink()
-        if seconds is not None and (holds := seconds.set_index(RUN).index.isin(list(kept))).any():
-            records.write(folder, "detector_seconds", seconds[holds])
 
 
 def _save(results: Results, done: Done, runs: Sequence[Run]) -> pd.DataFrame:
