@@ -49,7 +49,7 @@ def merge(
     """
     from capelab.cape.card import model_card
     from capelab.cape.merging import Form, Merged
-    from capelab.models.adapters import Adapted, with_its_adapter
+    from capelab.models.adapters import tuned_from, with_its_adapter
     from capelab.models.checkpoint import locate
 
     better, worse = (locate(name, hashed=False) for name in (expert, anti))
@@ -58,7 +58,7 @@ def merge(
     form: Form = "base's dtype" if keep_dtype else "fp32" if full else "smallest"
     only_adapters = better.is_adapter and worse.is_adapter and form == "smallest"
     start = with_its_adapter(base, hashed=False, weights=not only_adapters)
-    experts = [Adapted(start.origin, ((each, 1.0),)) if each.is_adapter else each for each in (better, worse)]
+    experts = [tuned_from(start.origin, each) for each in (better, worse)]
     details = f"Expert: {expert}. Anti-expert: {anti}. The effect of this merge has not been measured."
     card = model_card(str(base), alpha, details)
     return Merged(start, experts[0], experts[1], alpha).save(Path(out), card, form=form)

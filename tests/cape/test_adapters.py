@@ -7,11 +7,13 @@ import shutil
 import peft
 import pytest
 import torch
+import transformers
 from safetensors.torch import load_file
 
 import capelab
 from capelab.cli import main
-from capelab.models.checkpoint import locate
+from capelab.models.adapters import tuned_from, with_its_adapter
+from capelab.models.checkpoint import Checkpoint, locate
 
 pytestmark = pytest.mark.filterwarnings("ignore:fan_in_fan_out", "ignore:.*save_embedding_layers", "ignore:.*tie_word")
 SOME_LAYERS = {"llama": ["q_proj", "down_proj"], "t5": ["q", "wo"], "gpt2": ["c_attn"]}
@@ -26,6 +28,12 @@ def adapter(tmp_path):
         return tmp_path / name
 
     return make
+
+
+def name_base(adapter, name, revision=None):
+    config = json.loads((adapter / "adapter_config.json").read_text())
+    config |= {"base_model_name_or_path": name, "revision": revision}
+    (adapter / "adapter_config.json").write_text(json.dumps(config))
 
 
 def dense(base, adapter):
@@ -89,13 +97,15 @@ def test_the_bases_dtype_is_kept_on_request_with_what_that_loses(tiny, adapter, 
     [
         ("llama", {}, {"use_dora": True}, "it uses use_dora"),
         ("llama", {}, {"init_lora_weights": "pissa"}, "it uses pissa"),
-        ("llama", {}, {"target_modules": ["embed_tokens"]}, "is not one of a pair of factors"),
+        ("llama", {}, {"target_modules": ["embed_tokens"]}, "which is not a factor of a linear layer's move"),
+        ("llama", {"tie_word_embeddings": False}, {"target_modules": ["lm_head"]}, "holds lm_head.base_layer.weight"),
         ("llama", {"intermediate_size": 48}, {}, "has another shape there"),
         ("t5", {}, {}, "does not have"),
     ],
 )
 def test_an_adapter_that_would_merge_wrongly_is_refused(tiny, adapter, tmp_path, kind, changes, options, message):
     expert, anti = adapter(tiny(kind, **changes), "expert", **options), adapter(tiny("llama"), "anti")
+    name_base(expert, None)
     with pytest.raises(capelab.StudyError, match=re.escape(message)):
         capelab.merge(tiny("llama").folder, expert, anti, 1, tmp_path / "out")
     assert not (tmp_path / "out").exists()
@@ -106,3 +116,48 @@ def test_an_adapter_with_a_chat_template_of_its_own_is_not_prompted_with_its_bas
     (own / "chat_template.jinja").write_text("{{ messages[0].content }} Answer:")
     with pytest.raises(capelab.StudyError, match="has another tokenizer or chat template"):
         open_own(f"model.name={own}").given.summarize(["a"])
+
+
+@pytest.mark.parametrize("fault", ["another base", "template", "token ids"])
+def test_an_expert_that_was_not_made_for_the_base_is_refused(tiny, adapter, tokenizer, tmp_path, fault):
+    base, message = tiny("llama"), "has another tokenizer or chat template"
+    if fault == "another base":
+        expert, message = adapter(tiny("llama", 1), "expert"), "is an adapter for .*, and not for"
+    elif fault == "template":
+        tokenizer.save_pretrained(expert := adapter(base, "expert"))
+        (expert / "chat_template.jinja").write_text("{{ messages[0].content }} Answer:")
+    else:
+        expert = shutil.copytree(tiny("llama", 1).folder, tmp_path / "expert")
+        saved = json.loads((expert / "tokenizer.json").read_text())
+        ids = saved["model"]["vocab"]
+        ids["a"], ids["b"] = ids["b"], ids["a"]
+        (expert / "tokenizer.json").write_text(json.dumps(saved))
+    with pytest.raises(capelab.StudyError, match=message):
+        capelab.merge(base.folder, adapter(base, "anti"), expert, 1, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_base_is_known_as_a_copy_as_a_download_and_after_a_move(tiny, adapter, tmp_path):
+    own = adapter(tiny("llama"), "own")
+    copy = locate(shutil.copytree(tiny("llama").folder, tmp_path / "Tiny-Chat"))
+    on_hub = Checkpoint("owner/chat", tiny("llama").folder, "owner/chat@abc")
+    assert tuned_from(copy, locate(own)).origin == copy
+    for base, *name in [(copy, "owner/Tiny-Chat"), (copy, "/old/Tiny-Chat"), (on_hub, "owner/chat", "abc")]:
+        name_base(own, *name)
+        assert tuned_from(base, locate(own)).origin == base
+    for base, *name in [(copy, "owner/Tiny"), (on_hub, "other/chat"), (on_hub, "owner/chat", "def")]:
+        name_base(own, *name)
+        with pytest.raises(capelab.StudyError, match="is an adapter for"):
+            tuned_from(base, locate(own))
+
+
+def test_an_adapter_stored_by_a_release_opens_whole(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(root / "tests" / "released" / "adapter")
+    tokens = torch.tensor([[0, 4, 5, 6, 2]])
+    plain = transformers.AutoModelForCausalLM.from_pretrained("base")(tokens).logits
+    expected = peft.AutoPeftModelForCausalLM.from_pretrained("merged")(tokens).logits
+    assert not expected.allclose(plain, atol=0.01)
+    torch.testing.assert_close(with_its_adapter("merged").load()(tokens).logits, expected)
+    capelab.merge("base", "merged", "base", 1, tmp_path / "out")
+    again = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "out")
+    torch.testing.assert_close(again(tokens).logits, expected)

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForSeq2SeqLM
+from transformers import AutoModelForSeq2SeqLM, GenerationConfig
 
 import capelab
 from capelab.cape.merging import Merged, directions
@@ -69,6 +69,17 @@ def test_a_tied_matrix_may_be_stored_under_another_of_its_names(tiny, tmp_path):
     base, expert = tiny("bart"), tiny("bart", 1)
     merged = Merged(base, edited(expert, tmp_path / "expert", rename), base, 1).load()
     torch.testing.assert_close(merged.lm_head.weight, expert.load().lm_head.weight)
+
+
+@pytest.mark.parametrize(("kind", "prefix"), [("bart", "model."), ("gpt2", "transformer.")])
+def test_a_base_may_be_stored_without_its_prefix(tiny, tmp_path, kind, prefix):
+    def shorten(tensors):
+        tensors.pop("final_logits_bias", None)
+        tensors.update({name.removeprefix(prefix): tensors.pop(name) for name in list(tensors)})
+
+    base = edited(tiny(kind), tmp_path / "base", shorten)
+    capelab.merge(base.folder, tiny(kind, 1).folder, base.folder, 1, tmp_path / "out")
+    torch.testing.assert_close(locate(tmp_path / "out").load().state_dict(), tiny(kind, 1).load().state_dict())
 
 
 def test_half_precision_checkpoints_are_merged_in_full_precision(tiny, tmp_path):
@@ -186,3 +197,39 @@ def test_a_model_with_beam_settings_is_saved_for_greedy_search(tiny, tmp_path, f
     model = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out")
     model.generation_config.validate(strict=True)
     assert (model.generation_config.num_beams, model.generation_config.forced_bos_token_id) == (1, 0)
+
+
+def test_a_model_that_samples_by_default_is_saved_with_valid_settings(tiny, tmp_path):
+    base = shutil.copytree(tiny("llama").folder, tmp_path / "base")
+    drawing = {"temperature": 0.7, "top_p": 0.8, "top_k": 20, "min_p": 0.1, "repetition_penalty": 1.1}
+    (base / "generation_config.json").write_text(json.dumps(drawing | {"do_sample": True}))
+    merged = Merged(locate(base), tiny("llama", 1), tiny("llama", 2), 1)
+    merged.save(tmp_path / "greedy", "", {"do_sample": False})
+    merged.save(tmp_path / "as it was", "")
+    greedy, as_it_was = (GenerationConfig.from_pretrained(tmp_path / name) for name in ("greedy", "as it was"))
+    greedy.validate(strict=True)
+    assert (greedy.temperature, greedy.repetition_penalty, as_it_was.temperature) == (None, 1.1, 0.7)
+
+
+def test_a_model_with_invalid_generation_settings_can_be_saved_after_training(tiny, tmp_path):
+    base = shutil.copytree(tiny("llama").folder, tmp_path / "base")
+    (base / "generation_config.json").write_text('{"do_sample": false, "temperature": 0.7, "eos_token_id": 2}')
+    locate(base).load().save_pretrained(tmp_path / "out")
+    assert GenerationConfig.from_pretrained(tmp_path / "out").eos_token_id == 2
+
+
+def test_a_stored_constant_that_the_model_no_longer_has_is_passed_over(tiny, tmp_path):
+    def add(tensors):
+        tensors["model.layers.0.self_attn.rotary_emb.inv_freq"] = torch.ones(4)
+
+    base, expert = (edited(tiny("llama", seed), tmp_path / str(seed), add) for seed in (0, 1))
+    capelab.merge(base.folder, expert.folder, base.folder, 1, tmp_path / "out")
+    torch.testing.assert_close(locate(tmp_path / "out").load().state_dict(), expert.load().state_dict())
+
+
+def test_quantized_weights_are_not_added(tiny, tmp_path):
+    base = shutil.copytree(tiny("llama").folder, tmp_path / "base")
+    config = json.loads((base / "config.json").read_text()) | {"quantization_config": {"quant_method": "fp8"}}
+    (base / "config.json").write_text(json.dumps(config))
+    with pytest.raises(capelab.StudyError, match="is quantized"):
+        capelab.merge(base, tiny("llama", 1).folder, tiny("llama", 2).folder, 1, tmp_path / "out")

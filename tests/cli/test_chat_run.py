@@ -85,9 +85,9 @@ def test_what_makes_no_sense_is_refused_before_any_work(chat, tmp_path, monkeypa
 
 
 def test_a_kill_during_sampling_loses_one_chunk(chat, open_own, monkeypatch):
-    from capelab.models.decoding.writer import Sampler
+    from capelab.models.decoding.writer import Writer
 
-    documents, seen, real = [f"{a} {b}" for a in "abcdefgh" for b in "ijklmnop"], [], Sampler._sample
+    documents, seen, real = [f"{a} {b}" for a in "abcdefgh" for b in "ijklmnop"], [], Writer._write
 
     def killed_in_the_second_chunk(self, texts):
         seen.append(len(texts))
@@ -96,7 +96,7 @@ def test_a_kill_during_sampling_loses_one_chunk(chat, open_own, monkeypatch):
         return real(self, texts)
 
     whole = open_own(*chat, cache="other").noise.sample(documents)
-    monkeypatch.setattr(Sampler, "_sample", killed_in_the_second_chunk)
+    monkeypatch.setattr(Writer, "_write", killed_in_the_second_chunk)
     with pytest.raises(KeyboardInterrupt):
         open_own(*chat).noise.sample(documents)
     assert open_own(*chat).noise.sample(documents) == whole

@@ -1,97 +1,79 @@
-"""Which tensor of the expert and of the anti-expert goes with each of the base's. No weights are kept in memory."""
+"""Which stored tensor is which of a model's weights, and whether models can be merged. No weights stay in memory."""
 
 from __future__ import annotations
 
-import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from capelab.common.errors import StudyError
-from capelab.models.checkpoint import Checkpoint, empty_model, load_config
+from capelab.models.adapters import as_adapted
+from capelab.models.checkpoint import empty_model
+from capelab.models.decoding.generate import Loadable
 from capelab.models.weights import StoredWeights
 
 # Settings that change what the weights mean while leaving their names and shapes alone.
 _ARCHITECTURE = ("model_type", "num_attention_heads", "activation_function", "dense_act_fn", "scale_decoder_outputs")
 
 
-class Match(NamedTuple):
-    """One tensor: its name in the model, and in each checkpoint's files. Only a constant may be absent from one."""
+class ModelWeights:
+    """A model's tensors, by their names in transformers. Making it checks that the files hold them all."""
 
-    name: str
-    in_base: str
-    in_expert: str | None
-    in_anti: str | None
+    def __init__(self, model: Loadable) -> None:
+        from transformers.conversion_mapping import get_model_conversion_mapping
 
-
-class Matching:
-    """Making it checks that the three checkpoints can be merged."""
-
-    def __init__(self, base: Checkpoint, expert: Checkpoint, anti: Checkpoint) -> None:
-        for other in (expert, anti):
-            _check_architecture(base, other)
-        self.skeleton = empty_model(base)
-        self._prefix = f"{self.skeleton.base_model_prefix}."
-        self.base, self.expert, self.anti = (StoredWeights(each, self._prefix) for each in (base, expert, anti))
+        adapted = as_adapted(model)
+        assert adapted, "a merge of checkpoints has no files"
+        self._adapted, self.name = adapted, model.origin.name
+        self.skeleton = empty_model(model.origin)
+        if getattr(self.skeleton.config, "quantization_config", None):
+            raise StudyError(f"{self.name} is quantized. Use a version of it with 16-bit or 32-bit weights.")
         self._tensors = self.skeleton.state_dict(keep_vars=True)
-        for weights in (self.expert, self.anti):
-            self._refuse_extra_tensors(weights)
-        self.matches = [self._match(names) for tied in self._tied_names() for names in self._distinct(tied)]
-
-    def _tied_names(self) -> list[list[str]]:
-        """Each tensor's names. A tied matrix has several, and files differ in which of them they keep."""
-        groups: dict[int, list[str]] = {}
+        self._conversions = get_model_conversion_mapping(self.skeleton)
+        self.stored = StoredWeights(model.origin, self._name_in_model)
+        tied: dict[int, list[str]] = {}
         for name, tensor in self._tensors.items():
-            groups.setdefault(id(tensor), []).append(name)
-        return list(groups.values())
+            tied.setdefault(id(tensor), []).append(name)
+        # For each name, the stored tensor that holds it. Only a constant may have none.
+        self.holders = {name: holder for names in tied.values() for name, holder in self._holders(names).items()}
+        self.distinct = list(dict.fromkeys(self.holders.values()))
 
-    def _distinct(self, tied: list[str]) -> list[list[str]]:
-        """A matrix that the base stores with other values under a second name is not tied, whatever the config says."""
-        stored = [name for name in tied if self._short(name) in self.base.shapes]
-        if not stored:
-            if self._is_weight(tied[0]):
-                raise StudyError(f"{self.base.name} lacks weights that a summarizer needs, such as {tied[0]}.")
-            return []
-        apart = [name for name in stored[1:] if not self._equal(self.base, name, stored[0])]
-        return [[name for name in tied if name not in apart], *([name] for name in apart)]
+    def __getitem__(self, name: str) -> Any:
+        """The tensor, flat, with its adapters' move if it has any."""
+        stored = self.stored[self.holders[name]]
+        return (stored.float() + self._adapted.move(name) if self._adapted.terms else stored).reshape(-1)
 
-    def _match(self, names: list[str]) -> Match:
-        in_base = self._find(self.base, names)
-        assert in_base
-        return Match(names[0], in_base, self._find(self.expert, names), self._find(self.anti, names))
+    def _name_in_model(self, in_file: str) -> str:
+        """Transformers renames some tensors as it loads them, and files may leave off the model's prefix."""
+        name = in_file
+        for conversion in self._conversions:
+            name, is_converted = conversion.rename_source_key(name)
+            if is_converted and hasattr(conversion, "operations"):
+                raise StudyError(f"{self.name} cannot be merged: transformers rearranges {in_file} as it loads it.")
+        return name if name in self._tensors else f"{self.skeleton.base_model_prefix}.{name}"
 
-    def _find(self, weights: StoredWeights, names: list[str]) -> str | None:
-        stored = [self._short(name) for name in names if self._short(name) in weights.shapes]
-        if not stored and self._is_weight(names[0]):
-            raise StudyError(f"Cannot merge: {names[0]} is in {self.base.name} but not in {weights.name}.")
-        shape = tuple(self._tensors[names[0]].shape)
-        for name in stored:
-            if weights.shapes[name] != shape:
-                shapes = f"{shape} in {self.base.name} but {weights.shapes[name]} in {weights.name}"
-                raise StudyError(f"Cannot merge: {name} has shape {shapes}.")
-            if name != stored[0] and not self._equal(weights, name, stored[0]):
-                ties = f"{name} is tied to {stored[0]} in {self.base.name} but not in {weights.name}"
-                raise StudyError(f"Cannot merge: {ties}.")
-        return stored[0] if stored else None
+    def _holders(self, tied: list[str]) -> dict[str, str]:
+        """Files differ in which names of a tied matrix they keep. One that is stored with other values is not tied."""
+        stored, tensor = [name for name in tied if name in self.stored.shapes], self._tensors[tied[0]]
+        if not stored and tensor.requires_grad:
+            raise StudyError(f"{self.name} lacks weights that a summarizer needs, such as {tied[0]}.")
+        if odd := [name for name in stored if self.stored.shapes[name] != tensor.shape]:
+            raise StudyError(f"{self.name} is damaged: {odd[0]} has another shape than its config.json says.")
+        apart = [name for name in stored[1:] if not self.stored[name].equal(self.stored[stored[0]])]
+        return {name: name if name in apart else stored[0] for name in tied if stored}
 
-    def _refuse_extra_tensors(self, other: StoredWeights) -> None:
-        known = set(map(self._short, self._tensors))
-        unused = [*(self.skeleton._keys_to_ignore_on_load_unexpected or ()), r"\.version$"]
-        for name in other.shapes:
-            if name not in known and not any(re.search(pattern, name) for pattern in unused):
-                raise StudyError(f"Cannot merge: {name} is in {other.name} but not in {self.base.name}.")
-
-    def _short(self, name: str) -> str:
-        return name.removeprefix(self._prefix)
-
-    def _is_weight(self, name: str) -> bool:
-        return bool(self._tensors[name].requires_grad)
-
-    def _equal(self, weights: StoredWeights, first: str, second: str) -> Any:
-        return weights[self._short(first)].equal(weights[self._short(second)])
-
-
-def _check_architecture(base: Checkpoint, other: Checkpoint) -> None:
-    configs = load_config(base), load_config(other)
-    for setting in _ARCHITECTURE:
-        ours, theirs = (getattr(config, setting, None) for config in configs)
-        if ours != theirs:
-            raise StudyError(f"Cannot merge: {setting} is {ours} in {base.name} but {theirs} in {other.name}.")
+    def matched(self, model: Loadable) -> ModelWeights:
+        """Another model's weights, if they can be added to these."""
+        other = ModelWeights(model)
+        for setting in _ARCHITECTURE:
+            ours, theirs = (getattr(each.skeleton.config, setting, None) for each in (self, other))
+            if ours != theirs:
+                raise StudyError(f"Cannot merge: {setting} is {ours} in {self.name} but {theirs} in {other.name}.")
+        for one, another in ((self, other), (other, self)):
+            if extra := [name for name in one._tensors if name not in another._tensors]:
+                raise StudyError(f"Cannot merge: {extra[0]} is in {one.name} but not in {another.name}.")
+        for name, holder in self.holders.items():
+            ours, theirs = (tuple(each._tensors[name].shape) for each in (self, other))
+            if ours != theirs:
+                raise StudyError(f"Cannot merge: {name} has shape {ours} in {self.name} but {theirs} in {other.name}.")
+            if other.holders.get(name) != other.holders.get(holder):
+                raise StudyError(f"Cannot merge: {name} is tied to {holder} in {self.name} but not in {other.name}.")
+        return other

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from capelab.cape.matching import Matching
+from capelab.cape.matching import ModelWeights
 from capelab.common.errors import StudyError
 from capelab.common.files import filling
 from capelab.models.adapters import Adapted, as_adapted
-from capelab.models.checkpoint import Checkpoint, load_tokenizer, save_generation_settings
+from capelab.models.checkpoint import Checkpoint, load_config, save_settings
 from capelab.models.decoding.generate import Loadable
 from capelab.models.summarizer import Summarizer
 from capelab.models.weights import write_weights
@@ -72,12 +72,13 @@ class Merged:
         """The merged model, in memory."""
         if adapted := self.as_adapters:
             return adapted.load()
-        matching = Matching(self.origin, self.expert.origin, self.anti.origin)
+        base = ModelWeights(self.origin)
+        experts = base.matched(self.expert), base.matched(self.anti)
         model = self.base.load()
         weights = model.state_dict()
-        for match, moves in zip(matching.matches, _tensors(matching, self.expert, self.anti), strict=True):
-            flat = weights[match.name].view(-1)
-            for piece, (_, merged) in zip(flat.split(_PIECE), self._pieces(match.name, flat, moves), strict=True):
+        for name in base.distinct:
+            flat = weights[name].view(-1)
+            for piece, merged in self._pieces(name, flat, *experts):
                 piece.copy_(merged)
         return model
 
@@ -89,8 +90,7 @@ class Merged:
         In the base's dtype, this returns the size of the rounding errors, as a share of the size of the contrast.
         """
         with filling(folder) as scratch:
-            load_tokenizer(self.origin).save_pretrained(scratch)
-            save_generation_settings(self.origin, generation or {}, scratch)
+            save_settings(self.origin, generation or {}, scratch)
             (scratch / "README.md").write_text(card, encoding="utf-8")
             if form == "smallest" and (adapted := self.as_adapters):
                 adapted.save(scratch)
@@ -100,58 +100,37 @@ class Merged:
     def _write_checkpoint(self, folder: Path, keep_dtype: bool) -> float | None:
         import torch
 
-        base = as_adapted(self.base)
-        assert base, "a merge of merges is not saved"
-        matching = Matching(self.origin, self.expert.origin, self.anti.origin)
-        shapes = {match.name: matching.base.shapes[match.in_base] for match in matching.matches}
-        largest = max(matching.matches, key=lambda match: math.prod(shapes[match.name]))
-        dtype = matching.base[largest.in_base].dtype if keep_dtype else torch.float32
-        config = matching.skeleton.config
-        config.update({"dtype": dtype, "architectures": [type(matching.skeleton).__name__]})
+        base = ModelWeights(self.base)
+        experts = base.matched(self.expert), base.matched(self.anti)
+        largest = max(base.distinct, key=lambda name: math.prod(base.stored.shapes[name]))
+        dtype = base.stored[largest].dtype if keep_dtype else torch.float32
+        config = load_config(self.origin)
+        config.update({"dtype": dtype, "architectures": [type(base.skeleton).__name__]})
         config.save_pretrained(folder)
         squares = {"contrast": 0.0, "errors": 0.0}
 
         def pieces() -> Iterator[Any]:
-            for match, moves in zip(matching.matches, _tensors(matching, self.expert, self.anti), strict=True):
-                flat = _moved(matching.base[match.in_base], base, match.name)
-                for start, merged in self._pieces(match.name, flat, moves):
+            for name in base.distinct:
+                for start, merged in self._pieces(name, base[name], *experts):
                     if keep_dtype:
                         squares["contrast"] += (merged - start).square().sum().item()
                         squares["errors"] += (merged.to(dtype) - merged).square().sum().item()
                     yield merged
 
+        shapes = {base.stored.places[name][1]: base.stored.shapes[name] for name in base.distinct}
         write_weights(folder / "model.safetensors", shapes, dtype, pieces())
         if not math.isfinite(squares["errors"]):
             raise StudyError(f"Cannot merge: a weight is too large for {dtype}. Save the merge in fp32.")
         return math.sqrt(squares["errors"] / squares["contrast"]) if squares["contrast"] else None
 
-    def _pieces(self, name: str, base: Any, moves: tuple[Any, Any] | None) -> Iterator[tuple[Any, Any]]:
-        """One flat tensor of the base, a piece at a time: as it is, and merged."""
-        if moves is None:
-            yield from ((piece, piece) for piece in base.float().split(_PIECE))
-            return
-        for start, expert, anti in zip(*(tensor.split(_PIECE) for tensor in (base, *moves)), strict=True):
-            merged = start.float().add(expert.float() - anti.float(), alpha=self.alpha)
+    def _pieces(self, name: str, base: Any, expert: ModelWeights, anti: ModelWeights) -> Iterator[tuple[Any, Any]]:
+        """A flat tensor of the base, piece by piece: as it is, and merged. A constant that an expert lacks stays."""
+        moves = (expert[name], anti[name]) if name in expert.holders and name in anti.holders else (base, base)
+        for start, better, worse in zip(*(tensor.split(_PIECE) for tensor in (base, *moves)), strict=True):
+            merged = start.float().add(better.float() - worse.float(), alpha=self.alpha)
             if not math.isfinite(merged.sum()):
                 raise StudyError(f"Cannot merge: {name} would hold NaN or infinity. Check the models and alpha.")
             yield start, merged
-
-
-def _tensors(matching: Matching, expert: Loadable, anti: Loadable) -> Iterator[tuple[Any, Any] | None]:
-    """For each match, the expert's flat tensor and the anti-expert's; or None for a constant that one of them lacks."""
-    better, worse = as_adapted(expert), as_adapted(anti)
-    assert better and worse
-    for match in matching.matches:
-        if match.in_expert and match.in_anti:
-            stored = matching.expert[match.in_expert], matching.anti[match.in_anti]
-            yield _moved(stored[0], better, match.name), _moved(stored[1], worse, match.name)
-        else:
-            yield None
-
-
-def _moved(stored: Any, adapted: Adapted, name: str) -> Any:
-    """A stored tensor, flat, with its adapters' move if it has any."""
-    return (stored.float() + adapted.move(name) if adapted.terms else stored).reshape(-1)
 
 
 class Directions(NamedTuple):
@@ -164,14 +143,13 @@ class Directions(NamedTuple):
 
 
 def directions(base: Summarizer, expert: Summarizer, anti: Summarizer) -> Directions:
-    matching = Matching(base.weights.origin, expert.weights.origin, anti.weights.origin)
+    weights = ModelWeights(base.weights)
+    experts = weights.matched(expert.weights), weights.matched(anti.weights)
     base_squared = expert_squared = anti_squared = product = 0.0
-    adapted = as_adapted(base.weights)
-    assert adapted
-    for match, moves in zip(matching.matches, _tensors(matching, expert.weights, anti.weights), strict=True):
-        if moves:
-            start = _moved(matching.base[match.in_base], adapted, match.name).float()
-            to_expert, to_anti = (tensor - start for tensor in moves)
+    for name in weights.distinct:
+        if all(name in each.holders for each in experts):
+            start = weights[name].float()
+            to_expert, to_anti = (each[name] - start for each in experts)
             base_squared += start.square().sum().item()
             expert_squared += to_expert.square().sum().item()
             anti_squared += to_anti.square().sum().item()

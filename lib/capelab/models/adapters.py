@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from capelab.common.errors import StudyError
-from capelab.models.checkpoint import ADAPTER_CONFIG, Checkpoint, empty_model, has_tokenizer, load_tokenizer, locate
+from capelab.models.checkpoint import ADAPTER_CONFIG, Checkpoint, check_tokenizer, empty_model, hash_folder, locate
 from capelab.models.weights import StoredWeights
 
 _PREFIX = "base_model.model."  # what PEFT puts before a layer's name
@@ -26,6 +26,7 @@ _NOT_PLAIN = (
     "trainable_token_indices", "alora_invocation_tokens", "arrow_config", "kasa_config",
 )  # fmt: skip
 _PLAIN_STARTS = (True, False, "gaussian", "eva", "orthogonal")  # the others, such as PiSSA, also change the base
+_REMEDY = "Merge it into its base with PEFT, and use that checkpoint."
 
 
 class Factors(NamedTuple):
@@ -54,10 +55,6 @@ class Adapted:
         for adapter, weight in other.terms:
             weights[adapter] = weights.get(adapter, 0.0) + times * weight
         return Adapted(self.origin, tuple(term for term in weights.items() if abs(term[1]) > 1e-12), self.name)
-
-    @cached_property
-    def _skeleton(self) -> Any:
-        return empty_model(self.origin)
 
     @cached_property
     def factors(self) -> dict[str, Factors]:
@@ -111,7 +108,7 @@ class Adapted:
         peft.LoraConfig(
             base_model_name_or_path=str(self.origin.folder.absolute()) if is_local else name,
             revision=revision or None,
-            task_type=task_type(self._skeleton),
+            task_type=task_type(empty_model(self.origin)),
             r=rank,
             lora_alpha=rank,
             target_modules=sorted(self.factors),
@@ -120,17 +117,18 @@ class Adapted:
         ).save_pretrained(str(folder))
 
     def _is_transposed(self, layer: str) -> bool:
-        return type(self._skeleton.get_submodule(layer)).__name__ == "Conv1D"  # GPT-2's linear layer
+        return type(empty_model(self.origin).get_submodule(layer)).__name__ == "Conv1D"  # GPT-2's linear layer
 
     def _check_fit(self, adapter: Checkpoint, layer: str, shape: tuple[int, int]) -> None:
+        model = empty_model(self.origin)
         try:
-            weight = self._skeleton.get_parameter(f"{layer}.weight")
+            weight = model.get_parameter(f"{layer}.weight")
         except AttributeError:
             raise StudyError(f"{adapter.name} adapts {layer}, which {self.origin.name} does not have.") from None
         if tuple(weight.shape) != (shape[::-1] if self._is_transposed(layer) else shape):
             raise StudyError(f"{adapter.name} was not made for {self.origin.name}: {layer} has another shape there.")
-        if weight is self._skeleton.get_input_embeddings().weight:
-            raise StudyError(f"{adapter.name} adapts {layer}, which is tied to the embeddings and cannot move alone.")
+        if weight is model.get_input_embeddings().weight:
+            raise StudyError(f"{adapter.name} adapts {layer}, which transformers may tie to the embeddings. {_REMEDY}")
 
 
 def with_its_adapter(name: str | Path, **how: bool) -> Checkpoint | Adapted:
@@ -138,31 +136,44 @@ def with_its_adapter(name: str | Path, **how: bool) -> Checkpoint | Adapted:
     found = locate(name, **how)
     if not found.is_adapter:
         return found
-    config = _config(found)
-    if not (base := config.get("base_model_name_or_path")):
+    if not (base := _named_base(found)):
         raise StudyError(f"{found.name} does not name its base. Set base_model_name_or_path in {ADAPTER_CONFIG}.")
-    if config.get("revision") and not Path(base).is_dir():
-        base += f"@{config['revision']}"
-    origin = locate(base, **how)
-    if has_tokenizer(found):
-        own, its_bases = load_tokenizer(found), load_tokenizer(origin)
-        if own.chat_template != its_bases.chat_template or own.get_vocab() != its_bases.get_vocab():
-            raise StudyError(
-                f"{found.name} has another tokenizer or chat template than {origin.name}. Merge it into that model "
-                "with PEFT, and save the result with the adapter's tokenizer."
-            )
-    return Adapted(origin, ((found, 1.0),), found.name)
+    return tuned_from(locate(base, **how), found)
+
+
+def tuned_from(base: Checkpoint, tuned: Checkpoint) -> Checkpoint | Adapted:
+    """A checkpoint as it is, or an adapter on `base`. One that shows that it was made for another base is refused."""
+    if tuned.is_adapter and (named := _named_base(tuned)) and not _is_name_of(base, named):
+        raise StudyError(
+            f"{tuned.name} is an adapter for {named}, and not for {base.name}. If those are the same model, set "
+            f"base_model_name_or_path to {base.name} in its {ADAPTER_CONFIG}, with no revision."
+        )
+    check_tokenizer(tuned, base)
+    return Adapted(base, ((tuned, 1.0),), tuned.name) if tuned.is_adapter else tuned
+
+
+def _named_base(adapter: Checkpoint) -> str:
+    config = _config(adapter)
+    name, revision = config.get("base_model_name_or_path") or "", config.get("revision") or "main"
+    return name if revision == "main" or Path(name).is_dir() else f"{name}@{revision}"
+
+
+def _is_name_of(base: Checkpoint, name: str) -> bool:
+    """A folder that is here must hold the base's files. A download or a moved folder is known by its last name."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder.samefile(base.folder) or hash_folder(folder) == hash_folder(base.folder)
+    return name in (base.name, base.fingerprint) or folder.name.partition("@")[0] == base.folder.resolve().name
 
 
 def read_factors(adapter: Checkpoint) -> dict[str, Factors]:
     from peft.utils.other import get_pattern_key
 
     config = _config(adapter)
-    stored = StoredWeights(adapter, _PREFIX, _FILES)
+    stored = StoredWeights(adapter, lambda name: name.removeprefix(_PREFIX), _FILES)
     layers = [name.removesuffix(".lora_A.weight") for name in stored.shapes if name.endswith(".lora_A.weight")]
     expected = {f"{layer}.lora_{factor}.weight" for layer in layers for factor in "AB"}
     if odd := sorted(expected ^ set(stored.shapes)):
-        raise StudyError(f"{adapter.name} is not a plain LoRA adapter: {odd[0]} is not one of a pair of factors.")
+        raise StudyError(f"{adapter.name} holds {odd[0]}, which is not a factor of a linear layer's move. {_REMEDY}")
     alphas = config.get("alpha_pattern") or {}
     factors = {}
     for layer in layers:
@@ -182,9 +193,7 @@ def _config(adapter: Checkpoint) -> Mapping[str, Any]:
         extras.append(config["init_lora_weights"])
     if config.get("peft_type") != "LORA" or "lora_alpha" not in config or extras:
         uses = extras[0] if extras else config.get("peft_type")
-        raise StudyError(
-            f"{adapter.name} is not a plain LoRA adapter: it uses {uses}. Merge it into its base with PEFT."
-        )
+        raise StudyError(f"{adapter.name} is not a plain LoRA adapter: it uses {uses}. {_REMEDY}")
     return config
 
 

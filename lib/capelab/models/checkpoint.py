@@ -21,8 +21,9 @@ DEVICE_VARIABLE = "CAPELAB_DEVICE"
 NOT_ONLY_TENSORS = "its weights file is damaged, or holds objects other than tensors, which could run code."
 _PINNED = re.compile(r"@[0-9a-f]{40}$")
 _TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt", "*.model"]
+_TEMPLATE_FILE = "chat_template.jinja"
 ADAPTER_CONFIG = "adapter_config.json"
-_SETTINGS_FILES = ["config.json", ADAPTER_CONFIG, "generation_config.json", "chat_template.jinja", *_TOKENIZER_FILES]
+_SETTINGS_FILES = ["config.json", ADAPTER_CONFIG, "generation_config.json", _TEMPLATE_FILE, *_TOKENIZER_FILES]
 _WEIGHT_FORMATS = [
     ["model*.safetensors", "model.safetensors.index.json"],
     ["pytorch_model*.bin*"],
@@ -56,7 +57,9 @@ class Checkpoint:
 
     def load(self) -> Any:
         """The summarizer, in fp32 on the CPU."""
-        return load_model(self, auto_class(summarizer_config(self)))
+        model = load_model(self, auto_class(summarizer_config(self)))
+        _drop_unused(model.generation_config)
+        return model
 
 
 def locate(name: str | Path, hashed: bool = True, weights: bool = True) -> Checkpoint:
@@ -149,10 +152,12 @@ def load_config(checkpoint: Checkpoint) -> Any:
 
 def summarizer_config(checkpoint: Checkpoint) -> Any:
     config = load_config(checkpoint)
+    if {"vision_config", "audio_config"} & set(config.sub_configs) or not hasattr(config, "vocab_size"):
+        raise StudyError(f"{checkpoint.name} also reads images or sound, or joins two models. Use one for text alone.")
     writes = any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in config.architectures or ())
-    if not (config.is_encoder_decoder or writes):
+    if not (writes or type(config) in quiet_transformers().MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING):
         raise StudyError(
-            f"{checkpoint.name} is neither an encoder-decoder, such as T5 or BART, nor a decoder-only model."
+            f"{checkpoint.name} is neither an encoder-decoder for text, such as T5, nor a decoder-only model."
         )
     return config
 
@@ -162,8 +167,9 @@ def auto_class(config: Any) -> str:
     return "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
 
 
+@cache
 def empty_model(checkpoint: Checkpoint) -> Any:
-    """The summarizer's names, shapes and ties, with no memory behind them."""
+    """The summarizer's names, shapes and ties, with no memory behind them. It is shared, so never change it."""
     import torch
 
     config = summarizer_config(checkpoint)
@@ -178,24 +184,59 @@ def generation_settings(checkpoint: Checkpoint) -> Any:
     return settings.from_model_config(json.loads((checkpoint.folder / "config.json").read_bytes()))  # an older one
 
 
-def save_generation_settings(checkpoint: Checkpoint, changes: dict[str, Any], folder: Path) -> None:
-    """Write the checkpoint's generation settings, with these changes, into a model folder."""
+def _drop_unused(generation: Any) -> None:
+    """Transformers will not save a setting that the search leaves unused, such as a greedy search's temperature."""
+    try:
+        generation.validate(strict=True)
+    except ValueError as error:  # which lists them
+        generation.update(**dict.fromkeys(re.findall(r"^- `(\w+)`", str(error), re.MULTILINE)))
+
+
+def save_settings(checkpoint: Checkpoint, changes: dict[str, Any], folder: Path) -> None:
+    """Write the checkpoint's tokenizer, and its generation settings with these changes, into a model folder."""
+    _open_tokenizer(checkpoint, truncation_side="right").save_pretrained(folder)
     generation = generation_settings(checkpoint)
     generation.update(**changes, _from_model_config=False)
-    if (generation.num_beams or 1) == 1:  # transformers calls a greedy search with these settings invalid
-        generation.update(early_stopping=None, length_penalty=None)
-    generation.to_json_file(folder / "generation_config.json")
+    _drop_unused(generation)
+    generation.save_pretrained(folder)
 
 
-def has_tokenizer(checkpoint: Checkpoint) -> bool:
-    return any(path for pattern in _TOKENIZER_FILES for path in checkpoint.folder.glob(pattern))
+def _tokenizer_files(checkpoint: Checkpoint) -> dict[str, bytes]:
+    patterns = [*_TOKENIZER_FILES, _TEMPLATE_FILE]
+    return {path.name: path.read_bytes() for pattern in patterns for path in checkpoint.folder.glob(pattern)}
+
+
+def _open_tokenizer(checkpoint: Checkpoint, **options: str) -> Any:
+    if set(_tokenizer_files(checkpoint)) <= {_TEMPLATE_FILE}:  # transformers would make up one with no words in it
+        raise StudyError(f"{checkpoint.name} has no tokenizer. Save it there with the tokenizer's save_pretrained.")
+    return _from_pretrained(checkpoint, "AutoTokenizer", **options)
 
 
 @cache
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
-    if not has_tokenizer(checkpoint):  # transformers would make up one with no words in it
-        raise StudyError(f"{checkpoint.name} has no tokenizer. Save it there with the tokenizer's save_pretrained.")
-    return _from_pretrained(checkpoint, "AutoTokenizer")
+    """It cuts and pads on the right, however it was saved."""
+    tokenizer = _open_tokenizer(checkpoint)
+    tokenizer.truncation_side = tokenizer.padding_side = "right"
+    return tokenizer
+
+
+def edition(checkpoint: Checkpoint) -> int:
+    """What a cache key's number is raised by for chat models, and for tokenizers saved to cut or pad on the left."""
+    tokenizer = load_tokenizer(checkpoint)
+    sides = map(tokenizer.init_kwargs.get, ("truncation_side", "padding_side"))
+    return int(bool(tokenizer.chat_template) or "left" in sides)
+
+
+def check_tokenizer(tuned: Checkpoint, base: Checkpoint) -> None:
+    """A tuned model or an adapter is run with its base's tokenizer, so it may not bring a different one."""
+    if _tokenizer_files(tuned) in ({}, _tokenizer_files(base)):
+        return
+    own, its_bases = load_tokenizer(tuned), load_tokenizer(base)
+    if own.chat_template != its_bases.chat_template or own.get_vocab() != its_bases.get_vocab():
+        raise StudyError(
+            f"{tuned.name} has another tokenizer or chat template than {base.name}, and would be run with the "
+            "wrong one. Use a base that was saved with its tokenizer."
+        )
 
 
 def load_model(checkpoint: Checkpoint, auto_class: str, new_labels: dict[int, str] | None = None) -> Any:

@@ -15,12 +15,11 @@ from capelab.common.memo import Store, stated
 from capelab.common.stats import shuffled
 from capelab.models import parallel
 from capelab.models.adapters import Adapted, add_lora, as_adapted
-from capelab.models.checkpoint import Checkpoint, empty_model, load_tokenizer, save_model
+from capelab.models.checkpoint import Checkpoint, edition, empty_model, load_tokenizer, save_model
 from capelab.models.decoding.generate import Decoding, Loadable
 from capelab.models.decoding.sampling import Sampling
-from capelab.models.decoding.writer import Sampler, Writer
-from capelab.models.training.preference import Preference, prefer
-from capelab.models.training.train import Batch, Lesson, Training, encode, fine_tune, prepare_loss
+from capelab.models.decoding.writer import Writer
+from capelab.models.training.train import Batch, Lesson, Preference, Training, encode, fine_tune, prepare_loss
 
 
 @dataclass(frozen=True)
@@ -89,15 +88,11 @@ class Summarizer:
         return self.usage.source_tokens - (len(self.tokenizer.tokenize(after)) + 1 if after else 0)
 
     def summarize(self, documents: Iterable[str]) -> list[str]:
-        label = f"summarizing, {self.weights.name}"
-        write = Writer(self.weights, self.usage.source_tokens, self.usage.decoding, label, self.store.map)
-        return write([self.usage.prompted(document) for document in self._fitted(documents)])
+        return self._write(documents, f"summarizing, {self.weights.name}")
 
     def sample(self, documents: Iterable[str], sampling: Sampling) -> list[list[str]]:
         """Several summaries of each document, drawn at random."""
-        usage = self.usage
-        draw = Sampler(self.weights, usage.source_tokens, usage.decoding, sampling, usage.seed, self.store.map)
-        return draw([usage.prompted(document) for document in self._fitted(documents)])
+        return self._write(documents, "sampling", sampling)
 
     def fine_tune(self, pairs: pd.DataFrame, name: str = "model", chosen_by: str = "") -> Summarizer:
         """A copy, trained further on the pairs' `document` and `summary`. The name is only for showing.
@@ -136,6 +131,11 @@ class Summarizer:
         newest = self.weights.terms[-1][0] if isinstance(self.weights, Adapted) else self.weights.origin
         return list(json.loads((newest.folder / "losses.json").read_bytes()))
 
+    def _write(self, documents: Iterable[str], label: str, sampling: Sampling | None = None) -> list[Any]:
+        usage = self.usage
+        write = Writer(self.weights, usage.source_tokens, usage.decoding, label, self.store.map, sampling, usage.seed)
+        return write([usage.prompted(document) for document in self._fitted(documents)])
+
     def _fitted(self, documents: Iterable[str]) -> Iterable[str]:
         """An input is cut at its end. So where the prompt goes on after the document, the document is cut first."""
         _, after = self.usage.around
@@ -154,7 +154,8 @@ def visible(model: Summarizer, documents: Iterable[str]) -> list[str]:
         return [max((end for _, end in spans), default=0) for spans in encoded["offset_mapping"]]
 
     texts = [(before + document.strip()).strip() for document in documents]
-    ends = model.store.map("tokenizing", ["visible", model.weights.origin.fingerprint, limit], texts, cut, 512)
+    key = ["visible", 2, model.weights.origin.fingerprint, limit]
+    ends = model.store.map("tokenizing", key, texts, cut, 512)
     return [text[len(before) : end] for text, end in zip(texts, ends, strict=True)]
 
 
@@ -164,7 +165,6 @@ class _Examples(Sequence[Any]):
     def __init__(self, pairs: pd.DataFrame, usage: Usage) -> None:
         self._pairs = pairs
         self._usage = usage
-        self.are_preferences = "rejected" in pairs
 
     def __len__(self) -> int:
         return len(self._pairs)
@@ -172,7 +172,7 @@ class _Examples(Sequence[Any]):
     def __getitem__(self, position: Any) -> Any:
         row = self._pairs.iloc[position]
         source = self._usage.prompted(row["document"])
-        if self.are_preferences:
+        if "rejected" in row:
             return Preference(source, row["summary"], row["rejected"])
         return Lesson(source, row["summary"], row.get("skipped", ()))
 
@@ -191,7 +191,7 @@ class _Job:
         for example in self.examples:
             texts.update(json.dumps(example).encode())
         recipe = [self.usage.source_tokens, stated(self.usage.training), self.usage.batch_seed, self.usage.vocabulary]
-        return ["fine-tune", 2, self.start.fingerprint, texts.hexdigest(), *recipe]
+        return ["fine-tune", 2 + edition(self.start.origin), self.start.fingerprint, texts.hexdigest(), *recipe]
 
     def __call__(self, folder: Path, scratch: Path) -> None:
         model = self.start.load()
@@ -201,8 +201,7 @@ class _Job:
         if rank := self.usage.training.lora_rank:
             model = add_lora(model, rank, self.usage.batch_seed)
         recipe = (self.usage.source_tokens, self.usage.training, self.usage.batch_seed)
-        train = prefer if self.examples.are_preferences else fine_tune
-        losses = train(model, tokenizer, self.examples, *recipe, scratch / "state.pt", f"training the {self.name}")
+        losses = fine_tune(model, tokenizer, self.examples, *recipe, scratch / "state.pt", f"training the {self.name}")
         save_model(model, tokenizer, folder)
         if parallel.is_first():
             (folder / "losses.json").write_text(json.dumps(losses), encoding="utf-8")

@@ -6,7 +6,7 @@ import json
 import math
 import pickle
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +24,11 @@ _WEIGHTS_PER_OPENING = 2**24
 
 
 class StoredWeights:
-    """Only the names and shapes are held in memory. `prefix` is the one that some files leave off their names."""
+    """Only the names and shapes are held in memory. `rename` turns a name in the files into the one used here."""
 
-    def __init__(self, checkpoint: Checkpoint, prefix: str, names: Sequence[str] = _WEIGHT_FILES) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, rename: Callable[[str], str], names: Sequence[str] = _WEIGHT_FILES
+    ) -> None:
         from safetensors import SafetensorError
 
         self.name = checkpoint.name
@@ -40,8 +42,8 @@ class StoredWeights:
             raise StudyError(f"{self.name} cannot be loaded: {NOT_ONLY_TENSORS}") from error
         except (SafetensorError, RuntimeError, EOFError, OSError, ValueError, KeyError) as error:
             raise StudyError(f"{self.name} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
-        self.shapes = {name.removeprefix(prefix): shape for name, shape, _ in found}
-        self._places = {name.removeprefix(prefix): (file, name) for name, _, file in found}
+        self.shapes = {rename(name): shape for name, shape, _ in found}
+        self.places = {rename(name): (file, name) for name, _, file in found}
 
     def _shapes(self, file: Path) -> dict[str, tuple[int, ...]]:
         from safetensors import safe_open
@@ -55,7 +57,7 @@ class StoredWeights:
         """In its stored precision. The file is reopened now and then, so that its pages do not stay in memory."""
         from safetensors import safe_open
 
-        file, stored_as = self._places[name]
+        file, stored_as = self.places[name]
         if file in self._pickles:
             return self._pickles[file][stored_as]
         if file not in self._open or self._read > _WEIGHTS_PER_OPENING:

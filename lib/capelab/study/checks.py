@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from capelab.cape.matching import Matching
+from capelab.cape.matching import ModelWeights
 from capelab.common.errors import StudyError
 from capelab.common.text import spacy_version
 from capelab.models.checkpoint import best_device, load_tokenizer, unpinned
@@ -41,4 +41,4 @@ def check_inputs(study: Study, notebooks: Sequence[Notebook]) -> None:
         study.own_predictions()
         for checkpoint in {model.weights.origin for model in (study.given, study.pretrained)}:
             load_tokenizer(checkpoint)
-            Matching(checkpoint, checkpoint, checkpoint)  # its weights are all there, and can be merged
+            ModelWeights(checkpoint)  # its weights are all there, and can be merged

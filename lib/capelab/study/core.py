@@ -19,7 +19,7 @@ from capelab.data.own import read_predictions
 from capelab.metrics.measures import Measures
 from capelab.models.adapters import with_its_adapter
 from capelab.models.checkpoint import DEVICE_VARIABLE, load_tokenizer, summarizer_config
-from capelab.models.decoding.chat import check_template
+from capelab.models.decoding.chat import check_chat_model
 from capelab.models.memory import reuse_freed_memory
 from capelab.models.summarizer import Summarizer, Usage, visible
 from capelab.models.worker import launch
@@ -57,7 +57,7 @@ class Study:
         checkpoint = weights.origin
         config = summarizer_config(checkpoint)
         if not config.is_encoder_decoder:
-            check_template(load_tokenizer(checkpoint), checkpoint.name)
+            check_chat_model(checkpoint)
         tokens = settings.model.source_tokens
         if tokens > (most := getattr(config, "max_position_embeddings", None) or tokens):
             raise StudyError(f"model.source_tokens is {tokens}, but {checkpoint.name} reads at most {most}.")

@@ -2,17 +2,44 @@
 
 from __future__ import annotations
 
+import inspect
+import re
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any
 
 from capelab.common.errors import StudyError
+from capelab.models.checkpoint import Checkpoint, empty_model, load_tokenizer
 
-_ANSWER = "\ue000"  # stands for an answer, to find what the template puts after one
+# These stand for the two turns, to find what a template puts around them.
+_QUESTION, _ANSWER = "\ue001", "\ue000"
+_TURNS = [{"role": "user", "content": _QUESTION}, {"role": "assistant", "content": _ANSWER}]
+# A model that can think aloud first is told not to, and a template that asks for today's date always gets the same.
+_TEMPLATE_OPTIONS = {"enable_thinking": False, "strftime_now": datetime(2024, 7, 26).strftime}
+ALWAYS_THINKS = "always reasons first, and that would be scored as its summary. Use a model that answers at once."
 
 
-def check_template(tokenizer: Any, name: str) -> None:
+def check_chat_model(checkpoint: Checkpoint) -> None:
+    """Refuse a model that cannot be decoded here, or whose first words would not be its answer."""
+    model, tokenizer, name = empty_model(checkpoint), load_tokenizer(checkpoint), checkpoint.name
+    has_mamba = any("Mamba" in type(module).__name__ for module in model.modules())
+    if has_mamba or "past_key_values" not in inspect.signature(model.forward).parameters:
+        raise StudyError(f"{name} has recurrent layers, such as Mamba's, or keeps no cache. Neither is supported.")
     if not tokenizer.chat_template:
         raise StudyError(f"{name} is a decoder-only model with no chat template. Use its instruction-tuned version.")
+    _, asked, opening = _rendered(tokenizer, _TURNS[:1], add_generation_prompt=True).partition(_QUESTION)
+    before_answer = _rendered(tokenizer, _TURNS).partition(_QUESTION)[2].partition(_ANSWER)[0]
+    if not asked:
+        raise StudyError(f"The chat template of {name} leaves out a user's turn that is plain text.")
+    if opening.rfind("<think>") > opening.rfind("</think>"):
+        raise StudyError(f"{name} {ALWAYS_THINKS}")
+    opening, before_answer = (re.sub(r"</?think>|\s", "", text) for text in (opening, before_answer))
+    if before_answer.startswith(opening) and (mark := before_answer.removeprefix(opening)):
+        raise StudyError(f"{name} must write {mark} before its answer, and may reason first. Use another model.")
+
+
+def _rendered(tokenizer: Any, turns: list[dict[str, str]], **options: bool) -> str:
+    return str(tokenizer.apply_chat_template(turns, tokenize=False, **_TEMPLATE_OPTIONS, **options))
 
 
 def prompt_tokens(tokenizer: Any, texts: Sequence[str], limit: int) -> list[list[int]]:
@@ -22,15 +49,12 @@ def prompt_tokens(tokenizer: Any, texts: Sequence[str], limit: int) -> list[list
     )
     ends = [max((end for _, end in spans), default=0) for spans in encoded["offset_mapping"]]
     turns = [[{"role": "user", "content": text[:end]}] for text, end in zip(texts, ends, strict=True)]
-    # A model that can think aloud first is told not to. Other templates ignore that.
-    options = {"add_generation_prompt": True, "enable_thinking": False, "return_dict": True}
-    return list(tokenizer.apply_chat_template(turns, **options)["input_ids"])
+    return list(tokenizer.apply_chat_template(turns, add_generation_prompt=True, **_TEMPLATE_OPTIONS)["input_ids"])
 
 
 def end_of_turn(tokenizer: Any) -> int:
     """The token with which the template closes an answer. It is not always the tokenizer's end of text."""
-    turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _ANSWER}]
-    after = tokenizer.apply_chat_template(turns, tokenize=False).rpartition(_ANSWER)[2].strip()
+    after = _rendered(tokenizer, _TURNS).rpartition(_ANSWER)[2].strip()
     return int([*tokenizer(after, add_special_tokens=False)["input_ids"], tokenizer.eos_token_id][0])
 
 
@@ -58,39 +82,44 @@ def answer(
     prompts: Sequence[Sequence[int]],
     each: int,
     choose: Callable[[Any, list[int]], Any],
-    stops: list[int],
-    lengths: tuple[int, int],
+    options: dict[str, Any],
 ) -> list[list[int]]:
     """`each` answers to every prompt, which is read once for all of them. A finished answer leaves the batch.
 
-    `choose(logits, answers)` picks the next token for the answers of those numbers. `lengths` are the two limits.
+    `choose(logits, answers)` picks the next token for the answers of those numbers. `options` are as for `generate`,
+    but the rules against repeating count the answer alone, so that quoting the prompt is free.
     """
     import torch
+    import transformers
 
+    stops = options["eos_token_id"]
+    rules = transformers.LogitsProcessorList()
+    if penalty := model.generation_config.repetition_penalty:
+        rules.append(transformers.RepetitionPenaltyLogitsProcessor(float(penalty)))
+    if size := options["no_repeat_ngram_size"]:
+        rules.append(transformers.NoRepeatNGramLogitsProcessor(size))
     tokens, mask = (tensor.to(model.device) for tensor in padded(prompts, "left"))
     written: list[list[int]] = [[] for _ in range(len(prompts) * each)]
     running = list(range(len(written)))
+    rows = torch.tensor(running, device=model.device) // each  # each running answer's row in the model's input
+    cache = None
     with torch.inference_mode():
-        output = model(tokens, attention_mask=mask, position_ids=positions(mask), use_cache=True, logits_to_keep=1)
-        rows = torch.tensor(running, device=model.device) // each  # each running answer's row in that output
-        for step in range(lengths[1]):
-            logits = output.logits[rows, -1]
-            if step < lengths[0]:
+        for step in range(options["max_new_tokens"]):
+            inputs = {"attention_mask": mask, "position_ids": positions(mask)[:, -tokens.shape[1] :]}
+            output = model(tokens, **inputs, past_key_values=cache, use_cache=True, logits_to_keep=1)
+            logits = rules(tokens.new_tensor([written[number] for number in running]), output.logits[rows, -1])
+            if step < options["min_new_tokens"]:
                 logits[:, stops] = -torch.inf
             chosen = choose(logits, running).tolist()
             going_on = [place for place, token in enumerate(chosen) if token not in stops]
-            running, rows = [running[place] for place in going_on], rows[going_on]
+            if not going_on:
+                break
+            running, rows, cache = [running[place] for place in going_on], rows[going_on], output.past_key_values
             for number, place in zip(running, going_on, strict=True):
                 written[number].append(chosen[place])
-            if not running or step + 1 == lengths[1]:
-                break
             if rows.tolist() != list(range(len(mask))):
-                output.past_key_values.reorder_cache(rows)
+                cache.reorder_cache(rows)
             mask = torch.nn.functional.pad(mask[rows], (0, 1), value=1)
-            last = torch.tensor([written[number][-1:] for number in running], device=model.device)
-            place_of_last = positions(mask)[:, -1:]
-            output = model(
-                last, attention_mask=mask, position_ids=place_of_last, past_key_values=output.past_key_values
-            )
+            tokens = tokens.new_tensor([written[number][-1:] for number in running])
             rows = torch.arange(len(running), device=model.device)
     return written

@@ -57,7 +57,9 @@ class Decoding:
         """The same settings, as transformers names them."""
         options: dict[str, Any] = {
             "do_sample": False,
+            "use_cache": True,  # which Trainer turns off in the models that it saves
             "num_beams": self.beams,
+            "num_return_sequences": 1,
             "min_new_tokens": self.min_tokens,
             "max_new_tokens": self.max_tokens,
             "no_repeat_ngram_size": self.no_repeat_ngram,
@@ -82,14 +84,15 @@ class Loadable(Protocol):
     def load(self) -> Any: ...
 
 
-def is_plain(generation: Any) -> bool:
-    return all(getattr(generation, name, None) in (None, off) for name, off in _ONLY_IN_TRANSFORMERS.items())
+def _special_settings(generation: Any) -> set[str]:
+    return {name for name, off in _ONLY_IN_TRANSFORMERS.items() if getattr(generation, name, None) not in (None, off)}
 
 
 def choose_engine(config: Any, generation: Any) -> str:
     """The engine that decodes this architecture, with these generation settings, on this machine."""
     usable = best_device() == "cpu" and importlib.util.find_spec("ctranslate2") is not None
-    return "ctranslate2" if usable and is_plain(generation) and config.model_type in _CONVERTIBLE else "transformers"
+    is_plain = config.model_type in _CONVERTIBLE and not _special_settings(generation)
+    return "ctranslate2" if usable and is_plain else "transformers"
 
 
 def saved_options(checkpoint: Checkpoint, decoding: Decoding) -> dict[str, Any]:
@@ -110,22 +113,21 @@ class Generator:
         self._source_tokens = source_tokens
         self._decoding = decoding
         self._is_chat = not model.config.is_encoder_decoder
+        self._options = decoding.generation_options()
+        if self._is_chat:
+            stops = chat.stop_tokens(tokenizer, model.generation_config)
+            self._options |= {"eos_token_id": stops, "pad_token_id": stops[0]}
+        self._can_answer = self._is_chat and _special_settings(model.generation_config) <= {"repetition_penalty"}
         self.engine = engine or choose_engine(model.config, model.generation_config)
         self._forced_first = model.generation_config.forced_bos_token_id
         self._forces_end = model.generation_config.forced_eos_token_id is not None
         self._model = _convert(model, tokenizer) if self.engine == "ctranslate2" else model.to(best_device())
 
     def __call__(self, texts: Sequence[str]) -> list[str]:
-        distinct = list(dict.fromkeys(texts))
-        if not distinct:
-            return []
-        sources = self._sources(distinct)
+        sources = self._sources(texts)
         if self.engine == "ctranslate2":
-            generated = self._translate(sources)
-        else:
-            generated = self._in_batches(sources, self._decoding.beams, self._generate)
-        outputs = dict(zip(distinct, self._texts(generated), strict=True))
-        return [outputs[text] for text in texts]
+            return self._texts(self._translate(sources))
+        return self._texts(self._in_batches(sources, self._decoding.beams, self._search))
 
     def sample(self, texts: Sequence[str], sampling: Sampling, seed: int) -> list[list[str]]:
         """Several outputs for each text. The engine must be transformers."""
@@ -147,39 +149,33 @@ class Generator:
             results |= zip(batch, work([sources[position] for position in batch]), strict=True)
         return [results[position] for position in range(len(sources))]
 
-    def _generate(self, sources: list[list[int]], **changes: Any) -> list[list[int]]:
-        import torch
-
-        settings, options = self._decoding, self._decoding.generation_options() | changes
-        is_greedy = settings.beams == 1 and not settings.no_repeat_ngram and is_plain(self._model.generation_config)
-        if self._is_chat and is_greedy:
-            return self._answer(sources, 1, lambda logits, _: logits.argmax(-1))
-        if self._is_chat:
-            stops = chat.stop_tokens(self._tokenizer, self._model.generation_config)
-            options |= {"eos_token_id": stops, "pad_token_id": stops[0]}
-        tokens, mask = chat.padded(sources, "left" if self._is_chat else "right")
-        with torch.inference_mode():
-            device = self._model.device
-            rows = self._model.generate(input_ids=tokens.to(device), attention_mask=mask.to(device), **options)
-        return list(rows[:, tokens.shape[1] if self._is_chat else 0 :].tolist())
+    def _search(self, sources: list[list[int]]) -> list[list[int]]:
+        if self._can_answer and self._decoding.beams == 1:
+            return chat.answer(self._model, sources, 1, lambda logits, _: logits.argmax(-1), self._options)
+        return self._generate(sources, self._options)
 
     def _draw(self, sources: list[list[int]], sampling: Sampling, seed: int) -> list[list[list[int]]]:
         import torch
 
         each = sampling.samples
-        if self._is_chat:
-            answers = self._answer(sources, each, sampling.chooser(sources, seed))
+        if self._can_answer:
+            answers = chat.answer(self._model, sources, each, sampling.chooser(sources, seed), self._options)
             return [answers[start : start + each] for start in range(0, len(answers), each)]
         drawn = []
         for source in sources:
             torch.manual_seed(seed_of(source, seed))
-            drawn.append(self._generate([source], **sampling.generation_options()))
+            drawn.append(self._generate([source], self._options | sampling.generation_options()))
         return drawn
 
-    def _answer(self, sources: list[list[int]], each: int, choose: Callable[[Any, list[int]], Any]) -> list[list[int]]:
-        stops = chat.stop_tokens(self._tokenizer, self._model.generation_config)
-        lengths = self._decoding.min_tokens, self._decoding.max_tokens
-        return chat.answer(self._model, sources, each, choose, stops, lengths)
+    def _generate(self, sources: list[list[int]], options: dict[str, Any]) -> list[list[int]]:
+        """A chat model's prompt is given as vectors, so that no rule against repeating can count its tokens."""
+        import torch
+
+        model = self._model
+        tokens, mask = (each.to(model.device) for each in chat.padded(sources, "left" if self._is_chat else "right"))
+        with torch.inference_mode():
+            inputs = {"inputs_embeds": model.get_input_embeddings()(tokens)} if self._is_chat else {"input_ids": tokens}
+            return list(model.generate(**inputs, attention_mask=mask, **options).tolist())
 
     def _translate(self, sources: list[list[int]]) -> list[list[int]]:
         as_tokens, settings = self._tokenizer.convert_ids_to_tokens, self._decoding

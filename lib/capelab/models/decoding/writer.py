@@ -3,61 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+from capelab.common.errors import StudyError
 from capelab.common.memo import Memo, forgetful, stated
-from capelab.models.checkpoint import generation_settings, load_config, load_tokenizer
+from capelab.models.checkpoint import edition, generation_settings, load_config, load_tokenizer
+from capelab.models.decoding.chat import ALWAYS_THINKS
 from capelab.models.decoding.generate import Decoding, Generator, Loadable, choose_engine
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.memory import return_freed_memory
 
 
+@dataclass
 class Writer:
-    """Generates from a model that is loaded on first use, so not at all if the memo has every text."""
+    """Generates from a model that is loaded on first use, so not at all if the memo has every text.
 
-    def __init__(
-        self, model: Loadable, source_tokens: int, decoding: Decoding, label: str, memo: Memo = forgetful
-    ) -> None:
-        self._source = model
-        self._settings = (source_tokens, decoding)
-        self._label = label
-        self._memo = memo
+    It writes one text for each input. With `sampling`, it draws a list of them instead, from `seed`.
+    """
 
-    @cached_property
-    def _model(self) -> Generator:
-        return_freed_memory()
-        return Generator(self._source.load(), load_tokenizer(self._source.origin), *self._settings)
-
-    def __call__(self, texts: Sequence[str]) -> list[str]:
-        engine = choose_engine(load_config(self._source.origin), generation_settings(self._source.origin))
-        source_tokens, decoding = self._settings
-        key = ["summary", 2, self._source.fingerprint, engine, source_tokens, stated(decoding)]
-        return self._memo(self._label, key, texts, self._write, 128)
-
-    def _write(self, texts: list[str]) -> list[str]:
-        return self._model(texts)
-
-
-class Sampler:
-    """Like `Writer`, but it draws several texts for each input. They are cached together, a small chunk at a time."""
-
-    def __init__(
-        self, model: Loadable, source_tokens: int, decoding: Decoding, sampling: Sampling, seed: int, memo: Memo
-    ) -> None:
-        self._source = model
-        self._settings = (source_tokens, decoding)
-        self._drawing = (sampling, seed)
-        self._memo = memo
+    weights: Loadable
+    source_tokens: int
+    decoding: Decoding
+    label: str
+    _memo: Memo = forgetful
+    sampling: Sampling | None = None
+    seed: int = 0
 
     @cached_property
     def _model(self) -> Generator:
         return_freed_memory()
-        return Generator(self._source.load(), load_tokenizer(self._source.origin), *self._settings, "transformers")
+        settings = self.source_tokens, self.decoding, "transformers" if self.sampling else None
+        return Generator(self.weights.load(), load_tokenizer(self.weights.origin), *settings)
 
-    def __call__(self, texts: Sequence[str]) -> list[list[str]]:
-        (source_tokens, decoding), (sampling, seed) = self._settings, self._drawing
-        key = ["samples", 1, self._source.fingerprint, source_tokens, stated(decoding), stated(sampling), seed]
-        return self._memo("sampling", key, texts, self._sample, 32)
+    def __call__(self, texts: Sequence[str]) -> list[Any]:
+        origin, fingerprint = self.weights.origin, self.weights.fingerprint
+        settings = self.source_tokens, stated(self.decoding)
+        if self.sampling:
+            key = ["samples", 1 + edition(origin), fingerprint, *settings, stated(self.sampling), self.seed]
+        else:
+            engine = choose_engine(load_config(origin), generation_settings(origin))
+            key = ["summary", 2 + edition(origin), fingerprint, engine, *settings]
+        return self._memo(self.label, key, texts, self._write, 32 if self.sampling else 128)
 
-    def _sample(self, texts: list[str]) -> list[list[str]]:
-        return self._model.sample(texts, *self._drawing)
+    def _write(self, texts: list[str]) -> list[Any]:
+        if self.sampling:
+            return self._model.sample(texts, self.sampling, self.seed)
+        written = self._model(texts)
+        if any(text.startswith("<think>") for text in written):  # not every template shows that it will
+            raise StudyError(f"{self.weights.origin.name} {ALWAYS_THINKS}")
+        return written

@@ -68,7 +68,7 @@ def optimize(
             torch.manual_seed(seed * 1_000_003 + step)  # so that a resumed run draws the same dropout
             own = parallel.own_share(batches[step])
             pieces = [prepare(own[i : i + schedule.micro_batch]) for i in range(0, len(own), schedule.micro_batch)]
-            losses.append(_accumulate(model, pieces, device))
+            losses.append(_accumulate(model, pieces))
             if not np.isfinite(losses[-1]):
                 raise StudyError(f"The loss is {losses[-1]} at step {step + 1}. Lower the learning rate.")
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -87,16 +87,21 @@ def _trained(model: Any) -> dict[str, Any]:
     return {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
 
 
-def _accumulate(model: Any, pieces: list[tuple[int, Callable[[], Any]]], device: str) -> float:
-    """Leave the gradient of the whole batch's mean loss on the model, and return that loss."""
+def precision() -> Any:
+    """The context of training's forward passes: bf16 on a card that has it, and otherwise fp32."""
     import torch
 
-    targets, loss = parallel.total(sum(count for count, _ in pieces)), 0.0
     # Never fp16, in which T5 overflows, nor emulated bf16, which is slower than fp32.
-    mixed = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    mixed = best_device() == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast("cuda", torch.bfloat16, enabled=mixed)
+
+
+def _accumulate(model: Any, pieces: list[tuple[int, Callable[[], Any]]]) -> float:
+    """Leave the gradient of the whole batch's mean loss on the model, and return that loss."""
+    targets, loss = parallel.total(sum(count for count, _ in pieces)), 0.0
     for count, mean_loss in pieces:
         if count:
-            with torch.autocast("cuda", torch.bfloat16, enabled=mixed):
+            with precision():
                 share = mean_loss() * (count / targets)
             share.backward()
             loss += share.item()

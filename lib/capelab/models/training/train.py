@@ -1,4 +1,4 @@
-"""Fine-tuning a summarizer on pairs of texts."""
+"""Fine-tuning a summarizer: on its targets, or by direct preference optimization (DPO; Rafailov et al., 2023)."""
 
 from __future__ import annotations
 
@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from capelab.common.progress import bar
+from capelab.models.checkpoint import best_device
 from capelab.models.decoding import chat
-from capelab.models.training.optimize import Schedule, optimize
+from capelab.models.training.optimize import Schedule, optimize, precision
 
 _IGNORED = -100  # the label that the loss skips
+_BETA = 0.1  # DPO's default: the smaller it is, the further the model may move
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,12 @@ class Lesson(NamedTuple):
     source: str
     target: str
     skipped: Sequence[Sequence[int]] = ()
+
+
+class Preference(NamedTuple):
+    source: str
+    target: str
+    rejected: str
 
 
 class Batch(NamedTuple):
@@ -56,8 +65,9 @@ def encode(model: Any, tokenizer: Any, examples: Sequence[Lesson], source_tokens
         inputs = {"position_ids": chat.positions(mask), "logits_to_keep": labels.shape[1]}
     else:
         tokens, mask = chat.padded(tokenizer(sources, truncation=True, max_length=source_tokens)["input_ids"], "right")
-        shifted = model.prepare_decoder_input_ids_from_labels(labels.masked_fill(written == 0, _IGNORED))
-        inputs = {"decoder_input_ids": shifted}
+        wanted = labels.masked_fill(written == 0, _IGNORED)
+        shift = getattr(model, "prepare_decoder_input_ids_from_labels", None)  # the others shift the labels themselves
+        inputs = {"decoder_input_ids": shift(wanted)} if shift else {"labels": wanted}
     return Batch({"input_ids": tokens, "attention_mask": mask, **inputs}, labels, counted)
 
 
@@ -85,19 +95,45 @@ def prepare_loss(
     return int(batch.counted.sum()), mean_loss
 
 
+def margins(model: Any, tokenizer: Any, pairs: Sequence[Preference], source_tokens: int, summary_tokens: int) -> Any:
+    """For each pair, the log-probability of the target minus that of the rejected text."""
+    examples = [Lesson(pair.source, text) for pair in pairs for text in (pair.target, pair.rejected)]
+    batch = encode(model, tokenizer, examples, source_tokens, summary_tokens)
+    log_probabilities = logits_for(model, batch).float().log_softmax(-1)
+    of_tokens = log_probabilities.gather(2, batch.labels.to(model.device)[..., None])[..., 0]
+    of_texts = (of_tokens * batch.counted.to(model.device)).sum(1)
+    return of_texts[0::2] - of_texts[1::2]
+
+
 def fine_tune(
     model: Any,
     tokenizer: Any,
-    examples: Sequence[Lesson],
+    examples: Sequence[Any],
     source_tokens: int,
     training: Training,
     seed: int,
     state_file: Path | None = None,
     label: str = "training",
 ) -> list[float]:
-    """Train `model` in place, and return each step's cross-entropy."""
+    """Train `model` in place, and return each step's loss: cross-entropy on a `Lesson`, and DPO's on a `Preference`."""
+    import torch
+
+    limits = source_tokens, training.summary_tokens
+    at_start = []  # DPO's margins are measured first, so it needs no copy of the model
+    if examples and isinstance(examples[0], Preference):
+        model.to(best_device()).eval()
+        with torch.no_grad(), precision(), bar(f"{label}, first reading", len(examples), "pairs") as progress:
+            for pair in examples:
+                at_start.append(margins(model, tokenizer, [pair], *limits))
+                progress.update()
 
     def prepare(positions: list[int]) -> tuple[int, Callable[[], Any]]:
-        return prepare_loss(model, tokenizer, [examples[i] for i in positions], source_tokens, training.summary_tokens)
+        batch = [examples[i] for i in positions]
+
+        def preference_loss() -> Any:
+            gained = margins(model, tokenizer, batch, *limits) - torch.cat([at_start[i] for i in positions])
+            return -torch.nn.functional.logsigmoid(_BETA * gained).mean()
+
+        return (len(batch), preference_loss) if at_start else prepare_loss(model, tokenizer, batch, *limits)
 
     return optimize(model, len(examples), prepare, training, seed, state_file, label)
