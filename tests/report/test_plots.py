@@ -21,6 +21,8 @@ def test_a_model_that_names_no_entity_still_gets_its_figures(rows):
     results = pd.concat([rows("base", **scores), rows("cape_pp", 1, **scores), rows("lead", **scores)])
     table = compare(results, measured(results))
     assert plots.changes(table, ["entity_precision"], "").axes[0].get_title().endswith("(undefined for the base)")
+    unscored = results["entity_precision"].reset_index(drop=True)
+    assert not plots.precision_histogram(unscored, pd.Index([]), pd.Index([])).axes[0].patches
     assert plots.gains_against_costs(table).axes[0].get_title().endswith("0 of 1 pay a clear cost")
 
 
@@ -33,7 +35,6 @@ def test_a_cost_does_not_look_like_a_gain(rows):
 
 
 def test_every_recorded_point_of_the_trade_offs_has_a_label_that_no_other_covers(root):
-    canvas.use_style()
     table = read_table(root / "figures" / "xsum-cpu" / "trade_offs.csv")
     systems = table[~table["system"].isin(["base", "lead"]) & (table["metric"] == "rouge1")]
     for axis in plots.gains_against_costs(table).axes:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from capelab.detectors.measuring.benchmark import RUN
 from capelab.detectors.measuring.evaluation import VERDICT_NAMES
-from capelab.report.exhibits import detector_plots
+from capelab.report.exhibits import detector_plots, plots
 from capelab.report.exhibits.exhibit import Exhibit, Pick, Picture, exhibit
 from capelab.report.names import (
     METRIC_NAMES,
@@ -54,7 +54,7 @@ def summac_benchmark(table: pd.DataFrame, record: Record) -> Picture:
     means = table[table["dataset"] == "mean"]
     labels = [f"{label} (n = {rows:,})" for label, rows in zip(_labels(means), means["rows"], strict=True)]
     source = f"Test rows of {_kind(record)}. 95% intervals, resampling articles."
-    return Picture(detector_plots.intervals(means.assign(label=labels)), source, table)
+    return Picture(detector_plots.by_measure(means.assign(label=labels)), source, table)
 
 
 def _in_auc(tests: pd.DataFrame) -> pd.DataFrame:
@@ -129,15 +129,15 @@ def llm_verdicts(ours: pd.DataFrame, record: Record) -> Picture:
         "human-labelled test rows, with 95% intervals. Published figures (diamonds) are others' runs, on other "
         "selections of the rows."
     )
-    figure = detector_plots.by_set(shown.assign(set=shown["dataset"].map(_SETS)), "Balanced accuracy")
-    return Picture(figure, source, table)
+    shown = shown.assign(is_published=shown["rows"].isna())
+    return Picture(plots.intervals(shown, shown["dataset"].map(_SETS), "Balanced accuracy", 50), source, table)
 
 
 @exhibit("detector_llm_figures", rows=partial(_on_llms, scope="sample"))
 def llm_sample(table: pd.DataFrame, record: Record) -> Picture:
     shown = table[table["measure"] == "auc"]
     source = f"{shown['rows'].max()} human-labelled test rows, the same for every detector. 95% intervals."
-    return Picture(detector_plots.by_set(shown.assign(set=shown["dataset"].map(_SETS)), "ROC-AUC"), source, table)
+    return Picture(plots.intervals(shown, shown["dataset"].map(_SETS), "ROC-AUC", 50), source, table)
 
 
 def _with_answers(tests: pd.DataFrame) -> pd.DataFrame:

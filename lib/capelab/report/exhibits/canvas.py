@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import rcParams, style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
@@ -24,15 +23,14 @@ PALETTE = [BLUE, ORANGE, GREEN, PINK, "#e69f00", "#56b4e9", "#000000"]
 MARKERS = "osD^vP*X"
 
 
-def use_style() -> None:
-    style.use("seaborn-v0_8-whitegrid")
-    rcParams.update({"font.family": "DejaVu Sans", "font.size": 10, "text.parse_math": False, "grid.color": "#e8e8e8"})
-
-
 def panels(count: int, columns: int, width: float, height: float, **options: Any) -> tuple[Figure, list[Any]]:
     """A figure of `count` panels, `columns` to a row. The width is the whole figure's, and the height one row's."""
+    import seaborn as sns
+
+    own = {"text.parse_math": False, "grid.color": "#e8e8e8"}
+    sns.set_theme(style="whitegrid", palette=PALETTE, font="DejaVu Sans", font_scale=0.9, rc=own)
     rows = math.ceil(count / columns)
-    figure = Figure((width, height * rows), layout="constrained")
+    figure = Figure((width, height * rows), layout="constrained")  # not pyplot's, which a notebook would show again
     FigureCanvasAgg(figure)
     axes = list(figure.subplots(rows, min(count, columns), squeeze=False, **options).flat)
     for unused in axes[count:]:

@@ -5,27 +5,25 @@ from __future__ import annotations
 import textwrap
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from capelab.detectors.measuring.evaluation import MEASURE_NAMES
-from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE, PALE, error_bars, label_points, panels
+from capelab.report.exhibits.canvas import BLUE, ORANGE, PALE, error_bars, label_points, panels
+from capelab.report.exhibits.plots import intervals
 
 
 def pair_matrix(cells: pd.DataFrame) -> Any:
     """Heat maps of entailment and contradiction, from a row for each premise and hypothesis."""
-    premises = list(cells["premise"].unique())
-    hypotheses = list(cells["hypothesis"].unique())
+    import seaborn as sns
+
+    premises = [textwrap.fill(text, 48) for text in cells["premise"].unique()]
+    hypotheses = [textwrap.fill(text, 14) for text in cells["hypothesis"].unique()]
     figure, axes = panels(2, 2, 11.5, 1.4 + 0.55 * len(premises), sharey=True)
     for axis, name, colours in zip(axes, ("entailment", "contradiction"), ("Blues", "Oranges"), strict=True):
-        values = cells[name].to_numpy().reshape(len(premises), len(hypotheses))
-        axis.imshow(values, cmap=colours, vmin=0, vmax=1, aspect="auto")
-        for (row, column), value in np.ndenumerate(values):
-            axis.text(column, row, f"{value:.2f}", ha="center", va="center", color="white" if value > 0.6 else "black")
-        axis.set_xticks(range(len(hypotheses)), [textwrap.fill(text, 14) for text in hypotheses], size=8.5)
-        axis.set_yticks(range(len(premises)), [textwrap.fill(text, 48) for text in premises], size=8.5)
+        values = pd.DataFrame(cells[name].to_numpy().reshape(len(premises), -1), premises, hypotheses)
+        sns.heatmap(values, cmap=colours, vmin=0, vmax=1, annot=True, fmt=".2f", cbar=False, yticklabels=True, ax=axis)
+        axis.tick_params(labelsize=8.5, labelrotation=0)
         axis.set(title=f"Probability of {name}", xlabel="Summary sentence (hypothesis)")
-        axis.grid(False)
     axes[0].set_ylabel("Article sentence (premise)")
     return figure
 
@@ -40,17 +38,9 @@ def conv_weights(bins: pd.DataFrame) -> Any:
     return figure
 
 
-def intervals(table: pd.DataFrame) -> Any:
-    """Dots with intervals from the columns value, low and high: a row for each `label`, a panel for each `measure`."""
-    labels = table["label"].nunique()
-    figure, axes = panels(table["measure"].nunique(), 3, 10.5, 1.3 + 0.3 * labels, sharex=True, sharey=True)
-    for axis, (measure, rows) in zip(axes, table.groupby("measure", sort=False), strict=True):
-        errors = error_bars(rows, "value", "low", "high")
-        axis.errorbar(rows["value"], rows["label"], xerr=errors, fmt="o", color=BLUE, capsize=3)
-        axis.axvline(50, color=GREY, linestyle="--")
-        axis.set(title=textwrap.fill(MEASURE_NAMES[str(measure)], 22), xlabel="Points (chance is 50)")
-        axis.set_ylim(labels - 0.4, -0.6)
-    return figure
+def by_measure(table: pd.DataFrame) -> Any:
+    """From `evaluate`'s figures, each with a `label`."""
+    return intervals(table, table["measure"].map(MEASURE_NAMES), "Points (chance is 50)", 50)
 
 
 def speed(table: pd.DataFrame) -> Any:
@@ -64,20 +54,4 @@ def speed(table: pd.DataFrame) -> Any:
     figure.draw_without_rendering()
     points = table.dropna(subset="value")
     label_points(axis, [(row.seconds, row.value, row.label, "black") for row in points.itertuples()])
-    return figure
-
-
-def by_set(table: pd.DataFrame, measure: str) -> Any:
-    """A panel for each `set`, and a row for each `label`. A row with no interval is a published figure."""
-    labels = list(table["label"].unique())
-    figure, axes = panels(table["set"].nunique(), 4, 11.5, 1.4 + 0.32 * len(labels), sharex=True, sharey=True)
-    for axis, (name, rows) in zip(axes, table.groupby("set", sort=False), strict=True):
-        rows = rows.assign(place=rows["label"].map(labels.index))
-        ours, published = rows[rows["low"].notna()], rows[rows["low"].isna()]
-        errors = error_bars(ours, "value", "low", "high")
-        axis.errorbar(ours["value"], ours["place"], xerr=errors, fmt="o", color=BLUE, capsize=3)
-        axis.plot(published["value"], published["place"], "D", color=GREY, markerfacecolor="white")
-        axis.axvline(50, color=GREY, linestyle="--")
-        axis.set_yticks(range(len(labels)), labels)
-        axis.set(title=name, xlabel=measure, ylim=(len(labels) - 0.4, -0.6))
     return figure

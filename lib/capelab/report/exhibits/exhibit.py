@@ -58,7 +58,6 @@ class Exhibit:
 
     def draw(self, record: Record, folder: Path) -> bool:
         """Write `<name>.csv`, `<name>.png` or both, and say whether there was anything to draw."""
-        canvas.use_style()
         made = self.make(record)
         table = made.table if isinstance(made, Picture) else made
         if table is not None:

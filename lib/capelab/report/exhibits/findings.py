@@ -11,7 +11,7 @@ import pandas as pd
 
 from capelab.report.evidence.claims import NOT_REPRODUCED, REPRODUCED, TOO_LITTLE, Gap, System, readable, saved_verdicts
 from capelab.report.exhibits import plots
-from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE, error_bars, panels, shared_legend
+from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE
 from capelab.report.exhibits.exhibit import Exhibit, Picture, exhibit
 from capelab.report.names import (
     METRIC_NAMES,
@@ -62,30 +62,16 @@ def _label(row: pd.Series) -> str:
     return f"{row['model'].rpartition('/')[2]}: {system_label(row['system'], row['alpha'])}\n({row['source']})"
 
 
-def _plot(table: pd.DataFrame) -> Any:
-    table = table.assign(label=table.apply(_label, axis=1))
-    figure, axes = panels(len(_METRICS), 4, 12, 1.6 + 0.55 * table["label"].nunique(), sharex=True, sharey=True)
-    for axis, metric in zip(axes, _METRICS, strict=True):
-        rows = table[table["metric"] == metric]
-        ours, theirs = rows[rows["source"] != _PUBLISHED], rows[rows["source"] == _PUBLISHED]
-        errors = error_bars(ours, "change", "change_low", "change_high")
-        axis.errorbar(ours["change"], ours["label"], xerr=errors, fmt="o", color=BLUE, capsize=3, label="ours")
-        axis.plot(theirs["change"], theirs["label"], "D", color=GREY, label="published, with no interval")
-        axis.axvline(0, color="black", linewidth=1)
-        axis.margins(y=0.15)
-        axis.set(title=METRIC_NAMES[metric], xlabel="Change in points")
-        axis.yaxis.set_inverted(True)
-    shared_legend(figure, axes)
-    return figure
-
-
 @exhibit(rows=_on_xsum)
 def across_models(ours: pd.DataFrame, record: Record) -> Picture:
     articles = ours.groupby("model", sort=False)["paired_n"].max()
     sizes = ", ".join(f"{count:,} for {model}" for model, count in articles.items())
     source = (
         f"Recorded results on XSum's test articles: {sizes}. Paired 95% intervals. D_sum is model-judged, and the "
-        "paper's judge is another DAE. The paper does not report copying."
+        "paper's judge is another DAE. Diamonds are the paper's figures, which leave out copying."
     )
     table = pd.concat([ours, pd.DataFrame(_the_papers())], ignore_index=True)
-    return Picture(_plot(table), source, table.astype({"paired_n": "Int64"}))
+    shown = table.rename(columns={"change": "value", "change_low": "low", "change_high": "high"})
+    shown = shown.assign(label=table.apply(_label, axis=1), is_published=table["source"] == _PUBLISHED)
+    figure = plots.intervals(shown, table["metric"].map(METRIC_NAMES), "Change in points", 0)
+    return Picture(figure, source, table.astype({"paired_n": "Int64"}))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
@@ -30,11 +31,16 @@ _OUTCOMES = {"a clear gain": BLUE, "a clear cost": ORANGE, "no clear change": PA
 
 
 def precision_histogram(precision: pd.Series, clean: pd.Index, noisy: pd.Index) -> Any:
-    groups = {"clean": clean, "neither": precision.index.difference(clean.union(noisy)), "noisy": noisy}
-    values = [100 * precision[pairs].dropna() for pairs in groups.values()]
+    import seaborn as sns
+
+    colours = {"clean": BLUE, "neither": PALE, "noisy": ORANGE}
+    side = pd.Series("neither", precision.index, name="The pair is")
+    side[clean], side[noisy] = "clean", "noisy"
     figure, (axis,) = panels(1, 1, 7.5, 3.6)
-    axis.hist(values, np.arange(-2.5, 103, 5), stacked=True, color=[BLUE, PALE, ORANGE], label=list(groups), ec="white")
-    axis.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    bars = {"bins": np.arange(-2.5, 103, 5), "multiple": "stack", "alpha": 1}
+    sns.histplot(x=100 * precision, hue=side, hue_order=list(colours), palette=colours, ax=axis, **bars)
+    if axis.get_legend():  # there is none if no reference has an entity
+        sns.move_legend(axis, "upper left", bbox_to_anchor=(1, 1))
     axis.set(xlabel="Entity precision of the reference summary (%)", ylabel="Training pairs")
     axis.set_title("How much of each reference the article supports")
     return figure
@@ -42,14 +48,13 @@ def precision_histogram(precision: pd.Series, clean: pd.Index, noisy: pd.Index) 
 
 def loss_curves(losses: pd.DataFrame, window: int = 5) -> Any:
     """`losses` has a row for each step, and a column for each model."""
+    import seaborn as sns
+
     figure, (axis,) = panels(1, 1, 7.5, 3.6)
-    for name, colour, line in zip(losses, PALETTE, ["-", "--"], strict=False):
-        curve = losses[name].dropna()
-        axis.plot(curve, ".", color=colour, alpha=0.4)
-        axis.plot(curve.rolling(window, min_periods=1, center=True).mean(), line, color=colour, label=name)
+    sns.scatterplot(losses, alpha=0.4, s=16, legend=False, ax=axis)
+    sns.lineplot(losses.rolling(window, min_periods=1, center=True).mean().where(losses.notna()), ax=axis)
     axis.set(xlabel="Step", ylabel="Cross-entropy per token (nats)")
     axis.set_title(f"Training loss, with its {window}-step mean")
-    axis.legend()
     return figure
 
 
@@ -86,6 +91,28 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
         axis.yaxis.set_inverted(True)
     key = [Patch(color=colour, label=name) for name, colour in _OUTCOMES.items()]
     figure.legend(handles=key, loc="outside upper center", ncols=3, title=title, title_fontsize=12)
+    return figure
+
+
+def intervals(table: pd.DataFrame, panel: pd.Series, xlabel: str, reference: float) -> Any:
+    """Dots with intervals from the columns value, low and high: a row for each `label`, in each of the panels.
+
+    Where the column `is_published` says so, the dot is a grey diamond. A dashed line marks the `reference`.
+    """
+    import seaborn as sns
+
+    table = table.assign(is_published=table.get("is_published", False), panel=panel).reset_index(drop=True)
+    names = table["label"].unique()
+    table["place"] = pd.Categorical(table["label"], names).codes
+    lines = sum(name.count("\n") + 1 for name in names)
+    figure, axes = panels(panel.nunique(), 4, 11.5, 1.4 + 0.3 * lines, sharex=True, sharey=True)
+    marks = {"palette": {False: BLUE, True: GREY}, "markers": {False: "o", True: "D"}, "legend": False, "s": 50}
+    for axis, (title, rows) in zip(axes, table.groupby("panel", sort=False), strict=True):
+        axis.hlines(rows["place"], rows["low"], rows["high"], color=BLUE)
+        sns.scatterplot(rows, x="value", y="place", hue="is_published", style="is_published", ax=axis, **marks)
+        axis.axvline(reference, color=GREY, linestyle="--")
+        axis.set_yticks(range(len(names)), names)
+        axis.set(title=textwrap.fill(str(title), 22), xlabel=xlabel, ylabel="", ylim=(len(names) - 0.4, -0.6))
     return figure
 
 
@@ -226,9 +253,10 @@ def schematic() -> Any:
 
 def power_curves(curves: pd.DataFrame, studied: int) -> Any:
     """The chance of a significant sign test (a column for each scenario) against the number of articles."""
+    import seaborn as sns
+
     figure, (axis,) = panels(1, 1, 7.5, 3.6)
-    for name, colour, line in zip(curves, PALETTE, ["-", "--"], strict=False):
-        axis.plot(100 * curves[name], line, color=colour, label=name)
+    sns.lineplot(100 * curves, ax=axis)
     axis.axhline(80, color=GREY, linewidth=1)
     axis.axvline(studied, color=GREY, linestyle=":", label=f"the paper's {studied} articles")
     axis.set(xlabel="Articles rated", ylabel="Chance of p < 0.05 (%)", ylim=(0, 102))

@@ -51,7 +51,7 @@ def summac_synthetic(scored: pd.DataFrame, record: Record) -> Picture:
         f"Synthetic errors, not real ones: {table['rows'].iloc[0]} held-out claims from {record.about.corpus_title}. "
         "95% intervals."
     )
-    return Picture(detector_plots.intervals(table.assign(label=table["detector"].map(METRIC_NAMES))), source, table)
+    return Picture(detector_plots.by_measure(table.assign(label=table["detector"].map(METRIC_NAMES))), source, table)
 
 
 def _judged(record: Record) -> pd.DataFrame:
