@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex
 
+from capelab.report.course import EXHIBITS
 from capelab.report.evidence.comparisons import compare, measured
 from capelab.report.exhibits import canvas, detector_plots, plots
 from capelab.report.exhibits.exhibit import read_table, save_table
+from capelab.study.drawing import saved_record
 
 
 def test_the_pair_matrix_names_every_sentence_however_long():
@@ -32,6 +34,13 @@ def test_a_cost_does_not_look_like_a_gain(rows):
     table = compare(pd.concat([rows("base", **metrics), rows("cape_pp", 1, **changed)]), list(metrics))
     colours = [to_hex(axis.patches[0].get_facecolor()) for axis in plots.changes(table, list(metrics), "").axes]
     assert colours == [canvas.BLUE, canvas.ORANGE, canvas.ORANGE, canvas.PALE]
+
+
+def test_the_chat_figure_shows_longer_and_vaguer_summaries_as_costs(root):
+    figure = EXHIBITS["chat_effect"].make(saved_record(root / "data" / "results" / "chat-cpu", "09")).figure
+    bars = {axis.get_title().partition("\n")[0]: axis.patches for axis in figure.axes}
+    for measure in ("Length in words", "Describes the text"):
+        assert to_hex(bars[measure][0].get_facecolor()) == canvas.ORANGE
 
 
 def test_every_recorded_point_of_the_trade_offs_has_a_label_that_no_other_covers(root):

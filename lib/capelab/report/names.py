@@ -25,6 +25,8 @@ _METRICS = {
     "bigrams_copied": "Bigrams copied",
     "coverage": "Coverage of the document",
     "describing": "Describes the text",
+    "passes_describing": "Passes when describing",
+    "passes_stating": "Passes when stating",
     "length": "Length in words",
     "dae_arc": "D_arc",
     "dae_summary": "D_sum",
@@ -43,7 +45,8 @@ _METRICS = {
     "bigrams": "Bigram overlap",
 }
 # The detector behind each score. Scores by an earlier version of it have a name of their own, such as `cover-v2`.
-JUDGE_OF = {name: name for name in VERSIONS} | {"consistent": "cover", "dae_arc": "dae", "dae_summary": "dae"}
+JUDGE_OF = {name: name for name in VERSIONS} | {"dae_arc": "dae", "dae_summary": "dae"}
+JUDGE_OF |= dict.fromkeys(["consistent", "passes_describing", "passes_stating"], "cover")
 
 
 def versions(name: str) -> list[str]:

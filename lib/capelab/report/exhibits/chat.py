@@ -10,7 +10,6 @@ from capelab.report.evidence.comparisons import compare
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.exhibit import Picture, exhibit
 from capelab.report.names import (
-    METRIC_NAMES,
     SELF_METRICS,
     in_any_version,
 )
@@ -72,8 +71,8 @@ def chat_effect(rows: pd.DataFrame, record: Record) -> Picture:
         "cover, whose model did not rank the samples."
     )
     shown = table[table["system"] != "lead"]  # which lies far outside the scale
-    in_points = in_any_version(["consistent", "entity_precision", "coverage", "bigrams_copied"], rows)
-    return Picture(plots.changes(shown, in_points, "What the contrast gains, and what it costs"), source, table)
+    figure = plots.changes(shown, list(shown["metric"].unique()), "What each method gains, and what it costs")
+    return Picture(figure, source, table)
 
 
 def _with_openings(record: Record) -> pd.DataFrame:
@@ -85,9 +84,8 @@ def _with_openings(record: Record) -> pd.DataFrame:
 def chat_openings(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
     """How often each system's summaries only describe the text, and how often each kind passes. It is model-judged."""
     (verdict,) = in_any_version(["consistent"], rows)
-    version = METRIC_NAMES[verdict].removeprefix(METRIC_NAMES["consistent"])
     passed = {
-        f"Passes when describing{version}": rows[verdict].where(rows["describing"] == 1),
-        f"Passes when stating{version}": rows[verdict].where(rows["describing"] == 0),
+        verdict.replace("consistent", f"passes_{kind}"): rows[verdict].where(rows["describing"] == describes)
+        for kind, describes in (("describing", 1), ("stating", 0))
     }
     return compare(rows.assign(**passed), ["describing", *passed])

@@ -62,6 +62,8 @@ def outcome(row: pd.Series) -> str:
     """Whether a row of a comparison is a gain or a cost. More copying is a cost, though the number rises."""
     if not (row["change_low"] > 0 or row["change_high"] < 0):
         return "no clear change"
+    if row["metric"] == "length":  # the prompt sets the length, so a clear move either way is a cost
+        return "a clear cost"
     is_better = (row["change"] < 0) if row["metric"] in LOWER_IS_BETTER else (row["change"] > 0)
     return "a clear gain" if is_better else "a clear cost"
 
@@ -70,7 +72,8 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
     """From a comparison: a panel for each metric, all on one scale, with each system's change and its interval."""
     systems = table[table["system"] != "base"]
     height = 1.8 + 0.4 * len(systems) / systems["metric"].nunique()
-    figure, axes = panels(len(metrics), 4, 3 + 2.3 * min(4, len(metrics)), height, sharex=True, sharey=True)
+    columns = len(metrics) if len(metrics) <= 4 else 3
+    figure, axes = panels(len(metrics), columns, 3 + 2.5 * columns, height, sharex=True, sharey=True)
     for axis, metric in zip(axes, metrics, strict=True):
         rows = systems[systems["metric"] == metric]
         labels = [row_label(row) for _, row in rows.iterrows()]
@@ -87,7 +90,8 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
         means = base_of(rows, table[table["metric"] == metric])["mean"].dropna()
         base = f"base: {means.item():.1f}" if len(means) else "undefined for the base"
         better = "Lower" if metric in LOWER_IS_BETTER else "Higher"
-        axis.set(title=f"{METRIC_NAMES[metric]}\n({base})", xlabel=f"Change in points\n{better} is better")
+        xlabel = "Change in words\nNone is best" if metric == "length" else f"Change in points\n{better} is better"
+        axis.set(title=f"{textwrap.fill(METRIC_NAMES[metric], 26)}\n({base})", xlabel=xlabel)
         axis.yaxis.set_inverted(True)
     key = [Patch(color=colour, label=name) for name, colour in _OUTCOMES.items()]
     figure.legend(handles=key, loc="outside upper center", ncols=3, title=title, title_fontsize=12)
