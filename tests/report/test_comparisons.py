@@ -1,4 +1,5 @@
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capelab.common.stats import mean_intervals, randomization_tests
+from capelab.report.course import EXHIBITS
 from capelab.report.evidence.comparisons import compare, kinds_of_change, named
 from capelab.report.evidence.draws import over_draws
 from capelab.report.published import beside_published
@@ -51,7 +53,11 @@ def test_a_change_uses_only_the_articles_with_both_scores_and_says_how_many(rows
     table = compare(pd.concat([base, cape]), ["entity_precision", "rouge1"])
     assert table.query("metric == 'entity_precision'")[["n", "mean"]].to_numpy().tolist() == [[3, 40], [3, 80]]
     assert str(effect(table, "cape_pp", "entity_precision")) == "+10.0 points (95% interval +10.0 to +10.0, n = 2)"
-    assert side_by_side(table).iat[0, 1] == "80.0 (+10.0 [+10.0, +10.0], n = 2)"
+    assert side_by_side(table).loc["Entity precision"].iloc[:, 1].to_dict() == {
+        "mean": "80.0",
+        "change [95% interval]": "+10.0\xa0[+10.0,\xa0+10.0]",
+        "articles compared": "2",
+    }
 
 
 def test_the_recorded_gain_of_cape_dp_is_over_the_shared_articles(root):
@@ -88,7 +94,7 @@ def test_published_values_match_on_alpha_and_a_circular_metric_is_marked(rows):
     about = open_record(Path(), "xsum-cpu", load_profile("xsum-cpu").settings).about
     table = beside_published(compare(results, list(scores)), "cape_table_2", about)
     assert table.loc[table["metric"] == "entity_precision", "published"].tolist() == [63.82, 68.24, 74.30]
-    assert side_by_side(table)["CaPE_DP, α = 1"].str.endswith("†").tolist() == [True, False, True]
+    assert side_by_side(table)["CaPE_DP, α = 1"][:, "mean"].str.endswith("†").tolist() == [True, False, True]
 
 
 def test_examples_follow_their_rule(rows):
@@ -104,4 +110,14 @@ def test_the_spread_over_draws_covers_only_systems_that_were_trained_again(rows)
     others = rows("base", rouge1=[0.2, 0.4]), rows("cape_pp", 1, rouge1=[0.3, 0.5]), rows("cape_dd", 1, rouge1=[1, 1])
     spread = draw_ranges(over_draws(parse_variants(pd.concat([again, *others])), ["rouge1"]))
     # The standard error is 10 points, and Student's t for two values is 12.706.
-    assert spread.to_dict() == {"ROUGE-1": {"CaPE_PP, α = 1, 2 draws": "+20.0 [-107.1, +147.1] (+10.0 to +30.0)"}}
+    assert list(spread["ROUGE-1"]["CaPE_PP, α = 1, 2 draws"]) == ["+20.0 [-107.1, +147.1]", "+10.0 to +30.0"]
+
+
+def test_no_recorded_table_is_shown_with_a_stored_name_or_a_p_of_zero(root):
+    shown = [
+        EXHIBITS[path.stem].view(EXHIBITS[path.stem].read(path.parent).drop(columns="profile")).to_csv()
+        for path in (root / "figures" / "xsum-cpu").glob("*.csv")
+        if EXHIBITS[path.stem].view
+    ]
+    assert len(shown) > 25
+    assert re.findall(r"\b[a-z]+_[a-z_]+\b|,of,|\b0\.000\b|\bnan\b", "\n".join(shown)) == []

@@ -46,7 +46,7 @@ def main(options: argparse.Namespace) -> None:
 
     print(f"{table.length:,} documents. The verdicts are model-judged, by {request.detector}.\n")
     print(side_by_side(result).set_axis(columns, axis=1).to_string())
-    print("\nA cell is the mean, in percent except for length, then the paired change with its 95% interval.")
+    print("\nMeans are in percent, except for length. A change is the second column's, paired by document.")
     print("A star marks p < 0.05. A change that rests on only some of the documents says on how many.")
     if table.length < FEWEST_ARTICLES:
         print(f"With fewer than {FEWEST_ARTICLES} documents the intervals are too narrow. Go by the stars.")

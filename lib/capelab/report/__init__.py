@@ -18,4 +18,4 @@ from capelab.report.exhibits.summac import matrix_table, weights_table
 from capelab.report.exhibits.sweep import picked_examples
 from capelab.report.names import MAIN_METRICS, METRIC_NAMES, SELF_METRICS, SYSTEM_NAMES
 from capelab.report.published import published
-from capelab.report.views import effect, side_by_side
+from capelab.report.views import effect, p_value, side_by_side

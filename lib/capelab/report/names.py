@@ -98,7 +98,7 @@ SYSTEM_NAMES = {
     "cape_self": "CaPE, self-ranked",
     "ensemble": "Ensemble",
     "filtered": "Filtered",
-    "pp": "PP",
+    "pp": "Post-editor (PP)",  # the paper's name for it, which is no relation of CaPE_PP
     "pp_clean": "PP-clean",
     "pp_cc": "PP-CC",
     "expert_only": "Expert only",

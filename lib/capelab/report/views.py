@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from capelab.report.evidence.comparisons import CHOSE_DATA
-from capelab.report.names import METRIC_NAMES, row_label, run_label, system_label, versions
+from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, row_label, run_label, system_label, versions
+
+_MEASURES = {"entity_precision": "Entity precision at most", "dae_errors": "DAE errors at least"}
+_HEADINGS = {
+    "id": "Article",
+    "of": "Pairs scored",
+    "share": "Share (%)",
+    "share_whole": "Share by the whole article (%)",
+    "met_rule": "Meets the rule",
+    "published_xsum": "The paper's, on XSum",
+    "published_cnndm": "The paper's, on CNN/DailyMail",
+}
 
 
 class Effect(NamedTuple):
@@ -48,48 +59,55 @@ def effect(table: pd.DataFrame, system: str, metric: str, alpha: float | None = 
     return Effect.of((rows if alpha is None else rows[rows["alpha"] == alpha]).iloc[0])
 
 
+def grid(cells: Iterable[tuple[Any, Any, Any]]) -> pd.DataFrame:
+    """A table from (row, column, text), in the order in which they come. A pair as a row gives two levels of labels."""
+    rows: dict[Any, dict[Any, Any]] = {}
+    for row, column, text in cells:
+        rows.setdefault(row, {})[column] = text
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows))).fillna("")
+
+
 def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
-    """A comparison with a column for each system. A cell is `mean (change [interval])`.
+    """A comparison with a column for each system. Each measure has a line for the mean, and one for the change.
 
     A star marks p < 0.05, and a dagger a metric that chose the system's training data. A change that rests on only
-    some of the articles says on how many.
+    some of the articles has a line that says on how many.
     """
-    cells: dict[str, dict[str, str]] = {}
-    for _, row in table.iterrows():
-        name = METRIC_NAMES.get(row["metric"], row["metric"])
-        cells.setdefault(row_label(row), {})[name] = _cell(row, articles=table["n"].max())
-    return pd.DataFrame(cells).fillna("")
+    lines = sorted(_lines(table), key=lambda each: list(table["metric"]).index(each[0]["metric"]))
+    return grid(((_measure(row), line), row_label(row), text) for row, line, text in lines)
 
 
 def by_system(table: pd.DataFrame) -> pd.DataFrame:
-    """The same, with a row for each system."""
-    return side_by_side(table).T
+    """The same, with a column for each measure."""
+    return grid(((row_label(row), line), _measure(row), text) for row, line, text in _lines(table))
 
 
-def _cell(row: pd.Series, articles: int) -> str:
-    if pd.isna(row["mean"]):
-        return "no score"
-    text = f"{row['mean']:.1f}"
-    if pd.notna(row["change"]):
-        on_some = f", n = {row['paired_n']:.0f}" if row["paired_n"] < articles else ""
-        text += f" ({signed(row['change'], row['change_low'], row['change_high'])}{on_some})"
-    if row["p"] < 0.05:
-        text += " *"
-    if CHOSE_DATA in row["note"]:
-        text += " †"
-    return text
+def _measure(row: pd.Series) -> str:
+    return METRIC_NAMES.get(row["metric"], row["metric"])
+
+
+def _lines(table: pd.DataFrame) -> Iterator[tuple[pd.Series, str, str]]:
+    for _, row in table.iterrows():
+        dagger = "\xa0†" if CHOSE_DATA in row["note"] else ""
+        yield row, "mean", "no score" if pd.isna(row["mean"]) else f"{row['mean']:.1f}{dagger}"
+        if pd.notna(row["change"]):
+            change = signed(row["change"], row["change_low"], row["change_high"]) + (" *" if row["p"] < 0.05 else "")
+            yield row, "change [95% interval]", change.replace(" ", "\xa0")  # so that it stays on one line
+            if row["paired_n"] < table["n"].max():
+                yield row, "articles compared", f"{row['paired_n']:,.0f}"
 
 
 def draw_ranges(table: pd.DataFrame) -> pd.DataFrame:
-    """The result of `over_draws` with a row for each system. A cell is `mean [interval] (lowest to highest)`."""
-    cells: dict[str, dict[str, str]] = {}
+    """The result of `over_draws`, with two lines for each system."""
+    cells = []
     for _, row in table.iterrows():
-        line = cells.setdefault(f"{system_label(row['system'], row['alpha'])}, {row['trainings']}", {})
-        mean = signed(row["change"], row["change_low"], row["change_high"])
-        line[METRIC_NAMES.get(row["metric"], row["metric"])] = (
-            f"{mean} ({row['lowest']:+z.1f} to {row['highest']:+z.1f})"
-        )
-    return pd.DataFrame(cells).T
+        name = f"{system_label(row['system'], row['alpha'])}, {row['trainings']}"
+        lines = {
+            "mean change [95% interval]": signed(row["change"], row["change_low"], row["change_high"]),
+            "lowest to highest": f"{row['lowest']:+z.1f} to {row['highest']:+z.1f}",
+        }
+        cells += [((name, line), _measure(row), text) for line, text in lines.items()]
+    return grid(cells)
 
 
 def overview(table: pd.DataFrame) -> pd.DataFrame:
@@ -105,6 +123,10 @@ def overview(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame.from_dict(runs, orient="index").fillna("")
 
 
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def signed(change: float, low: float, high: float) -> str:
     return f"{change:+z.1f} [{low:+z.1f}, {high:+z.1f}]"
 
@@ -116,5 +138,8 @@ def with_interval(value: float, low: float, high: float) -> str:
 
 
 def plain(table: pd.DataFrame, digits: int = 1) -> pd.DataFrame:
-    """Rounded, indexed by its first column, and with nothing in the place of a missing value."""
-    return table.set_index(table.columns[0]).round(digits).astype(object).fillna("")
+    """Rounded, in plain words, indexed by its first column, and with nothing in the place of a missing value."""
+    shown = table.replace({"system": SYSTEM_NAMES, "measure": _MEASURES}).round(digits)
+    shown = shown.assign(**table.filter(["alpha", "threshold"]))
+    shown.columns = [_HEADINGS.get(name, name.replace("_", " ").capitalize()) for name in shown]
+    return shown.set_index(shown.columns[0]).astype(object).fillna("")

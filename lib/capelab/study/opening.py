@@ -31,7 +31,7 @@ def open_study(number: str, namespace: dict[str, Any]) -> NotebookStudy:
     data_dir, out_dir, cache_dir = (_folder(namespace[name]) for name in ("data_dir", "out_dir", "cache_dir"))
     folders = choose_folders(profile, out_dir, by_runner=RUN_VARIABLE in os.environ)
     parts = chosen_parts(namespace["parts"], notebook) if "parts" in notebook.parameters else None
-    pd.set_option("display.max_colwidth", None)
+    pd.set_option("display.max_colwidth", None, "display.max_rows", 200)
     say(_introduction(notebook, profile, own))
     return NotebookStudy(profile, notebook, folders, cache_dir or places.runs() / "cache", data_dir, parts)
 

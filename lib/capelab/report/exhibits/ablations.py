@@ -25,7 +25,7 @@ from capelab.report.names import (
 )
 from capelab.report.published import beside_published
 from capelab.report.record import Record
-from capelab.report.views import by_system, draw_ranges, side_by_side, signed
+from capelab.report.views import by_system, draw_ranges, grid, side_by_side, signed
 
 
 def _test_metrics(record: Record) -> list[str]:
@@ -103,12 +103,14 @@ def controls(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
 
 
 def _best_view(table: pd.DataFrame) -> pd.DataFrame:
-    cells: dict[str, dict[str, str]] = {}
-    for row in table.to_dict("records"):
-        name = f"{system_label(row['system'], row['alpha'])}, minus {row['against']}"
-        cell = signed(row["change"], row["change_low"], row["change_high"])
-        cells.setdefault(name, {})[METRIC_NAMES[row["metric"]]] = cell
-    return pd.DataFrame(cells).T.fillna("")
+    return grid(
+        (
+            f"{system_label(row.system, row.alpha)}, minus {row.against}",
+            METRIC_NAMES[row.metric],
+            signed(row.change, row.change_low, row.change_high),
+        )
+        for row in table.itertuples()
+    )
 
 
 seeds = Exhibit(

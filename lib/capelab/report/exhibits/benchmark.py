@@ -17,7 +17,7 @@ from capelab.report.names import (
 )
 from capelab.report.published import beside_summac, published
 from capelab.report.record import PARSED, Record
-from capelab.report.views import overview, plain, signed, with_interval
+from capelab.report.views import overview, p_value, plain, signed, with_interval
 
 _OF_RUNS = ("detector_figures", "detector_runs")
 _SETS = {"ragtruth": "RAGTruth", "tofueval": "TofuEval", "summedits": "SummEdits", "mean": "Mean"}
@@ -57,9 +57,17 @@ def summac_benchmark(table: pd.DataFrame, record: Record) -> Picture:
     return Picture(detector_plots.by_measure(means.assign(label=labels)), source, table)
 
 
-def _in_auc(tests: pd.DataFrame) -> pd.DataFrame:
-    shown = tests[tests["measure"] == "auc"].drop(columns="measure").set_index(["first", "second"])
-    return shown.round({"difference": 1, "low": 1, "high": 1, "p": 3}).rename_axis(columns="ROC-AUC")
+def _with_answers(tests: pd.DataFrame) -> pd.DataFrame:
+    rows = {}
+    for test in tests[tests["measure"] == "auc"].itertuples():
+        first, second = (run_label(*run.split(", ", 1)) for run in (test.first, test.second))
+        rows[f"Does {first} beat {second}?"] = {
+            "Difference in ROC-AUC": signed(test.difference, test.low, test.high),
+            "p": p_value(test.p),
+            "Rows": test.rows,
+            "Answer": "yes" if test.low > 0 else "no" if test.high < 0 else "too little data",
+        }
+    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 def _varying(setting: str, *defaults: str) -> Pick:
@@ -73,7 +81,7 @@ def _varying(setting: str, *defaults: str) -> Pick:
     return rows
 
 
-summac_contrasts = Exhibit("summac_contrasts", ("detector_tests",), view=_in_auc)
+summac_contrasts = Exhibit("summac_contrasts", ("detector_tests",), view=_with_answers)
 summac_sample = Exhibit("summac_sample", _OF_RUNS, _varying(""), overview)
 summac_models = Exhibit("summac_models", _OF_RUNS, _varying("model", "summac-zs", "cover", "cover-fast"), overview)
 summac_categories = Exhibit("summac_categories", _OF_RUNS, _varying("categories"), overview)
@@ -138,16 +146,6 @@ def llm_sample(table: pd.DataFrame, record: Record) -> Picture:
     shown = table[table["measure"] == "auc"]
     source = f"{shown['rows'].max()} human-labelled test rows, the same for every detector. 95% intervals."
     return Picture(plots.intervals(shown, shown["dataset"].map(_SETS), "ROC-AUC", 50), source, table)
-
-
-def _with_answers(tests: pd.DataFrame) -> pd.DataFrame:
-    rows = {}
-    for test in tests.itertuples():
-        answer = "yes" if test.low > 0 else "no" if test.high < 0 else "too little data"
-        difference = signed(test.difference, test.low, test.high)
-        question = f"Does {METRIC_NAMES[test.first]} beat {METRIC_NAMES[test.second]}?"
-        rows[question] = {"Difference in ROC-AUC": difference, "Rows": test.rows, "Answer": answer}
-    return pd.DataFrame.from_dict(rows, orient="index")
 
 
 llm_contrasts = Exhibit("llm_contrasts", ("detector_llm_tests",), view=_with_answers)

@@ -25,18 +25,14 @@ def _own(record: Record, split: str) -> pd.DataFrame:
     return rows if list(record.about.variants) == ["self"] else rows.iloc[:0]
 
 
-def _view(table: pd.DataFrame) -> pd.DataFrame:
-    return plain(table, 2).rename(columns=str.capitalize).rename_axis(None)
-
-
-@exhibit("example_samples", view=_view)
+@exhibit("example_samples", view=partial(plain, digits=2))
 def chat_samples(samples: pd.DataFrame, record: Record) -> pd.DataFrame:
     """The base's samples of the fictional article, best first."""
     samples = samples.replace({"summary": r"\s+"}, " ", regex=True)
     return samples.sort_values("score", ascending=False, kind="stable")
 
 
-@exhibit("ranked_samples", view=_view)
+@exhibit("ranked_samples", view=partial(plain, digits=2))
 def chat_pairs(samples: pd.DataFrame, record: Record) -> pd.DataFrame:
     """What the two experts train on, beside all the samples."""
     groups = {"All samples": samples, "The expert's": samples[samples["side"] == "best"]}

@@ -38,8 +38,8 @@ def precision_histogram(precision: pd.Series, clean: pd.Index, noisy: pd.Index) 
     side[clean], side[noisy] = "clean", "noisy"
     figure, (axis,) = panels(1, 1, 7.5, 3.6)
     bars = {"bins": np.arange(-2.5, 103, 5), "multiple": "stack", "alpha": 1}
-    sns.histplot(x=100 * precision, hue=side, hue_order=list(colours), palette=colours, ax=axis, **bars)
-    if axis.get_legend():  # there is none if no reference has an entity
+    if precision.count():  # seaborn cannot stack nothing
+        sns.histplot(x=100 * precision, hue=side, hue_order=list(colours), palette=colours, ax=axis, **bars)
         sns.move_legend(axis, "upper left", bbox_to_anchor=(1, 1))
     axis.set(xlabel="Entity precision of the reference summary (%)", ylabel="Training pairs")
     axis.set_title("How much of each reference the article supports")

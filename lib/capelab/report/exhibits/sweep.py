@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import pandas as pd
 
 from capelab.report.evidence.comparisons import compare, kinds_of_change, measured, most_changed, with_bases, with_costs
@@ -19,6 +21,9 @@ from capelab.report.views import plain, side_by_side
 def over_alpha(rows: pd.DataFrame) -> pd.DataFrame:
     """A sweep's comparison, by the main metrics and DAE's."""
     return compare(rows, [*MAIN_METRICS, *(metric for metric in measured(rows) if metric.startswith("dae"))])
+
+
+_view = partial(plain, digits=2)
 
 
 def _swept(record: Record) -> pd.DataFrame:
@@ -75,7 +80,7 @@ def cape_effect(rows: pd.DataFrame, record: Record) -> Picture:
     return Picture(plots.changes(table, MAIN_METRICS, "What CaPE gains, and what it costs"), source)
 
 
-@exhibit("summaries", rows=lambda record: record.systems("validation", [record.about.headline]), view=plain)
+@exhibit("summaries", rows=lambda record: record.systems("validation", [record.about.headline]), view=_view)
 def cape_table_9(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
     """One article's summary at every alpha."""
     rows = rows.fillna({"alpha": 0})
@@ -96,11 +101,11 @@ def _headline_at_1(record: Record) -> pd.DataFrame:
     return record.with_bases(rows[rows["alpha"] == 1])
 
 
-@exhibit("summaries", rows=_headline_at_1, view=plain)
+@exhibit("summaries", rows=_headline_at_1, view=_view)
 def cape_table_10(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
     return picked_examples(rows).query("kind == 'removed'")
 
 
-@exhibit("summaries", rows=_headline_at_1, view=plain)
+@exhibit("summaries", rows=_headline_at_1, view=_view)
 def cape_table_11(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
     return picked_examples(rows).query("kind != 'removed'")
