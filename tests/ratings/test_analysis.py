@@ -74,7 +74,6 @@ def test_no_study_separates_equal_rates():
     "call",
     [
         lambda: rt.articles_needed(19, 14),
-        lambda: rt.articles_needed(0.2, 0.1, power=80),
         lambda: rt.sign_test(wins=0.19, ties=0.67, losses=0.14),
         lambda: rt.krippendorff_alpha(pd.concat([long(a=[1, 1])] * 2)),
         lambda: rt.metric_agreement(pd.Series({"a": 1}), pd.DataFrame({"m": [0.5]})),

@@ -12,6 +12,8 @@ from capelab.common.errors import StudyError
 from capelab.ratings.packet import Packet
 
 _MOST_ARTICLES = 2**17
+_SIGNIFICANCE = 0.05
+_POWER = 0.8
 
 
 def article_outcomes(ratings: pd.DataFrame, packet: Packet) -> pd.Series:
@@ -53,40 +55,38 @@ def sign_test(*, wins: int, ties: int, losses: int) -> dict[str, float]:
     return result
 
 
-def sign_test_power(articles: int, win_rate: float, loss_rate: float, *, significance: float = 0.05) -> float:
+def sign_test_power(articles: int, win_rate: float, loss_rate: float) -> float:
     """The exact chance that a study of `articles` finds the better system better, by the two-sided sign test."""
-    _check_rates(win_rate, loss_rate, significance)
+    _check_rates(win_rate, loss_rate)
     if articles < 0:
         raise StudyError(f"The number of articles cannot be negative; got {articles}.")
-    return _average(_power_by_decided(articles, win_rate, loss_rate, significance), articles, win_rate + loss_rate)
+    return _average(_power_by_decided(articles, win_rate, loss_rate), articles, win_rate + loss_rate)
 
 
-def articles_needed(win_rate: float, loss_rate: float, *, power: float = 0.8, significance: float = 0.05) -> int | None:
-    """The smallest study whose sign test has that power, or None if even 131,072 articles would not do."""
-    _check_rates(win_rate, loss_rate, significance)
-    if not 0 < power < 1:
-        raise StudyError(f"The power must lie between 0 and 1; got {power}.")
+def articles_needed(win_rate: float, loss_rate: float) -> int | None:
+    """The smallest study whose sign test has 80% power, or None if even 131,072 articles would not do."""
+    _check_rates(win_rate, loss_rate)
     if win_rate == loss_rate:
         return None
     decided_rate, most = win_rate + loss_rate, 64
-    while sign_test_power(most, win_rate, loss_rate, significance=significance) < power:
+    while sign_test_power(most, win_rate, loss_rate) < _POWER:
         if most == _MOST_ARTICLES:
             return None
         most *= 2
     # An exact test's power is saw-toothed in the sample size. Bisect its rising envelope, then walk up from there.
-    by_decided = _power_by_decided(most, win_rate, loss_rate, significance)
+    by_decided = _power_by_decided(most, win_rate, loss_rate)
     envelope = np.maximum.accumulate(by_decided)
-    least = bisect_left(range(most), power, key=lambda size: _average(envelope, size, decided_rate))
-    return next(size for size in range(least, most + 1) if _average(by_decided, size, decided_rate) >= power)
+    least = bisect_left(range(most), _POWER, key=lambda size: _average(envelope, size, decided_rate))
+    return next(size for size in range(least, most + 1) if _average(by_decided, size, decided_rate) >= _POWER)
 
 
-def _power_by_decided(most: int, win_rate: float, loss_rate: float, significance: float) -> np.ndarray:
+def _power_by_decided(most: int, win_rate: float, loss_rate: float) -> np.ndarray:
     """The power given that 0, 1, ... `most` articles are not ties."""
     decided = np.arange(most + 1)
     allowed = scipy.stats.binom.ppf(
-        significance / 2, decided, 0.5
+        _SIGNIFICANCE / 2, decided, 0.5
     )  # the most that the worse system can win and still be rejected
-    allowed -= scipy.stats.binom.cdf(allowed, decided, 0.5) > significance / 2
+    allowed -= scipy.stats.binom.cdf(allowed, decided, 0.5) > _SIGNIFICANCE / 2
     worse = min(win_rate, loss_rate) / (win_rate + loss_rate) if win_rate + loss_rate else 0.5
     return scipy.stats.binom.cdf(allowed, decided, worse)
 
@@ -97,10 +97,8 @@ def _average(by_decided: np.ndarray, articles: int, decided_rate: float) -> floa
     )
 
 
-def _check_rates(win_rate: float, loss_rate: float, significance: float) -> None:
+def _check_rates(win_rate: float, loss_rate: float) -> None:
     if not (win_rate >= 0 and loss_rate >= 0 and win_rate + loss_rate <= 1 + 1e-9):
         raise StudyError(
             f"The win and loss rates are shares of all articles, such as 0.19 and 0.14; got {win_rate} and {loss_rate}."
         )
-    if not 0 < significance < 1:
-        raise StudyError(f"The significance level must lie between 0 and 1; got {significance}.")
