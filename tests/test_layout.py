@@ -1,6 +1,7 @@
-"""Imports run one way."""
+"""Imports run one way, folders stay small, and a search for a name finds one thing."""
 
 import ast
+from collections import Counter
 from graphlib import TopologicalSorter
 
 import pytest
@@ -55,3 +56,19 @@ def test_no_modules_import_each_other_in_a_circle(imports):
 
 def test_only_the_entry_points_lie_loose(root):
     assert sorted(path.name for path in (root / "lib" / "capelab").glob("*.py")) == ["__init__.py", "__main__.py"]
+
+
+def test_no_folder_has_over_16_modules(root):
+    sizes = Counter(path.parent for path in (root / "lib").rglob("*.py"))
+    assert len(sizes) > 10
+    assert {folder: size for folder, size in sizes.items() if size > 16} == {}
+
+
+STILL_SHARED = {"Claim", "Corpus", "blocks", "tally"}
+
+
+def test_no_two_public_classes_or_functions_share_a_name(root):
+    nodes = [node for path in (root / "lib").rglob("*.py") for node in ast.parse(path.read_bytes()).body]
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef | ast.FunctionDef))
+    assert names.pop("main") > 1  # each command has its own
+    assert {name for name, count in names.items() if count > 1 and not name.startswith("_")} <= STILL_SHARED

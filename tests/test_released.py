@@ -1,23 +1,29 @@
-"""What version 0.1.0 stored opens, whole. The files are described in released/README.md."""
+"""What earlier versions stored opens, whole. The files are described in released/README.md."""
 
 import gzip
 import json
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
 from capelab import ratings
 from capelab.cli import main
+from capelab.detectors.dae.detector import ArcHead
+from capelab.detectors.registry import VERSIONS
 from capelab.detectors.summac import ConvWeights
 from capelab.report.evidence.comparisons import compare
 from capelab.study import basis, format1, records
+from capelab.study.drawing import saved_record
 from capelab.study.profile import load_profile
 from capelab.study.results import Folders, Results
 
 RELEASED = Path(__file__).parent / "released"
 each_folder = pytest.mark.parametrize("name", ["results-retrained", "results-plain"])
+every_folder = pytest.mark.parametrize("name", ["results-retrained", "results-plain", "0.2.0/results"])
 
 
 def assert_whole(folder, name):
@@ -32,8 +38,8 @@ def assert_whole(folder, name):
         assert {key: None if pd.isna(found[key]) else found[key] for key in row} == row
 
 
-@each_folder
-def test_format_1_is_read_whole(name):
+@every_folder
+def test_summaries_are_read_whole(name):
     assert_whole(RELEASED / name, name)
 
 
@@ -80,7 +86,7 @@ def test_released_detector_scores_hold_while_their_detector_does():
     assert len(records.read(RELEASED / "results-retrained", "detectors")) == 30
 
 
-@each_folder
+@every_folder
 def test_released_results_can_be_redrawn(tmp_path, name):
     shutil.copytree(RELEASED / name, tmp_path / "results")
     assert main(["redraw", "--profile", str(tmp_path)]) == 0
@@ -105,3 +111,48 @@ def test_a_released_profile_and_released_weights_open():
     assert (settings.model.name, settings.selection.noisy_share) == ("google/flan-t5-small", 0.1)
     weights = ConvWeights.load(RELEASED / "summac-conv.json")
     assert (weights.nli_model, len(weights.weights)) == ("cross-encoder/nli-MiniLM2-L6-H768", 50)
+
+
+@pytest.mark.parametrize(("name", "number"), [("results", "03"), ("results-chat", "09")])
+def test_every_table_of_format_2_opens_whole_after_its_detectors_have_changed(monkeypatch, name, number):
+    monkeypatch.setitem(VERSIONS, "cover", VERSIONS["cover"] + 1)
+    folder = RELEASED / "0.2.0" / name
+    assert_whole(folder, f"0.2.0/{name}")
+    record = saved_record(folder, number)
+    assert {"cover-v2", "consistent-v2"} & set(record.table("summaries"))
+    for path in folder.glob("*.csv.gz"):
+        stored, shown = pd.read_csv(path), record.table(path.name.removesuffix(".csv.gz"))
+        assert "cover" not in {*shown, *shown.get("detector", []), *shown.get("first", [])}
+        figures = stored.select_dtypes(float).dropna(axis=1, how="all")
+        pd.testing.assert_frame_equal(shown.rename(columns=lambda c: c.removesuffix("-v2"))[figures.columns], figures)
+
+
+@pytest.mark.parametrize(("tolerance", "is_kept"), [(0.01, True), (0.5, False)])
+def test_the_rule_that_chose_the_alphas_of_format_2_is_known(tmp_path, tolerance, is_kept):
+    folder = shutil.copytree(RELEASED / "0.2.0" / "results", tmp_path / "results")
+    Results(Folders(tmp_path / "figures", folder, tmp_path, tmp_path)).choose_by({"tolerance": tolerance})
+    assert records.read(folder, "summaries")["chosen"].ne("").any() == is_kept
+    assert_whole(folder if is_kept else next(tmp_path.glob("earlier/*/results")), "0.2.0/results")
+
+
+def test_the_ratings_of_0_2_0_give_the_same_votes():
+    (key,) = (RELEASED / "0.2.0" / "ratings" / "keys").iterdir()
+    votes, notes = ratings.read_ratings(RELEASED / "0.2.0" / "ratings", ratings.open_packet(key))
+    assert votes.to_numpy().tolist() == [
+        ["b", "rater-01", 0], ["a", "rater-01", 1], ["007", "rater-01", -1],
+        ["b", "rater-02", 1], ["a", "rater-02", 1], ["007", "rater-02", -1],
+    ]  # fmt: skip
+    assert notes.empty
+
+
+def test_every_setting_of_0_2_0_keeps_its_value():
+    path = RELEASED / "0.2.0" / "profile.yaml"
+    stored, opened = yaml.safe_load(path.read_bytes()), load_profile(str(path)).settings.model_dump()
+    assert pd.json_normalize(stored).iloc[0].to_dict().items() <= pd.json_normalize(opened).iloc[0].to_dict().items()
+
+
+@pytest.mark.parametrize(("kind", "name"), [(ConvWeights, "summac-conv.json"), (ArcHead, "dae.json")])
+def test_the_weights_of_0_2_0_open_whole(kind, name):
+    stored = json.loads((RELEASED / "0.2.0" / name).read_bytes())
+    opened = asdict(kind.load(RELEASED / "0.2.0" / name)) | {"format": stored["format"]}
+    assert {key: opened[key] for key in stored} == stored
