@@ -63,9 +63,9 @@ def saved_record(folder: Path, number: str) -> Record:
 
 def redraw(results: Path, figures: Path, numbers: list[str] | None = None) -> list[str]:
     """Draw every exhibit of these notebooks, or of all that have written to the folder, and return their names."""
-    drawn, seen = [], set()
+    drawn, seen, read_once = [], set(), cache(partial(versions.read_marked, results))
     for number in saved_settings(results):
-        record = saved_record(results, number)
+        record = replace(saved_record(results, number), read=read_once)
         for exhibit in find_notebook(number).exhibits:
             if exhibit.name not in seen and (numbers is None or number in numbers) and exhibit.draw(record, figures):
                 drawn.append(exhibit.name)

@@ -38,10 +38,6 @@ def _figures(record: Record, scope: str) -> pd.DataFrame:
     return beside_summac(table) if record.about.human_labels and scope != "inaccuracy" else table
 
 
-def _labels(table: pd.DataFrame) -> list[str]:
-    return list(map(run_label, table["detector"], table["variant"]))
-
-
 @exhibit("detector_sets", view=partial(plain, digits=0))
 def summac_statistics(sets: pd.DataFrame, record: Record) -> pd.DataFrame:
     paper = published("summac_statistics").assign(split="test").set_index(["dataset", "split"])
@@ -52,7 +48,7 @@ def summac_statistics(sets: pd.DataFrame, record: Record) -> pd.DataFrame:
 @exhibit(*_OF_RUNS, rows=partial(_figures, scope="all"), view=overview)
 def summac_benchmark(table: pd.DataFrame, record: Record) -> Picture:
     means = table[table["dataset"] == "mean"]
-    labels = [f"{label} (n = {rows:,})" for label, rows in zip(_labels(means), means["rows"], strict=True)]
+    labels = [f"{run_label(run.detector, run.variant)} (n = {run.rows:,})" for run in means.itertuples()]
     source = f"Test rows of {_kind(record)}. 95% intervals, resampling articles."
     return Picture(detector_plots.by_measure(means.assign(label=labels)), source, table)
 
@@ -99,7 +95,7 @@ def _timed(record: Record) -> pd.DataFrame:
 
 @exhibit("detector_seconds", *_OF_RUNS, rows=_timed)
 def summac_speed(table: pd.DataFrame, record: Record) -> Picture:
-    table["label"] = _labels(table)
+    table["label"] = list(map(run_label, table["detector"], table["variant"]))
     source = (
         f"{table['rows'].max()} test rows of {_kind(record)}, with 95% intervals; timed on "
         f"{table['timed_rows'].max()} of them."
