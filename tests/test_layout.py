@@ -64,11 +64,8 @@ def test_no_folder_has_over_16_modules(root):
     assert {folder: size for folder, size in sizes.items() if size > 16} == {}
 
 
-STILL_SHARED = {"Claim", "Corpus", "blocks", "tally"}
-
-
 def test_no_two_public_classes_or_functions_share_a_name(root):
     nodes = [node for path in (root / "lib").rglob("*.py") for node in ast.parse(path.read_bytes()).body]
     names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef | ast.FunctionDef))
     assert names.pop("main") > 1  # each command has its own
-    assert {name for name, count in names.items() if count > 1 and not name.startswith("_")} <= STILL_SHARED
+    assert {name for name, count in names.items() if count > 1 and not name.startswith("_")} == set()

@@ -22,7 +22,7 @@ def chat(tiny, corpus, own_profile):
     """The overrides that turn the tiny profile into one for a chat model, whose corpus has no summaries."""
     corpus[["id", "document"]].to_csv(own_profile.with_name("pairs.csv"), index=False)
     model = f"model.name={tiny('llama').folder} model.prompt=a{{document}}.b cape.variants=self"
-    model += " training.lora_rank=2 training.learning_rate=0.1"
+    model += " training.lora_rank=2 training.learning_rate=0.1 decoding.no_repeat_ngram=1"
     ranking = "selection.detector=summac-zs selection.gap=1e-6 selection.likeness=1 selection.annotated=12"
     return f"{model} {ranking} detectors.cover_model={tiny('nli', 1).folder}".split()
 

@@ -231,6 +231,14 @@ def test_a_stopped_run_resumes_and_leaves_nothing_behind(score, tiny, tmp_path, 
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.csv": expected}
 
 
+@pytest.mark.parametrize(("threshold", "verdict"), [("0", "consistent"), ("1", "inconsistent")])
+def test_a_row_and_its_evidence_share_one_threshold(score, matching_nli, threshold, verdict):
+    options = ["--detector", "cover", "--option", f"model={matching_nli}", "--threshold", threshold, "--evidence"]
+    rows = pd.read_csv(io.StringIO(score("array.json", *options)[1]))
+    sentences = [sentence for cell in rows["evidence"] for sentence in json.loads(cell)]
+    assert {*rows["verdict"], *(sentence["verdict"] for sentence in sentences)} == {verdict}
+
+
 def test_python_takes_mappings_and_frames():
     rows = json.loads((CASES / "array.json").read_text())
     detector = load_detector("bigrams")

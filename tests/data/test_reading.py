@@ -74,6 +74,7 @@ def test_every_format_gives_the_same_result(score, tmp_path):
         ("a.csv", CLEAN + "3,one, two,three\n", "row 4 has 4 cells under 3 headings"),
         ("a.csv", CLEAN + '3,"open,b\n', "quotation mark"),
         ("a.csv", f"document,summary\n{'a' * 1_000_001},b\n", "the limit is 1,000,000"),
+        ("a.csv", CLEAN + f"3,a,{'It runs. ' * 5000}\n", "row 4: summary has 45,000 characters; the limit is 20,000"),
         ("a.jsonl", '{"document": "a", "summary": "b"}\n{"document": "a', "line 2"),
         ("a.json", "[" * 2000 + "]" * 2000, "nested too deeply"),
         ("a.json", '{"old": [{"text": "a"}], "new": [{"text": "b"}]}', "rows under 'old', and elsewhere too"),

@@ -1,6 +1,7 @@
 """How cover reads a summary and a document, before any model does."""
 
 import pytest
+from capelab.detectors.cover.inquiry import inquiries
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,7 +10,6 @@ from capelab.common.text import word_spans
 from capelab.data import example
 from capelab.detectors.cover.claims import find_claims
 from capelab.detectors.cover.document import read_source
-from capelab.detectors.cover.inquiry import inquiries
 
 DOCUMENT = "The harbour authority bought 1,200 tonnes of gravel. Twelve workers laid it. Anna Berg thanked them."
 FIRST, SECOND = "The authority bought gravel.", "Twelve workers laid the gravel."

@@ -84,7 +84,7 @@ def test_retrieval_gathers_a_claims_sources_in_the_articles_order():
 def test_tokenised_lower_case_text_reads_as_prose():
     assert tidy("it -lrb- built 1897 -rrb- is n't safe .") == "it (built 1897) isn't safe."
     assert tidy(example.ARTICLE) == example.ARTICLE
-    assert read_article(example.ARTICLE).claims("the firm is in leeds .") == ["The firm is in Leeds."]
+    assert read_article(example.ARTICLE).sentences_of("the firm is in leeds .") == ["The firm is in Leeds."]
 
 
 def test_daes_figures_by_hand():

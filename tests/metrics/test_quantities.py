@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capelab.metrics.quantities import is_rival, quantities, spell_dates, unmatched
+from capelab.metrics.quantities import is_rival, quantities, spelled_out, unmatched
 
 
 @pytest.mark.parametrize(
@@ -42,8 +42,8 @@ def test_quantities_are_read_by_value(text, expected):
     ],
 )
 def test_a_claims_quantity_is_borne_out_or_has_a_rival(document, claim, agrees):
-    source = quantities(spell_dates(document))
-    absent = unmatched(spell_dates(claim), source)
+    source = quantities(spelled_out(document))
+    absent = unmatched(spelled_out(claim), source)
     assert [any(is_rival(other, quantity) for other in source) for quantity in absent] == ([] if agrees else [True])
 
 

@@ -146,7 +146,7 @@ def test_a_killed_run_resumes_and_gives_the_uninterrupted_results(
             __enter__ = update = lambda self, *_: self
             __exit__ = lambda self, *_: None  # noqa: E731
 
-        for module in ("study.cache", "models.optimize"):
+        for module in ("study.cache", "models.training.optimize"):
             monkeypatch.setattr(f"capelab.{module}.bar", Bar)
         study = open_own(cache=cache)
         rows = study.trial.evaluate(model := with_cape(study), "test").drop(columns=COSTS)

@@ -24,7 +24,8 @@ from capelab.report.evidence.comparisons import compare, named
 from capelab.report.views import side_by_side
 
 _VERDICTS = [CONSISTENT, INCONSISTENT, UNKNOWN]
-_ALWAYS = [*_VERDICTS, "entity_precision", "no_entity", "bigrams_copied", "length"]
+_FAILED = "failed_claims"  # only a detector that judges single sentences has it
+_ALWAYS = [*_VERDICTS, _FAILED, "entity_precision", "no_entity", "bigrams_copied", "length"]
 _BY_REFERENCE = ["entity_recall", "rouge1", "rouge2", "rougeL"]
 _SYSTEMS = {"base": "first system", "own": "second system"}  # a comparison's names for them, and their columns' roles
 _SAVED = ["system", "metric", "n", "mean", "low", "high", "paired_n", "change", "change_low", "change_high", "p"]
@@ -40,7 +41,8 @@ def main(options: argparse.Namespace) -> None:
         check_out(options.out, path, table.length)
         with working_folder(options.out) as folder:
             rows = pd.concat(_measured(table, request.build(folder), request.threshold), ignore_index=True)
-            result = compare(rows, _ALWAYS + _BY_REFERENCE if "reference" in table.roles else _ALWAYS)
+            metrics = _ALWAYS + _BY_REFERENCE if "reference" in table.roles else _ALWAYS
+            result = compare(rows, [name for name in metrics if name != _FAILED or rows[name].notna().any()])
             if options.out:
                 _save(result.replace({"system": dict(zip(_SYSTEMS, columns, strict=True))}), options.out, folder)
 
@@ -77,6 +79,7 @@ def _measured(table: Table, detector: Detector, threshold: float | None) -> Iter
                 judgements = detector.judge(zip(texts["document"], texts[role], strict=True), threshold)
                 for verdict in _VERDICTS:
                     rows[verdict] = [float(judgement.verdict == verdict) for judgement in judgements]
+                rows[_FAILED] = [judgement.failed_share for judgement in judgements]
                 systems[system] = rows.assign(id=list(chunk), alpha=math.nan)
             yield named(systems)
             progress.update(len(chunk))

@@ -14,7 +14,7 @@ from capelab.cli.judging import FLAGS, Item, Request, as_file, check_out, is_pag
 from capelab.common.errors import StudyError
 from capelab.common.tables import Table
 from capelab.detectors.base import Detector, Pair
-from capelab.detectors.judgement import COLUMNS, CONSISTENT, UNKNOWN, Judgement, tally
+from capelab.detectors.judgement import COLUMNS, CONSISTENT, UNKNOWN, Judgement, count_verdicts
 from capelab.report.display.verdicts import Report, name_of
 
 GATE_FAILED = 3  # the exit status of --strict and --max-failed
@@ -40,7 +40,7 @@ def main(options: argparse.Namespace) -> int:
         verdicts = score_pair(pair, request, options.out)
     else:
         raise StudyError("Give either a FILE, or both --document and --summary.")
-    print(tally(verdicts), file=sys.stderr)
+    print(count_verdicts(verdicts), file=sys.stderr)
     total, failed = verdicts.total(), verdicts.total() - verdicts[CONSISTENT]
     if allowed is None or (total and failed <= allowed * total):  # a gate that is given no row must not open
         return 0
@@ -59,10 +59,15 @@ def score_file(
     others = [column for column in table.columns if column not in (document, summary)]
     # Blank rows are skipped, so without another column only its number ties a score to its row.
     items = (
-        ((row[document], row[summary]), [row.get(column) for column in others] or [number])
+        ((row[document], row[summary]), _cells(number, {column: row.get(column) for column in others}, out))
         for number, row in table.numbered()
     )
     return _score(items, table.length, others or ["row"], request, out)
+
+
+def _cells(number: int, others: dict[str, Any], out: Path | None) -> list[Any]:
+    """What goes with a row's score. On a page, that is a name to know it by."""
+    return [name_of(number, others)] if out and is_page(out) else [*others.values()] or [number]
 
 
 def score_pair(pair: Pair, request: Request, out: Path | None) -> Counter[str]:
@@ -78,9 +83,10 @@ def _score(items: Iterable[Item], total: int, others: list[str], request: Reques
         detector = request.build(folder)
         results = _results(detector, items, total, request, verdicts, notes)
         if out and is_page(out):
-            named = [(judgement, name_of(dict(zip(others, item[1], strict=True)))) for item, judgement, _ in results]
+            rows = list(results)
+            names = [name for (_, cells), _, _ in rows for name in cells]
             threshold = detector.checked_threshold(request.threshold)
-            Report([each for each, _ in named], request.detector, threshold, [name for _, name in named]).save_html(out)
+            Report([judgement for _, judgement, _ in rows], request.detector, threshold, names).save_html(out)
         else:
             added = [*COLUMNS, "evidence"] if request.evidence else list(COLUMNS)
             guarded = write_output([*_make_room(others, added), *added], _rows(results), out, folder)
@@ -97,7 +103,11 @@ def _results(
 ) -> Results:
     for chunk in judged(detector, items, total, request.threshold):
         pairs = [pair for (pair, _), _ in chunk]
-        evidence = [[found] for found in detector.evidence(pairs)] if request.evidence else [[] for _ in pairs]
+        evidence = (
+            [[found] for found in detector.evidence(pairs, request.threshold)]
+            if request.evidence
+            else [[] for _ in pairs]
+        )
         cut = int(detector.truncated(pairs).sum())
         notes[f"of {total} rows were too long for {request.detector}, which read only a part."] += cut
         for (item, judgement), more in zip(chunk, evidence, strict=True):

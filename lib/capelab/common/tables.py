@@ -12,7 +12,7 @@ from typing import Any
 
 from capelab.common.errors import StudyError
 from capelab.common.grids import from_header, lines, open_text
-from capelab.common.text import MAX_CHARACTERS
+from capelab.common.text import MAX_CHARACTERS, MAX_SUMMARY_CHARACTERS
 from capelab.common.workbooks import Unshown
 
 USUAL_NAMES = {
@@ -66,9 +66,18 @@ def suffix_of(path: Path) -> str:
 
 
 class Table:
-    """A file that has a column for each role. Opening it checks every row, so a later pass meets no surprise."""
+    """A file that has a column for each role. Opening it checks every row, so a later pass meets no surprise.
 
-    def __init__(self, path: Path, roles: Mapping[str, str | None], settings: Mapping[str, str]) -> None:
+    `longest` limits the texts that a judge will read: those of every role but the document and the reference.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        roles: Mapping[str, str | None],
+        settings: Mapping[str, str],
+        longest: int = MAX_SUMMARY_CHARACTERS,
+    ) -> None:
         if not path.is_file():
             raise StudyError(f"There is no file {path}.")
         if not path.stat().st_size:
@@ -77,7 +86,7 @@ class Table:
             raise StudyError(f"{path.name}: save it as CSV, TSV, xlsx, JSON Lines or Parquet, with that extension.")
         self.path = path
         self.length = 0
-        self._wanted, self._settings = roles, settings
+        self._wanted, self._settings, self._longest = roles, settings, longest
         self._header: list[str] = []
         columns: dict[str, None] = {}
         for _, row in self._read():
@@ -104,6 +113,9 @@ class Table:
                     )
             for role, column in self.roles.items():
                 row[column] = _text_of(row.get(column), role, f"{where}: {column}")
+                limit = MAX_CHARACTERS if role in ("document", "reference") else self._longest
+                if len(row[column]) > limit:
+                    raise StudyError(f"{where}: {column} has {len(row[column]):,} characters; the limit is {limit:,}.")
             yield number, row
 
     def _read(self) -> Iterator[tuple[int, Row]]:
@@ -202,7 +214,4 @@ def _text_of(value: Any, role: str, where: str) -> str:
     if isinstance(value, list | dict | bytes):
         wanted = "a text, or a list of texts" if role == "document" else "one text"
         raise StudyError(f"{where} holds a {type(value).__name__}. Give each row {wanted}.")
-    text = "" if value is None or value != value else str(value)
-    if len(text) > MAX_CHARACTERS:
-        raise StudyError(f"{where} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
-    return text
+    return "" if value is None or value != value else str(value)

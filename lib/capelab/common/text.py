@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 SPACY_MODEL = "en_core_web_sm"
 MAX_CHARACTERS = 1_000_000  # in one document or summary; also spaCy's own limit
+MAX_SUMMARY_CHARACTERS = 20_000  # a judge reads each sentence, so a longer summary would take minutes
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 # A line break inside a sentence: no closing punctuation before it, and a small letter after it.

@@ -12,7 +12,7 @@ import pandas as pd
 from capelab.common.errors import StudyError
 from capelab.common.stats import shuffled
 from capelab.common.tables import SUFFIXES, Table, find_column, require_columns, suffix_of
-from capelab.common.text import canonical
+from capelab.common.text import MAX_CHARACTERS, canonical
 
 _SPLITS = {"train": "train", "training": "train", "test": "test"}
 _SPLITS |= dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
@@ -32,7 +32,7 @@ def _text_roles(names: Names) -> list[str]:
 
 def read_file(path: Path, names: Names, split: str | None = None) -> pd.DataFrame:
     """Columns id, split, document and summary. The split is missing unless it is given, here or in a column."""
-    table = Table(path, _roles(names), _SETTINGS)
+    table = Table(path, _roles(names), _SETTINGS, longest=MAX_CHARACTERS)
     id_column, split_column = find_column(table.columns, "id", names["id"]), find_column(table.columns, "split")
     rows = []
     for number, row in enumerate(table, 1):

@@ -24,7 +24,7 @@ _PRONOUNS = {"he": "she", "she": "he", "his": "her", "him": "her", "we": "they",
 _AUXILIARIES = {"is", "are", "was", "were", "has", "have", "had", "will", "would", "could", "should", "must", "did"}
 
 
-class Claim(NamedTuple):
+class SyntheticClaim(NamedTuple):
     text: str
     kind: str  # "supported", or the corruption: entity, number, date, pronoun or negation
     span: tuple[int, int] | None = None  # where the corrupted words stand in `text`
@@ -37,7 +37,7 @@ class _Edit(NamedTuple):
     replacement: str
 
 
-def make_claims(document: str, seed: int) -> list[Claim]:
+def make_claims(document: str, seed: int) -> list[SyntheticClaim]:
     """A supported claim and its corrupted twin, or nothing if no sentence of 8 to 45 words can be corrupted."""
     chance = random.Random(f"{seed}:{document}")
     parsed = list(load_spacy().pipe(sentences(document)))
@@ -51,7 +51,10 @@ def make_claims(document: str, seed: int) -> list[Claim]:
             before = _join(sentence, [i for i in kept if i <= edit.start]).removesuffix(sentence[edit.start].text)
             after = _join(sentence, [i for i in kept if i >= edit.end - 1]).removeprefix(sentence[edit.end - 1].text)
             span = (len(before), len(before) + len(edit.replacement))
-            return [Claim(_join(sentence, kept), "supported"), Claim(before + edit.replacement + after, kind, span)]
+            return [
+                SyntheticClaim(_join(sentence, kept), "supported"),
+                SyntheticClaim(before + edit.replacement + after, kind, span),
+            ]
     return []
 
 

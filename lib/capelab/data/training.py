@@ -9,17 +9,21 @@ from typing import Any
 import pandas as pd
 
 from capelab.common.text import word_spans, words
-from capelab.data.samples import BENCHMARK, FOR_TRAINING, LLM_BENCHMARK, read_labelled, read_sample
+from capelab.data.dialogue import dialogue_claims
+from capelab.data.samples import BENCHMARK, FOR_TRAINING, LLM_BENCHMARK, read_chats, read_labelled, read_sample
 
 VALIDATION = ("ragtruth", "summedits")  # their validation splits; TofuEval's authors ask that nothing train on it
+CHATS = 600  # of SAMSum's training split
 _SHINGLE = 12  # two texts that share three runs of so many words are taken for one article
 
 
-def training_rows(folder: Path, synthetic: pd.DataFrame) -> pd.DataFrame:
+def training_rows(folder: Path, synthetic: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Rows with id, dataset, doc_id, document, summary, label, and the `spans` of wrong words as (start, end)."""
-    marked = [[{"start": span[0], "end": span[1]}] if span else [] for span in synthetic["span"]]
+    chats = read_chats(folder).sort_values("id").iloc[:CHATS]
+    made = pd.concat([synthetic, dialogue_claims(chats, seed)], ignore_index=True)
+    marked = [[{"start": span[0], "end": span[1]}] if span else [] for span in made["span"]]
     sets = [read_labelled(folder, VALIDATION, ["validation"]), read_labelled(folder, FOR_TRAINING, ["train"])]
-    rows = pd.concat([*sets, synthetic.assign(spans=marked)], ignore_index=True)
+    rows = pd.concat([*sets, made.assign(spans=marked)], ignore_index=True)
     rows = rows[~among(rows["document"], articles_of_tests(folder))]
     rows = pd.concat(_with_spans(article) for _, article in rows.groupby(["dataset", "doc_id"], sort=False))
     return rows[["id", "dataset", "doc_id", "document", "summary", "label", "spans"]].reset_index(drop=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from capelab.common.errors import StudyError
 from capelab.common.language import is_english_pair
-from capelab.common.text import MAX_CHARACTERS, canonical
+from capelab.common.text import MAX_CHARACTERS, MAX_SUMMARY_CHARACTERS, canonical
 from capelab.detectors.judgement import NO_THRESHOLD, NOT_ENGLISH, NOTHING, Judgement, verdict_of
 
 Pair = tuple[str, str]
@@ -32,13 +32,13 @@ class Detector(ABC):
         judgements = []
         for pair, score in zip(given, self.score(given).tolist(), strict=True):
             if math.isnan(score):
-                judgements.append(Judgement.unknown(pair[1], NOTHING))
+                judgements.append(Judgement.unknown(pair, NOTHING))
             elif threshold is None:
-                judgements.append(Judgement.unknown(pair[1], NO_THRESHOLD, score))
+                judgements.append(Judgement.unknown(pair, NO_THRESHOLD, score))
             elif not is_english_pair(*pair):
-                judgements.append(Judgement.unknown(pair[1], NOT_ENGLISH, score))
+                judgements.append(Judgement.unknown(pair, NOT_ENGLISH, score))
             else:
-                judgements.append(Judgement(pair[1], score, verdict_of(score, threshold)))
+                judgements.append(Judgement(*pair, score, verdict_of(score, threshold)))
         return judgements
 
     def checked_threshold(self, threshold: float | None) -> float | None:
@@ -58,7 +58,7 @@ class Detector(ABC):
         """For each pair, whether the detector reads only part of it."""
         return np.array([has_text(pair) and self._truncated(*pair) for pair in check_pairs(pairs)], dtype=bool)
 
-    def evidence(self, pairs: Iterable[Pair]) -> list[list[dict[str, Any]]]:
+    def evidence(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[list[dict[str, Any]]]:
         """For each pair, its summary's sentences as mappings with the keys sentence, score and evidence."""
         raise StudyError("This detector gives no evidence. cover, cover-fast, summac-zs, summac-conv and dae do.")
 
@@ -102,6 +102,11 @@ def as_given(pairs: Iterable[Pair]) -> list[Pair]:
             raise StudyError(f"Item {number} is not a (document, summary) pair of texts. Pass a list of such pairs.")
         if (size := max(map(len, pair))) > MAX_CHARACTERS:
             raise StudyError(f"Pair {number} has a text of {size:,} characters; the limit is {MAX_CHARACTERS:,}.")
+        if len(pair[1]) > MAX_SUMMARY_CHARACTERS:
+            raise StudyError(
+                f"Pair {number} has a summary of {len(pair[1]):,} characters; the limit is {MAX_SUMMARY_CHARACTERS:,}. "
+                "Are the document and the summary the wrong way round?"
+            )
         checked.append((pair[0], pair[1]))
     return checked
 

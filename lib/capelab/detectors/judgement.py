@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 CONSISTENT, INCONSISTENT, UNKNOWN = "consistent", "inconsistent", "unknown"
 CONTRADICTED, NOT_FOUND = "contradicted", "not found"
-NOTHING, NOT_ENGLISH, NO_THRESHOLD = "nothing to judge", "not English", "no threshold"
+NOTHING, NOT_ENGLISH, NO_THRESHOLD, REFUSAL = "nothing to judge", "not English", "no threshold", "refusal"
 
-COLUMNS = ("score", "verdict", "weakest_sentence", "reason", "words_at_fault", "weakest_evidence")
+COLUMNS = ("score", "verdict", "weakest_sentence", "reason", "words_at_fault", "weakest_evidence", "not_judged")
 
 
 def verdict_of(score: float, threshold: float) -> str:
@@ -40,25 +40,43 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Judgement:
-    """The `reason` is the weakest sentence's if the verdict is inconsistent, and says why if it is unknown."""
+    """The `reason` is the weakest sentence's if the verdict is inconsistent, and says why if it is unknown.
 
+    Where there are `sentences`, each word of the summary is in one of them, or at one of the places `skipped`.
+    """
+
+    document: str = field(repr=False)
     summary: str
     score: float
     verdict: str
     reason: str = ""
     sentences: tuple[Sentence, ...] = ()
+    skipped: tuple[tuple[int, int], ...] = ()
 
     @classmethod
-    def unknown(cls, summary: str, reason: str, score: float = math.nan) -> Judgement:
-        return cls(summary, score, UNKNOWN, reason)
+    def unknown(cls, pair: tuple[str, str], reason: str, score: float = math.nan) -> Judgement:
+        is_unread = math.isnan(score) and pair[1].strip()
+        return cls(*pair, score, UNKNOWN, reason, skipped=((0, len(pair[1])),) if is_unread else ())
+
+    @property
+    def not_judged(self) -> list[str]:
+        """The parts of the summary that no model read."""
+        return [self.summary[start:end] for start, end in self.skipped]
 
     @property
     def weakest(self) -> Sentence | None:
         return min(self.sentences, key=lambda sentence: sentence.score, default=None)
 
+    @property
+    def failed_share(self) -> float:
+        """The share of its sentences that fail. Unlike the verdict, it does not get worse as a summary gets longer."""
+        failed = [sentence.verdict == INCONSISTENT for sentence in self.sentences]
+        return sum(failed) / len(failed) if failed else math.nan
+
     def row(self) -> dict[str, Any]:
         """A value for each of `COLUMNS`, as `capelab score` writes them."""
         row = dict.fromkeys(COLUMNS, "") | {"score": self.score, "verdict": self.verdict, "reason": self.reason}
+        row["not_judged"] = "; ".join(" ".join(part.split()) for part in self.not_judged)
         if weakest := self.weakest:
             row["weakest_sentence"] = weakest.text
             row["words_at_fault"] = "; ".join(weakest.words)
@@ -66,7 +84,7 @@ class Judgement:
         return row
 
 
-def tally(counts: Mapping[str, int]) -> str:
+def count_verdicts(counts: Mapping[str, int]) -> str:
     """`3 summaries: 2 consistent, 1 inconsistent, 0 unknown.`"""
     counts = Counter(counts)
     parts = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in (CONSISTENT, INCONSISTENT, UNKNOWN))

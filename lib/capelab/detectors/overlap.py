@@ -19,6 +19,6 @@ class Entities(Detector):
     """Entity precision, after a lower-cased summary has been given capitals; NaN for a summary with no entity."""
 
     def _score(self, pairs: list[Pair]) -> list[float]:
-        summaries = [" ".join(read_article(document).claims(summary)) for document, summary in pairs]
+        summaries = [" ".join(read_article(document).sentences_of(summary)) for document, summary in pairs]
         named = map(entity_words, summaries, find_entities(summaries))
         return list(map(share_found, named, (known_words(document) for document, _ in pairs)))

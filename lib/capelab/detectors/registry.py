@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, PositiveInt, ValidationError, validate_call
+from pydantic import AfterValidator, Field, PositiveInt, ValidationError, validate_call
 
 from capelab.common.errors import StudyError, one_of
 from capelab.common.memo import Memo, forgetful
@@ -30,6 +31,7 @@ from capelab.models.judges.reading import Reader
 
 SMALL_NLI = "cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
 COVER_NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+SECOND_NLI = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli@b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
 LARGE_NLI = "FacebookAI/roberta-large-mnli@2a8f12d27941090092df78e4ba6f0928eb5eac98"
 QUESTION_MODEL = "google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
 ANSWER_MODEL = "deepset/tinyroberta-squad2@12b287c9df677e28b07f0a023850dba68c997dbf"
@@ -44,13 +46,26 @@ def _cover(
     over_summary: str = "min",
     weights: Path | None = None,
     english_only: bool = True,
+    passes: Annotated[int, Field(ge=1, le=2)] = 2,
 ) -> Detector:
     heads = [CoverHead.load(path) for path in ([weights] if weights else _COVER_HEADS)]
     nli = NLIModel(heads[0].nli_model if weights else model, memo)
     head = next((head for head in heads if weights or head.nli_model == nli.pinned), None)
     if head:
         nli = WordReader(nli.pinned, head.vector, memo)
-    return Cover(nli, head or heads[0], evidence, overlap, over_summary, english_only)
+    second = partial(_second_reader, head.second, memo) if head and head.second and passes == 2 else None
+    return Cover(nli, head or heads[0], second, evidence, overlap, over_summary, english_only)
+
+
+def _second_reader(head: CoverHead, memo: Memo) -> WordReader:
+    from huggingface_hub import try_to_load_from_cache
+
+    repository, _, revision = SECOND_NLI.partition("@")
+    if head.nli_model == SECOND_NLI and not try_to_load_from_cache(repository, "model.safetensors", revision=revision):
+        print(
+            f"Downloading {repository} (870 MB) for a second reading. The option passes=1 needs none.", file=sys.stderr
+        )
+    return WordReader(head.nli_model, head.vector, memo, rounded=True)
 
 
 def _zero_shot(
@@ -96,7 +111,7 @@ def _questions(
 
 _BUILDERS: dict[str, Callable[..., Detector]] = {
     "cover": _cover,
-    "cover-fast": partial(_cover, model=SMALL_NLI),
+    "cover-fast": partial(_cover, model=SMALL_NLI, passes=1),
     "summac-zs": _zero_shot,
     "summac-conv": _conv,
     "nli-document": partial(_zero_shot, granularity="document", categories="E"),
@@ -111,7 +126,7 @@ NAMES = tuple(_BUILDERS)
 DetectorName = Annotated[str, AfterValidator(lambda name: one_of("detector", name, NAMES))]
 
 # Raise a detector's number when its code or shipped weights change its scores. Saved scores are then known as stale.
-VERSIONS = dict.fromkeys(NAMES, 1) | {"cover": 2, "cover-fast": 2, "entities": 2}
+VERSIONS = dict.fromkeys(NAMES, 1) | {"cover": 3, "cover-fast": 3, "entities": 3}
 
 
 def with_defaults(name: str, options: dict[str, Any]) -> dict[str, Any]:

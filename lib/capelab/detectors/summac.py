@@ -98,7 +98,7 @@ class _SummaC(Detector):
         """The pair matrix behind a score."""
         return pair_matrices(self.nli, check_pairs([(document, summary)]), self.cut)[0]
 
-    def evidence(self, pairs: Iterable[Pair]) -> list[list[dict[str, Any]]]:
+    def evidence(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[list[dict[str, Any]]]:
         """For each summary block, its best entailment and the document block that gives it."""
         checked = check_pairs(pairs)
         matrices = iter(pair_matrices(self.nli, filter(has_text, checked), self.cut))

@@ -55,7 +55,7 @@ def _number_form(text: str, number: Quantity) -> str:
     """Its value, with a mark on a time, a rank, and an `m` that may mean millions or metres."""
     written, value = text[number.start : number.end], f"{abs(number.value):.12g}"
     if number.unit == "time":
-        return f"{value}h"
+        return f"{number.value % 12:.4g}h{number.counts[:1]}"
     if number.unit != "day" and _ORDINAL.search(written):
         return f"{value}th"
     return f"{value}m" if written.lower().endswith("m") and abs(number.value) < 1e4 else value
@@ -74,7 +74,9 @@ def known_words(text: str) -> set[str]:
     if text.islower():  # then its `us` may be `US`
         known |= {form for word in known & stop_words() for form in (word.upper(), word.title())}
     for form in [word for word in known if word[0].isdecimal()]:
-        if form.endswith("m"):
+        if "h" in form.removesuffix("th"):  # a time with no half of the day meets both halves
+            known |= {f"{form}a", f"{form}p"} if form.endswith("h") else {form[:-1]}
+        elif form.endswith("m"):
             known |= {form[:-1], f"{float(form[:-1]) * 1e6:.12g}"}
         elif not form.endswith("h"):
             known |= {f"{form}m", f"{float(form) / 1e6:.12g}m"}

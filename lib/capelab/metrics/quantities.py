@@ -31,7 +31,8 @@ _NUMBER = re.compile(
     rf"""(?P<minus>(?<![^\s(])(?<!\d\s)[-−]|\b(?:minus|negative)\s)?
     (?:(?P<currency>[$£€¥])\s?)?
     (?P<number>
-        (?<![\d.,:])(?P<hour>[012]?\d):(?P<minute>[0-5]\d)\b
+        (?<![\d.,:])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]\d)|(?:\.(?P<dotted>[0-5]\d))?(?=\s?[ap]\.?m\b))
+        (?:\s?(?P<half>[ap])(?:\.m\.?|m)(?!\w)|\b)
       | (?<!\d)(?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)(?:\.\d{{1,9}})?|\d{{1,20}}(?:\.\d{{1,9}})?)
         (?:st\b|nd\b|rd\b|th\b|[\s-]?(?P<scale>{_SCALE})\b|(?P<short>{"|".join(_SHORT_SCALES)})\b)?
       | \b(?P<spelled>(?-x:{_SPELLED})|(?:zero|{"|".join(_ORDINALS)})\b)
@@ -42,12 +43,18 @@ _NUMBER = re.compile(
 _NAME = re.compile(rf"\b(?:(?P<month>{'|'.join(_MONTHS)})|(?P<weekday>{'|'.join(_WEEKDAYS)})s?)\b")
 _SHORT_NAME = re.compile(rf"\b({'|'.join(name[:3] for name in _MONTHS if name != 'May')}|Sept)\b\.?(?= \d)")
 _ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])\b")
+_AMOUNT = re.compile(
+    rf"""([$£€¥])(\d[\d,]{{0,20}}(?:\.\d{{1,9}})?)(?:\ ?[-–]\ ?\1?(\d[\d,]{{0,20}}(?:\.\d{{1,9}})?))?
+    \ ?({_SCALE}|{"|".join(_SHORT_SCALES)})\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _HEDGES = {  # the lowest and the highest true value that each allows, as a multiple of the stated one
     re.compile(r"\b(?:over|more than|at least|above|exceed\w*|upwards of) \W?$", re.I): (1.0, math.inf),
     re.compile(r"\b(?:under|less than|fewer than|at most|below|up to|within) \W?$", re.I): (0.0, 1.0),
     re.compile(r"(?:\b(?:about|around|roughly|approximately|some|nearly|almost|close to) |~)\W?$", re.I): (0.8, 1.25),
 }
 _NO_THINGS = frozenset(["and", "the", "for", "from", "with", "that", "per", "were", "are", "have", "had", "who", "but"])
+_MEASURES = frozenset(["mg", "kg", "ml", "mm", "cm", "km", "kb", "mb", "gb"])
 _DOWNWARD = re.compile(r"\b(?:below|down|f[ae]ll|drop|declin|decreas|los[ste]|lower|shr[aiu]nk|deficit)", re.I)
 
 
@@ -60,13 +67,21 @@ class Quantity(NamedTuple):
     low: float
     high: float
     unit: str  # a currency's sign, "%", "year", "month", "day", "weekday", "time", or nothing
-    counts: str  # the word after it
+    counts: str  # the word after it; for a time, its half of the day if that is known
 
 
-def spell_dates(text: str) -> str:
-    """`2021-03-03` becomes `3 March 2021`, and `Mar. 3` becomes `March 3`."""
+def spelled_out(text: str) -> str:
+    """`2021-03-03` becomes `3 March 2021`, `Mar. 3` `March 3`, and `$7–8M` `$7 million to $8 million`."""
+    text = _AMOUNT.sub(_amount_in_full, text)
     text = _ISO_DATE.sub(lambda date: f"{int(date[3])} {_MONTHS[int(date[2]) - 1]} {date[1]}", text)
     return _SHORT_NAME.sub(lambda short: next(name for name in _MONTHS if name.startswith(short[1])), text)
+
+
+def _amount_in_full(amount: re.Match[str]) -> str:
+    sign, low, high, scale = amount.groups()
+    size = (_SCALES | _SHORT_SCALES)[scale.lower()]
+    name = next(name for name, value in _SCALES.items() if value == size)
+    return " to ".join(f"{sign}{digits} {name}" for digits in (low, high) if digits)
 
 
 def quantities(text: str) -> list[Quantity]:
@@ -84,7 +99,8 @@ def find_numbers(text: str) -> Iterator[Quantity]:
         after = match["next"].lower().replace(" ", "").replace("°", "degree").removesuffix("s")
         unit = match["currency"] or _UNIT_OF.get(after, "%" if after == "%" else "")
         if match["hour"] or after in ("am", "pm"):
-            unit = "time"
+            unit, after = "time", _half_of_day(match)
+            value = round(value % 12 + (12 if after == "pm" else 0), 2)
         elif not unit and re.fullmatch(r"(?:1[89]|20)\d\d", match["number"]):
             unit = "year"
         elif not unit and value <= 31 and _is_beside_a_month(match):
@@ -100,6 +116,14 @@ def find_numbers(text: str) -> Iterator[Quantity]:
         yield Quantity(start, match.end(), value, low, high, unit, after)
 
 
+def _half_of_day(time: re.Match[str]) -> str:
+    """`am` or `pm`, or nothing for a time such as `4:30`, which may be either."""
+    hour = time["hour"]
+    if time["half"] or not hour:
+        return f"{(time['half'] or time['next'])[0].lower()}m"
+    return "pm" if int(hour) > 12 else "am" if hour.startswith("0") else ""
+
+
 def _is_beside_a_month(number: re.Match[str]) -> bool:
     before = number.string[max(0, number.start() - 10) : number.start()]
     after = number.string[number.end() : number.end() + 13].removeprefix(" of")
@@ -107,9 +131,9 @@ def _is_beside_a_month(number: re.Match[str]) -> bool:
 
 
 def _value(match: re.Match[str]) -> tuple[float, float]:
-    """The number without its sign, and the value of its last written place. 16:30 is 4.3, as `4.30pm` is."""
+    """The number without its sign, and the value of its last written place. 16:30 is 16.3."""
     if match["hour"]:
-        return (int(match["hour"]) % 12 or 12) + int(match["minute"]) / 100, 0.001
+        return int(match["hour"]) + int(match["minute"] or match["dotted"] or 0) / 100, 0.001
     if match["digits"]:
         scale = _SCALES.get((match["scale"] or "").lower(), 1.0)
         short = (match["short"] or "").lower()
@@ -135,6 +159,8 @@ def bears_out(source: Quantity, stated: Quantity, claim: str) -> bool:
         if is_a_name or (stated.unit and (source.unit or _counts_things(source))):
             return False
     values = [source.value, -source.value] if source.value < 0 and _DOWNWARD.search(claim) else [source.value]
+    if stated.unit == "time" and not (stated.counts and source.unit == "time" and source.counts):
+        values = [source.value % 12, source.value % 12 + 12]
     return any(stated.low <= value <= stated.high for value in values)
 
 
@@ -151,4 +177,4 @@ def is_rival(source: Quantity, stated: Quantity) -> bool:
 
 
 def _counts_things(quantity: Quantity) -> bool:
-    return len(quantity.counts) > 2 and quantity.counts not in _NO_THINGS
+    return (len(quantity.counts) > 2 or quantity.counts in _MEASURES) and quantity.counts not in _NO_THINGS

@@ -14,6 +14,7 @@ _METRICS = {
     "consistent": "Judged consistent",
     "inconsistent": "Judged inconsistent",
     "unknown": "No verdict",
+    "failed_claims": "Claims that fail",
     "entity_precision": "Entity precision",
     "entity_recall": "Entity recall",
     "no_entity": "Summaries with no entity",

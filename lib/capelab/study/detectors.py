@@ -53,7 +53,7 @@ def options(settings: Profile, name: str, **changes: Any) -> dict[str, Any]:
     if name.endswith("-style"):
         return with_defaults(name, models.model_dump(include={"question_model", "answer_model"}) | changes)
     from_profile: dict[str, dict[str, Any]] = {
-        "cover": {"model": models.cover_model},
+        "cover": {"model": models.cover_model, "passes": models.cover_passes},
         "cover-fast": {"model": settings.summac.nli_model},
         "summac-zs": summac,
         "nli-document": summac,
@@ -165,8 +165,10 @@ class Detectors:
         claims = self.synthetic_claims(train=models.synthetic_articles)
         if name in ("cover", "cover-fast"):
             folder = needs_data_folder("Fitting cover", self._data_dir)
-            reader = WordReader(options(self._settings, name)["model"])
-            return train_cover(reader, training_rows(folder, claims), self._settings.seed, self._cache)
+            readers = [WordReader(options(self._settings, name)["model"])]
+            readers += [WordReader(models.second_model, rounded=True)] if name == "cover" else []
+            rows = training_rows(folder, claims, self._settings.seed)
+            return train_cover(readers, rows, self._settings.seed, self._cache)
         if name == "factcc-style":
             return self.classifier(as_pairs(claims), claims["label"].tolist()).folder
         labelled = self.labelled if self._settings.benchmark.data == "human" else None

@@ -84,6 +84,8 @@ class Summac(Section):
 
 class DetectorSettings(Section):
     cover_model: str = registry.COVER_NLI
+    cover_passes: Annotated[int, Field(ge=1, le=2)] = 1
+    second_model: str = registry.SECOND_NLI
     large_model: str = registry.LARGE_NLI
     question_model: str = registry.QUESTION_MODEL
     answer_model: str = registry.ANSWER_MODEL

@@ -12,7 +12,7 @@ from capelab.data.fetch.rows import Row
 
 
 @dataclass(frozen=True)
-class Corpus:
+class HubCorpus:
     repository: str
     config: str | None
     article_field: str
@@ -21,10 +21,10 @@ class Corpus:
 
 
 CORPORA = {
-    "xsum": Corpus(
+    "xsum": HubCorpus(
         "EdinburghNLP/xsum", None, "document", "summary", {"train": 204_045, "validation": 11_332, "test": 11_334}
     ),
-    "cnndm": Corpus(
+    "cnndm": HubCorpus(
         "abisee/cnn_dailymail",
         "3.0.0",
         "article",
@@ -39,7 +39,7 @@ MEETINGS = "lytang/MeetingBank-transcript"
 class Hub:
     """Loads each corpus when it is first needed, and tries only once."""
 
-    def __init__(self, corpora: Mapping[str, Corpus] = CORPORA) -> None:
+    def __init__(self, corpora: Mapping[str, HubCorpus] = CORPORA) -> None:
         self.corpora = corpora
         self._loaded: dict[str, Mapping[str, Any] | StudyError] = {}
 
@@ -91,7 +91,7 @@ def _download(repository: str, config: str | None) -> Mapping[str, Any]:
         raise StudyError(f"{repository} could not be loaded from the Hub ({describe(error)})") from error
 
 
-def _load(corpus: Corpus) -> Mapping[str, Any]:
+def _load(corpus: HubCorpus) -> Mapping[str, Any]:
     splits = _download(corpus.repository, corpus.config)
     sizes = {str(split): len(table) for split, table in splits.items()}
     if sizes != corpus.sizes:

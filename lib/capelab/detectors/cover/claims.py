@@ -1,36 +1,35 @@
-"""A summary's claims: its sentences as a model should read them, each with its exact place in the summary."""
+"""The one splitter of cover's texts: from a document or a summary to statements, each with its exact place."""
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from difflib import SequenceMatcher
+from itertools import groupby
 from typing import NamedTuple
 
 from capelab.common.text import canonical, sentences, word_spans, words
-from capelab.detectors.cover import framing
-from capelab.detectors.cover.document import PRONOUN_FIRST, Source
-from capelab.detectors.cover.evidence import MAX_WORDS
-from capelab.detectors.cover.markup import Block, blocks
-from capelab.detectors.cover.tidying import recase, tidy
+from capelab.detectors.cover import boilerplate, markup, tables
+from capelab.detectors.cover.tidying import tidy
 from capelab.metrics.entities import Span
 
-_LABEL = re.compile(r"([^:\n]{1,120}):\s+(?=\S)")
-_PIECE = re.compile(rf"\S{{1,300}}(?:\s+\S{{1,300}}){{0,{MAX_WORDS - 1}}}")
-# Footnotes, and a numbered list or addresses under a heading such as `Sources`.
-_REFERENCES = re.compile(
-    r"^\[\^\w{1,9}\]:.*|^[#* ]{0,8}(?:sources?|references?|citations?)[:* \r]{0,8}(?:\n\s{0,3}(?:\[\d.*|.*https?:.*))+",
-    re.IGNORECASE | re.MULTILINE,
+MAX_LENGTH = 500  # characters; a longer sentence is read in pieces
+PRONOUN_FIRST = re.compile(
+    r"\W{0,3}(?:(?:But|And|Then|Later),? )?(?:he|she|it|they|his|her|its|their)\b", re.IGNORECASE
 )
-_EMPHASIS = "*_`"
+_REASONING = re.compile(r"\s*<(think|thinking|reasoning)>.*?(?:</\1>|$)|[^<]*</think>", re.DOTALL)
+_LABEL = re.compile(r"([^:]{1,120}):\s+(?=(?:\S+\s+){3}\S)")
+_UNSEEN_END = re.compile(r"(?<=\d[a-zA-Z]\.)\s+(?=[A-Z])")  # spaCy takes the `m.` of `£67m.` for an abbreviation
 
 
 class Claim(NamedTuple):
-    """It stands at [start, end) in the summary. A model reads `text`, after any `context` that it depends on."""
+    """It stands at [start, end) in its text. A model reads `text`, after any `context` that it depends on."""
 
     start: int
     end: int
     text: str
+    kind: str  # "heading", "item", "cell" or "text"
     context: str = ""
 
     def places(self, summary: str) -> list[Span]:
@@ -49,100 +48,135 @@ class Claim(NamedTuple):
         return found
 
 
-def find_claims(summary: str, source: Source) -> list[Claim]:
-    """A sentence that starts with a pronoun has the last one that does not as its context, and a list item that is
-    no sentence has the list's lead-in.
+def statements(text: str) -> Iterator[Claim]:
+    """Every sentence, and every cell of a table. Only markup is left out."""
+    marked = markup.without_html(text.encode(errors="replace").decode())
+    plain = markup.without_inline(marked)
+    caption = ""
+    lines = [line.span() for line in re.finditer(r"[^\r\n]+", plain) if line[0].strip()]
+    for is_table, run in groupby(lines, lambda line: _is_row(plain[slice(*line)])):
+        group = list(run)
+        rows = [line for line in group if not tables.is_rule(plain[slice(*line)])]
+        if is_table and len(rows) > 1:
+            yield from _cells(plain, rows, caption)
+        else:
+            for start, end, kind in _blocks(marked, rows):
+                caption = plain[start:end]
+                for first, last in _sentence_spans(caption):
+                    yield Claim(start + first, start + last, _readable(caption[first:last]), kind)
+
+
+def find_claims(summary: str, in_document: Container[str]) -> list[Claim]:
+    """The summary's statements, less its boilerplate and any reasoning before it.
+
+    A lead-in is judged with what follows it, and is the context of the list's later fragments. The context of a
+    sentence that starts with a pronoun is the last one that does not.
     """
+    answer = _REASONING.match(summary)
+    skipped = answer.end() if answer else 0
+    plain = markup.blanked(summary)
     claims: list[Claim] = []
     antecedent = lead_in = ""
-    for block in blocks(_REFERENCES.sub(lambda listed: " " * len(listed[0]), summary)):
-        lead_in = lead_in if block.kind == "item" else ""
-        for sentence in _sentences(block):
-            for stated in _statements(sentence, source):
-                if not words(text := _readable(stated.text, source)):
-                    continue
-                if lead_in and not stated.text[0].isupper():
-                    claims.append(Claim(*_span(stated, summary), text[0].lower() + text[1:], lead_in))
-                elif PRONOUN_FIRST.match(text):
-                    claims.append(Claim(*_span(stated, summary), text, antecedent))
-                else:
-                    claims.append(Claim(*_span(stated, summary), text))
-                    antecedent = text if text.endswith(".") else f"{text}."
-            if (
-                sentence.text.endswith(":")
-                and framing.substance(sentence.text)
-                and not framing.announces(sentence.text)
-            ):
-                lead_in = _readable(sentence.text, source)
+    for claim in statements(" " * skipped + summary[skipped:]):
+        label = _LABEL.match(plain, claim.start, claim.end)
+        if label and claim.kind != "cell" and boilerplate.states_nothing(_readable(label[1]), in_document):
+            claim = claim._replace(start=label.end(), text=_readable(plain[label.end() : claim.end]))
+        if not words(claim.text) or _is_boilerplate(claim, in_document):
+            continue
+        if claims and _belong_together(claims[-1], claim):
+            first = claims.pop()
+            lead_in = "" if first.kind == "cell" else f"{first.text.rstrip(':')}:"
+            claim = claim._replace(start=first.start, text=f"{lead_in or first.text} {claim.text}")
+        elif claim.kind != "item":
+            lead_in = ""
+        elif claim.text[0].islower() or len(words(claim.text)) < 4:
+            claim = claim._replace(context=lead_in)
+        if PRONOUN_FIRST.match(claim.text):
+            claim = claim._replace(context=antecedent)
+        elif claim.kind != "heading":
+            antecedent = claim.text if claim.text.endswith(".") else f"{claim.text}."
+        claims.append(claim)
     return claims
 
 
-def _sentences(block: Block) -> Iterator[Block]:
-    """A scrap, such as a stray initial, stays with its neighbour. An endless sentence is cut into pieces."""
-    tokens = [token.span() for token in re.finditer(r"\S+", block.text)]
-    printing = [position for start, end in tokens for position in range(start, end)]
+def not_judged(summary: str, claims: list[Claim]) -> list[Span]:
+    """Every run of words that no claim holds, and every citation mark or tag inside one."""
+    plain = markup.blanked(summary)
+    judged = {position for claim in claims for position in range(claim.start, claim.end) if plain[position].strip()}
+    runs = [list(run) for is_judged, run in groupby(word_spans(summary), lambda w: w[0] in judged) if not is_judged]
+    return [(run[0][0], run[-1][1]) for run in runs]
+
+
+def _is_boilerplate(claim: Claim, in_document: Container[str]) -> bool:
+    if claim.kind == "cell":
+        return False
+    is_bare = claim.kind == "text" and not claim.text.endswith((".", "!", "?"))
+    is_title = claim.kind == "heading" or is_bare or claim.text.endswith(":") or boilerplate.introduces(claim.text)
+    return boilerplate.is_aside(claim.text, in_document) or (
+        is_title and boilerplate.states_nothing(claim.text, in_document)
+    )
+
+
+def _belong_together(first: Claim, second: Claim) -> bool:
+    """The cells of one row, or a lead-in or a heading that only names a topic, and what comes under it."""
+    if len(first.text) + len(second.text) > MAX_LENGTH:
+        return False
+    if first.kind == "heading":
+        return boilerplate.is_topic(first.text)
+    return first.end == second.end or first.text.endswith(":")
+
+
+def _is_row(line: str) -> bool:
+    return bool(tables.cells(line)) or tables.is_rule(line)
+
+
+def _cells(text: str, lines: list[Span], caption: str) -> Iterator[Claim]:
+    """A cell's place is its whole row, and the first row's includes the header."""
+    rows = [[_readable(cell) for cell in tables.cells(text[start:end])] for start, end in lines]
+    header = rows.pop(0) if tables.is_header(rows[0]) else []
+    places = [(lines[0][0], lines[1][1]), *lines[2:]] if header else lines
+    for row, place in zip(rows, places, strict=True):
+        for statement in tables.row_statements(row, header, caption):
+            yield from (Claim(*place, statement[start:end], "cell") for start, end in _pieces(statement, 0))
+
+
+def _blocks(text: str, lines: list[Span]) -> list[tuple[int, int, str]]:
+    """Headings, list items and paragraphs, without their markers. A line in lower case continues the one above it."""
+    blocks: list[tuple[int, int, str]] = []
+    for start, end in lines:
+        line = text[start:end]
+        marker = markup.MARKER.match(line)
+        kind = "heading" if markup.HEADING.match(line) else "item" if marker else "text"
+        follows = bool(blocks) and blocks[-1][2] != "heading" and text[blocks[-1][1] : start] in ("\n", "\r\n")
+        if kind == "text" and follows and line.lstrip()[0].islower():
+            blocks[-1] = (blocks[-1][0], end, blocks[-1][2])
+        else:
+            blocks.append((start + (marker.end() if marker else 0), end, kind))
+    return blocks
+
+
+def _sentence_spans(block: str) -> Iterator[Span]:
+    """A scrap, such as a stray initial or full stop, stays with its neighbour."""
+    printing = [position for position, character in enumerate(block) if not character.isspace()]
     spans: list[Span] = []
     used = 0
-    after_scrap = False
-    for sentence in sentences(block.text):
+    for sentence in (part for whole in sentences(block) for part in _UNSEEN_END.split(whole)):
         size = len("".join(sentence.split()))
         start, end = printing[used], printing[used + size - 1] + 1
         used += size
-        if framing.is_aside(sentence):
-            continue
-        is_scrap = len(words(sentence)) < 2
-        if spans and (is_scrap or after_scrap):
-            spans[-1] = (spans[-1][0], end)
-            after_scrap = after_scrap and is_scrap
-        else:
-            spans.append((start, end))
-            after_scrap = is_scrap
+        if spans and min(sum(map(str.isalnum, text)) for text in (sentence, block[slice(*spans[-1])][-50:])) < 2:
+            start = spans.pop()[0]
+        spans.append((start, end))
     for start, end in spans:
-        for piece in _PIECE.finditer(block.text[start:end]):
-            yield block.part(start + piece.start(), start + piece.end())
+        yield from _pieces(block[start:end], start)
 
 
-def _statements(sentence: Block, source: Source) -> list[Block]:
-    """The parts of a sentence that state something about the document."""
-    if label := _LABEL.match(sentence.text):
-        title, rest = sentence.part(0, label.end(1)), sentence.part(label.end())
-        named = [title.text[start:end] for start, end in framing.substance(title.text)]
-        is_long = len(words(rest.text)) > 3
-        is_speaker = 0 < len(named) < 3 and all(map(source.has_name, named))
-        stands_alone = (is_long and rest.text[0].isupper() and not is_speaker) or framing.announces(title.text)
-        if stands_alone or (not named and (is_long or len(title.text.split()) > 2)):
-            return [*_heading(title), *([] if framing.is_aside(rest.text) else [rest])]
-        return [sentence]
-    is_title = sentence.kind == "text" and _is_bare(sentence.text)
-    if sentence.kind == "heading" or sentence.text.endswith(":") or framing.announces(sentence.text) or is_title:
-        return _heading(sentence)
-    return [sentence]
+def _pieces(sentence: str, offset: int) -> Iterator[Span]:
+    """Parts of about equal length, cut between words if there are any."""
+    width = len(sentence) // math.ceil(len(sentence) / MAX_LENGTH) + 40
+    for piece in re.finditer(rf"\S(?:.{{0,{width}}}\S)?(?!\S)|\S{{1,{width}}}", sentence, re.DOTALL):
+        yield offset + piece.start(), offset + piece.end()
 
 
-def _is_bare(line: str) -> bool:
-    """Whether it is a title with no mark of one, such as `Key points`."""
-    return line[-1].isalpha() and len(line.split()) < 6 and (len(line.split()) == 1 or not framing.substance(line))
-
-
-def _heading(title: Block) -> list[Block]:
-    """What it states, without the words around it that only speak of the summary."""
-    spans = framing.substance(title.text)
-    if not framing.is_statement(title.text):
-        return []
-    return [title.part(spans[0][0], spans[-1][1] if framing.announces(title.text) else len(title.text.rstrip(":")))]
-
-
-def _readable(text: str, source: Source) -> str:
-    prose = recase(tidy(" ".join(canonical(text).split())), source.spellings)
-    return source.respell(framing.without_preface(prose))
-
-
-def _span(part: Block, summary: str) -> Span:
-    """Its place in the summary. Emphasis that starts or ends inside it is taken whole."""
-    start, end = part.origins[0], part.origins[-1] + 1
-    if any(mark in summary[start:end] for mark in _EMPHASIS):
-        while start and summary[start - 1] in _EMPHASIS:
-            start -= 1
-        while end < len(summary) and summary[end] in _EMPHASIS:
-            end += 1
-    return start, end
+def _readable(text: str) -> str:
+    return tidy(" ".join(canonical(text).split()))

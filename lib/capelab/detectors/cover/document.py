@@ -1,106 +1,108 @@
-"""A document as cover reads it: its sentences with their speakers, its names and its quantities."""
+"""A document as cover reads it: its statements with their speakers, and the passage that bears on a claim."""
 
 from __future__ import annotations
 
+import math
 import re
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-from capelab.common.text import canonical, sentences
-from capelab.detectors.cover.evidence import Article, content_stems, terms
-from capelab.detectors.cover.markup import blocks
-from capelab.metrics.quantities import quantities, spell_dates
+from capelab.common.text import canonical, words
+from capelab.detectors.cover.claims import PRONOUN_FIRST, Claim, statements
+from capelab.detectors.cover.evidence import Index, content_stems, terms
+from capelab.detectors.cover.tidying import recase, usual_spellings
+from capelab.metrics.quantities import quantities, spelled_out
 
-SHORT_DOCUMENT = 100  # words; the model reads one of this length whole
+SHORT_DOCUMENT = 100  # words; the first reading takes one of this length whole
 WORDS_PER_SENTENCE = 20  # where the evidence has fewer words than this for each sentence allowed, context is added
+WHOLE_DOCUMENT, WIDE_PASSAGE = 300, 190  # words; the second reading takes the one whole, or else the other
 
-PRONOUN_FIRST = re.compile(
-    r"\W{0,3}(?:(?:But|And|Then|Later),? )?(?:he|she|it|they|his|her|its|their)\b", re.IGNORECASE
-)
-_NOT_RESPELLED = ("month", "weekday", "time")
 _TIME = r"[\[(]?\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?[\])]?"
 _SPEAKER = re.compile(
-    rf"(?:{_TIME} ?)?([#\w][\w#'’-]{{0,30}}\.?(?: [A-Z\d][\w'’.-]{{0,30}}){{0,2}})(?: {_TIME})? ?:(?:\s+|$)"
+    rf"(?:{_TIME} ?)?([#\w][\w#'’-]{{0,30}}\.?(?: [A-Z\d][\w'’.-]{{0,30}}){{0,2}})"
+    rf"( \([^()]{{1,30}}\))?(?:,? (?:[\w ,/-]{{1,20}} )?{_TIME})? ?:(?:\s+|$)"
 )
-_FIRST_PERSON = re.compile(r"\b(?:[Ii]['’](?:ll|m|ve|d)|I am|I have|[Ii]|[Mm]e|[Mm]y)\b(?![.'’-]\w)")
-_THIRD_PERSON = {
-    "i'll": " will",
-    "i'm": " is",
-    "i am": " is",
-    "i've": " has",
-    "i have": " has",
-    "i'd": " would",
-    "my": "'s",
-}
+_CONVERSES = re.compile(r"\b(?:I|[Yy]our?|[Ww]e)\b|\?")
+# After a word with a capital, `I` may be a numeral, as in `World War I`.
+_FIRST_PERSON = re.compile(
+    r"\b[A-Z]\w* I\b(?!['’])|\b([Ii]['’](?:ll|m|ve|d)|I am|I have|[Ii]|[Mm]e|[Mm]y)\b(?![.'’-]\w)"
+)
+_THIRD_PERSON = {"i'll": " will", "i'm": " is", "i am": " is", "i've": " has", "i have": " has", "i'd": " would"}
+_THIRD_PERSON |= {"my": "'s"}
+_NAMES_THE_TEXT = re.compile(
+    r"\b[Tt]h(?:e|is) (?:given |provided |news )?(article|passage|text|document|transcript|conversation|dialogue)\b"
+)
 
 
 class Passage(NamedTuple):
-    evidence: list[str]  # the sentences that best cover a claim, in the document's order
+    evidence: list[str]  # the sentences that best cover a claim, as the document has them, in its order
     premise: str  # what the model reads: those sentences and their context
 
 
-class Source(Article):
+class Source(Index):
+    """`sentences` are as a model reads them, and `quotes` as they were written."""
+
     def __init__(self, document: str) -> None:
-        super().__init__(document)
-        self._read = [spell_dates(_in_third_person(each) if self._is_dialogue else each) for each in self.sentences]
+        found = [each for each in statements(document) if each.text]
+        labels = [None if each.kind == "cell" else _SPEAKER.match(each.text) for each in found]
+        speakers = [label[1] for label in labels if label]
+        takes_turns = len(speakers) >= max(2, len(re.findall(r"(?m)^.*\w", document)) / 3) and any(labels[:5])
+        if takes_turns and (len(set(speakers)) < len(speakers) or _CONVERSES.search(document)):
+            found = _with_speakers(found, labels)
+        super().__init__([_closed(each) for each in found] or [canonical(document)])
+        self.quotes = [document[each.start : each.end].strip() for each in found] or [document]
+        self.text = " ".join(self.sentences)
+        self.words = {*words(self.text), *words(document)}
+        self.quantities = [quantities(sentence) for sentence in self.sentences]
+        self.values = list({each._replace(start=0, end=0) for each in chain(*self.quantities, quantities(document))})
+        self.words |= {f"{each.value:g}" for each in self.values}
+        self._spellings = usual_spellings("\n".join(self.sentences))
         self._lengths = [len(sentence.split()) for sentence in self.sentences]
-        stated = [(each, text[each.start : each.end].lower()) for text in self._read for each in quantities(text)]
-        self.quantities = list(dict.fromkeys(each._replace(start=0, end=0) for each, _ in stated))
-        self._numerals: dict[float, dict[str, None]] = {}  # each value's spellings, in the order of their first use
-        for quantity, numeral in stated:
-            if quantity.unit not in _NOT_RESPELLED:
-                self._numerals.setdefault(quantity.value, {})[numeral] = None
-
-    def _split(self, text: str) -> list[str]:
-        """In a dialogue, every sentence starts with its speaker."""
-        lines = [line for block in blocks(text) for line in re.split(rf"\n(?={_SPEAKER.pattern})", block.text)[::2]]
-        found = [sentence for line in lines for sentence in sentences(line)]
-        labels = [_SPEAKER.match(sentence) for sentence in found]
-        turns = len(list(filter(None, labels)))
-        self._is_dialogue = turns >= max(2, len(lines) / 3) and any(labels[:5])
-        if not self._is_dialogue:
-            return found
-        spoken = []
-        speaker = ""
-        for sentence, label in zip(found, labels, strict=True):
-            speaker = f"{label[1]}: " if label else speaker
-            if said := sentence[label.end() if label else 0 :]:
-                spoken.append(speaker + said)
-        return spoken
-
-    def has_name(self, word: str) -> bool:
-        return self.spellings.get(word.lower(), "").istitle()
+        self._times = {
+            each.value: sentence[each.start : each.end]
+            for sentence, stated in zip(self.sentences, self.quantities, strict=True)
+            for each in stated
+            if each.unit == "time" and each.counts
+        }
 
     def respell(self, claim: str) -> str:
-        """Write a number as the document writes that value, so that `12` meets `twelve`."""
-        claim = spell_dates(claim)
+        """The claim with the document's capitals if it has none, and its way of writing a time such as `16:00`."""
+        claim = spelled_out(recase(claim, self._spellings))
         for stated in reversed(quantities(claim)):
-            numeral = claim[stated.start : stated.end].lower()
-            known = {} if stated.unit in _NOT_RESPELLED else self._numerals.get(stated.value, {})
-            alike = [other for other in known if _is_ordinal(other) == _is_ordinal(numeral)]
-            if alike and numeral not in known:
-                theirs = alike[0] if stated.start else alike[0].capitalize()
-                claim = claim[: stated.start] + theirs + claim[stated.end :]
+            if stated.unit == "time" and stated.counts and stated.value in self._times:
+                claim = claim[: stated.start] + self._times[stated.value] + claim[stated.end :]
         return claim
 
-    def passage(self, claim: str, limit: int, context: str = "") -> Passage:
+    def passage(self, claim: str, limit: int, context: str = "", wide: bool = False) -> Passage:
         """Up to `limit` sentences of evidence for a claim. The premise also covers the claim's `context`."""
-        ranked = self.covering(telling_terms(claim), 2 * limit) or [0]
+        wanted = telling_terms(claim)
+        ranked = self.covering(wanted, 2 * limit) or [0]
         evidence = sorted(ranked[:limit])
         read = {*evidence, *self.covering(telling_terms(context), 1)}
         if ranked[0] and PRONOUN_FIRST.match(self.sentences[ranked[0]]):
             read.add(ranked[0] - 1)
-        if sum(self._lengths) <= SHORT_DOCUMENT:
+        if sum(self._lengths) <= (WHOLE_DOCUMENT if wide else SHORT_DOCUMENT):
             read = set(range(len(self.sentences)))
-        elif not content_stems(claim) <= terms(self.sentences[ranked[0]]):
-            neighbours = (position + side * step for step in range(1, 9) for position in evidence for side in (-1, 1))
-            for position in chain(ranked, neighbours):
-                has_room = sum(self._lengths[each] for each in read) < WORDS_PER_SENTENCE * limit
-                if has_room and 0 <= position < len(self.sentences):
+        elif wide or not content_stems(claim) <= terms(self.sentences[ranked[0]]):
+            room = (WIDE_PASSAGE if wide else WORDS_PER_SENTENCE * limit) - sum(self._lengths[each] for each in read)
+            for position in chain(ranked, self._by_nearness(wanted)):
+                if room > 0 and position not in read:
                     read.add(position)
-        premise = " ".join(self._read[position] for position in sorted(read))
-        return Passage([self.sentences[position] for position in evidence], premise)
+                    room -= self._lengths[position]
+        premise = " ".join(self.sentences[position] for position in sorted(read))
+        if named := _NAMES_THE_TEXT.search(claim):  # a model does not know that its premise is `the article`
+            premise = f"The {named[1]} says: {premise}"
+        return Passage(list(dict.fromkeys(self.quotes[position] for position in evidence)), premise)
+
+    def _by_nearness(self, wanted: set[str]) -> list[int]:
+        """Every position, by how much its sentence and those around it share with the claim."""
+        shared = self.shared(wanted)
+        near = [
+            math.fsum(shared[other] / 2 ** abs(other - own) for other in range(max(0, own - 3), len(shared))[:7])
+            for own in range(len(shared))
+        ]
+        return sorted(range(len(near)), key=lambda position: -near[position])
 
 
 def telling_terms(text: str) -> set[str]:
@@ -109,21 +111,36 @@ def telling_terms(text: str) -> set[str]:
     return {term for term in terms(text) if not content.isdisjoint(term.split())}
 
 
-def _is_ordinal(numeral: str) -> bool:
-    return numeral.endswith(("st", "nd", "rd", "th")) and not numeral.endswith("thousand")
+def _closed(statement: Claim) -> str:
+    """With a mark at its end, since a premise has no lines."""
+    mark = "" if re.search(r"[.!?:;,][\"'”’)]?$", statement.text) else ":" if statement.kind == "heading" else "."
+    return spelled_out(statement.text) + mark
 
 
-def _in_third_person(sentence: str) -> str:
-    """`Ben: I'll cook.` becomes `Ben: Ben will cook.`, since NLI models are poor at telling who `I` is."""
-    if not (label := _SPEAKER.match(sentence)):
-        return sentence
-    said = _FIRST_PERSON.sub(
-        lambda word: label[1] + _THIRD_PERSON.get(word[0].lower().replace("’", "'"), ""), sentence[label.end() :]
+def _with_speakers(found: list[Claim], labels: list[re.Match[str] | None]) -> list[Claim]:
+    """Each sentence of a dialogue starts with its speaker, and is quoted from the start of its turn if that is near."""
+    spoken = []
+    turn, turn_start = None, 0
+    for sentence, label in zip(found, labels, strict=True):
+        if label:
+            turn, turn_start = label, sentence.start
+        if not turn or sentence.kind == "cell":
+            spoken.append(sentence)
+        elif said := sentence.text[label.end() if label else 0 :]:
+            speaker = label[0] if label else f"{turn[1]}: "
+            start = turn_start if sentence.start - turn_start < 150 else sentence.start
+            spoken.append(sentence._replace(start=start, text=f"{speaker.strip()} {_in_third_person(said, turn[1])}"))
+    return spoken
+
+
+def _in_third_person(said: str, speaker: str) -> str:
+    """Ben's `I'll cook` becomes `Ben will cook`, since NLI models are poor at telling who `I` is."""
+    return _FIRST_PERSON.sub(
+        lambda word: speaker + _THIRD_PERSON.get(word[1].lower().replace("’", "'"), "") if word[1] else word[0], said
     )
-    return label[0] + said
 
 
 @lru_cache(maxsize=16)
 def read_source(document: str) -> Source:
     """Neighbouring rows often share their document."""
-    return Source(canonical(document))
+    return Source(document)

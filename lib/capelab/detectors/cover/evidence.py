@@ -53,21 +53,45 @@ def _windows(sentence: str, step: int) -> Iterator[str]:
         yield " ".join(tokens[start : start + MAX_WORDS])
 
 
-class Article:
-    """An article's sentences, indexed by their stemmed words and bigrams."""
+class Index:
+    """Sentences, indexed by their stemmed words and bigrams."""
+
+    def __init__(self, found: list[str]) -> None:
+        self.sentences = found
+        self.terms = [terms(sentence) for sentence in found]
+        counts = Counter(chain.from_iterable(self.terms))
+        self.rarity = {term: math.log(1 + len(found) / count) for term, count in counts.items()}
+
+    def shared(self, wanted: set[str]) -> list[float]:
+        """The weight of these terms in each sentence. Rare ones weigh more."""
+        return [math.fsum(self.rarity[term] for term in wanted & own) for own in self.terms]
+
+    def covering(self, wanted: set[str], limit: int) -> list[int]:
+        """The positions of up to `limit` sentences, each the first to add the most of the terms not yet covered."""
+        uncovered = wanted & self.rarity.keys()
+        chosen: list[int] = []
+        while uncovered and len(chosen) < limit:
+            gains = self.shared(uncovered)
+            chosen.append(gains.index(max(gains)))
+            uncovered -= self.terms[chosen[-1]]
+        return chosen
+
+    def overlap(self, claim: str) -> tuple[float, float]:
+        """The shares of the claim's content words, and of its bigrams, that occur anywhere in the article."""
+        content = content_stems(claim)
+        bigrams = _bigrams(_stems(claim)) or content
+        return share_found(content, content & self.rarity.keys()), share_found(bigrams, bigrams & self.rarity.keys())
+
+
+class Article(Index):
+    """A document as the papers' detectors read it: in plain sentences, of which none is passed over."""
 
     def __init__(self, document: str) -> None:
         text = tidy(document)
         self.spellings = usual_spellings(text)
-        self.sentences = [window for sentence in self._split(text) for window in _windows(sentence, MAX_WORDS // 2)]
-        self._terms = [terms(sentence) for sentence in self.sentences]
-        counts = Counter(chain.from_iterable(self._terms))
-        self.rarity = {term: math.log(1 + len(self.sentences) / count) for term, count in counts.items()}
+        super().__init__([window for sentence in sentences(text) for window in _windows(sentence, MAX_WORDS // 2)])
 
-    def _split(self, text: str) -> list[str]:
-        return list(sentences(text))
-
-    def claims(self, summary: str) -> list[str]:
+    def sentences_of(self, summary: str) -> list[str]:
         """The summary's sentences, tidied. A scrap of under three words joins the one before it, or else the next."""
         found: list[str] = []
         for sentence in sentences(recase(tidy(summary), self.spellings)):
@@ -77,28 +101,9 @@ class Article:
                 found.append(sentence)
         return [window for sentence in found for window in _windows(sentence, MAX_WORDS)]
 
-    def covering(self, wanted: set[str], limit: int) -> list[int]:
-        """The positions of up to `limit` sentences, each of which adds the most of the terms not yet covered.
-
-        Rare terms weigh more, and ties go to the earlier sentence.
-        """
-        uncovered = wanted & self.rarity.keys()
-        chosen: list[int] = []
-        while uncovered and len(chosen) < limit:
-            gains = [math.fsum(self.rarity[term] for term in uncovered & own) for own in self._terms]
-            chosen.append(gains.index(max(gains)))
-            uncovered -= self._terms[chosen[-1]]
-        return chosen
-
     def evidence(self, claim: str, limit: int) -> list[str]:
         """The sentences that cover the claim, in the article's order. With nothing in common, it is the first one."""
         return [self.sentences[position] for position in sorted(self.covering(terms(claim), limit) or [0])]
-
-    def overlap(self, claim: str) -> tuple[float, float]:
-        """The shares of the claim's content words, and of its bigrams, that occur anywhere in the article."""
-        content = content_stems(claim)
-        bigrams = _bigrams(_stems(claim)) or content
-        return share_found(content, content & self.rarity.keys()), share_found(bigrams, bigrams & self.rarity.keys())
 
 
 @lru_cache(maxsize=16)
@@ -110,4 +115,4 @@ def read_article(document: str) -> Article:
 def premises(document: str, summary: str, limit: int) -> list[tuple[str, str]]:
     """An (evidence, claim) pair for each sentence of the summary."""
     article = read_article(document)
-    return [(" ".join(article.evidence(claim, limit)), claim) for claim in article.claims(summary)]
+    return [(" ".join(article.evidence(claim, limit)), claim) for claim in article.sentences_of(summary)]

@@ -1,30 +1,18 @@
-"""cover's trained head: from the NLI model's reading of a claim, and its overlap, to the claim's score."""
+"""cover's trained head: from the NLI models' readings of a claim, and its overlap, to the claim's score."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from capelab.detectors.cover.inquiry import Inquiry
+from capelab.detectors.cover.finding import Finding
 from capelab.detectors.fitted import Fitted
 
 _WRONG_VALUE = 0.05
 _UNSUPPORTED, _UNSUPPORTED_SCORE = 0.01, 0.45
 _TEMPER = 0.3  # NLI models are too sure of a contradiction, so the ceiling that one sets is this share of its log-odds
-
-
-class Signals(NamedTuple):
-    """What a claim's score is a weighted sum of."""
-
-    entailment: float  # as log-odds
-    no_contradiction: float  # as a logarithm
-    words_found: float
-    bigrams_found: float
-    lacks_a_name: float
-    weakest_word: float  # the log-odds that the likeliest wrong word is right
 
 
 @dataclass(frozen=True)
@@ -33,31 +21,38 @@ class CoverHead(Fitted):
 
     nli_model: str
     vector: list[float]  # of a word's vector in the model; this one has no bias
-    word: list[float]  # of `Inquiry.word_flags`
-    claim: list[float]  # of the `Signals`
-    plain: list[float]  # of the `Signals` with another NLI model, whose word vectors mean nothing to this head
+    word: list[float]  # of `Finding.word_flags`
+    claim: list[float]  # of the signals of this reading and of any before it
+    plain: list[float]  # of the signals with another NLI model, whose word vectors mean nothing to this head
+    second: CoverHead | None = None  # for a second reading, by a larger model
 
-    def word_odds(self, inquiry: Inquiry, probed: np.ndarray) -> np.ndarray:
+    def word_odds(self, finding: Finding, probed: np.ndarray) -> np.ndarray:
         """The log-odds that each word is right. `probed` is each word's vector times `self.vector`."""
-        return probed + inquiry.word_flags @ self.word[:-1] + self.word[-1]
+        own = probed[-len(finding.lacking) :]  # less the context's words
+        return own + finding.word_flags @ self.word[:-1] + self.word[-1]
 
 
-def signals(inquiry: Inquiry, probabilities: np.ndarray, weakest_word: float) -> Signals:
+def signals(finding: Finding, probabilities: np.ndarray, weakest_word: float) -> dict[str, float]:
+    """What a claim's score is a weighted sum of, once one more reading has given these values."""
     entailment, _, contradiction = np.clip(probabilities, 1e-4, 1 - 1e-4).tolist()
-    overlap = inquiry.words_found, inquiry.bigrams_found, float(inquiry.lacking_name.any())
-    return Signals(_log_odds(entailment), math.log(1 - contradiction), *overlap, weakest_word)
+    read = {"entailment": log_odds(entailment), "no_contradiction": math.log(1 - contradiction)}
+    if finding.signals:
+        return finding.signals | {f"second_{name}": value for name, value in (read | {"word": weakest_word}).items()}
+    words_found, bigrams_found = finding.source.overlap(finding.claim.text)
+    overlap = {"words_found": words_found, "bigrams_found": bigrams_found}
+    return read | overlap | {"lacks_a_name": float(finding.lacking_name.any()), "weakest_word": weakest_word}
 
 
-def ceiling(inquiry: Inquiry, probabilities: np.ndarray) -> float:
+def ceiling(finding: Finding) -> float:
     """The highest score that a claim can have. Each limit fails it, whatever words it shares with the document."""
-    entailment, _, contradiction = probabilities.tolist()
+    entailment, _, contradiction = finding.probabilities.tolist()
     limits = [1.0]
     if contradiction > 0.5:
-        limits.append(logistic(-_TEMPER * _log_odds(contradiction)))
-    if inquiry.wrong_value.any():
+        limits.append(logistic(-_TEMPER * log_odds(contradiction)))
+    if finding.wrong_value.any():
         limits.append(_WRONG_VALUE)
     # It adds words of its own, and the model finds no support, though it was shown all the others.
-    if entailment < _UNSUPPORTED and inquiry.lacking.any() and not inquiry.elsewhere.any():
+    if entailment < _UNSUPPORTED and finding.lacking.any() and not finding.elsewhere.any():
         limits.append(_UNSUPPORTED_SCORE)
     return min(limits)
 
@@ -66,6 +61,6 @@ def logistic(odds: float) -> float:
     return 1 / (1 + math.exp(-odds))
 
 
-def _log_odds(probability: float) -> float:
+def log_odds(probability: float) -> float:
     probability = min(max(probability, 1e-6), 1 - 1e-6)
     return math.log(probability / (1 - probability))

@@ -1,64 +1,44 @@
-"""Reading past Markdown, simple HTML and citations, while keeping every character's place in the text as written."""
+"""Blanking out Markdown, simple HTML and citation marks. Every other character keeps its place."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
 
-_LINE = re.compile(r"[^\r\n]+")
-_HEADING = re.compile(r"\s*(?:#{1,6}\s|<h[1-6]>|(\*\*|__)[^*_]+\1:?\s*$)")
-_ITEM = re.compile(r"[\s>]*(?:#{1,6}\s|[-*+–—]\s|[•◦▪●·]|\(?(?:\d{1,2}|[a-z])[.)]\s|\|)\s*(?:\[[ xX]\]\s)?|\s*>[\s>]*")
-_TABLE_RULE = re.compile(r"\s*\|[-:|\s]+$")
-_FENCE = re.compile(r"\s*(?:```|~~~)\w*\s*$")
-_INLINE = re.compile(
-    r"""\ ?(?:\[\^?(?:(?:[Ss]ource|[Dd]oc(?:ument)?|[Pp]assage|[Rr]ef|[Cc]ite):?\ ?)?\d{1,3}(?:\ ?[-–,]\ ?\d{1,3})*\]
-        (?:\([^\s()]{1,500}\))?
-      | 【[^】]{1,40}】 | \((?:[Ss]ource|[Dd]oc(?:ument)?|[Pp]assage)s?(?:\ \d{1,2}|:[^()]{1,80})\)
-      | (?<=[a-z.]{3})[¹²³⁴⁵⁶⁷⁸⁹⁰]+ | https?://[^\s()]{0,500}[^\s().,])               # citations
-    | !?\[(?=[^\[\]]{1,200}\]\() | \]\([^\s()]{1,500}\)                                # a link's brackets and address
-    | \x1b\[[\d;]{0,20}m | </?(?:b|i|u|em|strong|mark|code|p|br|ul|ol|li|h[1-6])\ ?/?>
-    | (?<!\d)\*+ | \*+(?!\d) | (?<!\w)_{1,3} | _{1,3}(?![^\W_]) | ~~ | `(?=\w) | (?<=[\w.])`
-    | (?<=[.:;]\ )\(?\d[.)]\ (?=[A-Z])                                                 # a list within a line
-    | (?<=[\w.])\ ?\|$""",
-    re.VERBOSE | re.MULTILINE,
-)
+BLANK = "\x1f"  # white space to Python and spaCy, but neither a line break nor the gap between two columns
 
+_TAGS = "a|b|i|u|s|em|strong|mark|code|span|div|p|br|hr|ul|ol|li|h[1-6]|table|thead|tbody|tr|th|td"
+_TAG = re.compile(rf"</?({_TAGS})(?: (?:class|style|id|align)=\"[^\"<>]{{0,200}}\"){{0,4}} ?/?>", re.IGNORECASE)
+_HTML_ROW = re.compile(r"<tr\b(?:(?!<tr\b).)*?</tr>", re.IGNORECASE | re.DOTALL)
+_STANDS_FOR = dict.fromkeys(["<br", "<hr", "</p", "</li", "</div", "</tr", "<tr"], "\n") | {"<li": "\n- "}
+_STANDS_FOR |= {"<td": "|", "<th": "|"} | {f"<h{n}": "\n# " for n in range(7)} | {f"</h{n}": "\n" for n in range(7)}
 
-class Block(NamedTuple):
-    """A heading, a list item or a run of plain lines, without its markup. Character i was at `origins[i]`."""
+# A number in brackets, alone or after a word for a source, and the mark of a citation that some chat models write.
+_CITATION = r"\[\^?(?:(?:source|doc|document|passage|ref):? ?)?\d\d?(?: ?[-–,] ?\d\d?){0,9}\]:?|【[^】\s]{1,20}】"
+_DECORATION = r"""
+    !?\[(?=[^\[\]]{1,200}\]\() | \](?=\([^\s()]{1,500}\))                 # a link's brackets; its address stays
+  | (?<!\d)\*+ | \*+(?!\d) | (?<![\w/])_{1,3} | _{1,3}(?![\w/]) | `(?=[^\s`]) | (?<=[^\s`])`(?!`)
+"""
+_NOT_TEXT = r"\x1b\[[\d;]{0,20}m|^[ \t]{0,8}(?:```|~~~)[a-z]{0,12}[ \t\r]{0,8}$|(?<=[.:;] )\(?\d[.)] (?=(?-i:[A-Z]))"
+_INLINE = re.compile(f"{_NOT_TEXT}|{_CITATION}|(?x:{_DECORATION})", re.IGNORECASE | re.MULTILINE)
 
-    text: str
-    origins: list[int]
-    kind: str  # "heading", "item" or "text"
-
-    def part(self, start: int, end: int | None = None) -> Block:
-        return Block(self.text[start:end], self.origins[start:end], self.kind)
+HEADING = re.compile(r"\s*(?:#{1,6}\s|(\*\*|__)[^*_]+\1:?\s*$)")
+MARKER = re.compile(r"[\s>]*(?:#{1,6}\s|[-*+–—]\s|[•◦▪●·]|\(?(?:\d{1,2}|[a-z])[.)]\s)\s*(?:\[ \]\s)?|\s*>[\s>]*")
 
 
-def blocks(text: str) -> Iterator[Block]:
-    for start, end, kind in _block_spans(text):
-        origins: list[int] = []
-        position = start
-        for markup in _INLINE.finditer(text, start, end):
-            origins += range(position, markup.start())
-            position = markup.end()
-        origins += range(position, end)
-        yield Block("".join(text[origin] for origin in origins).replace("|", ","), origins, kind)
+def without_html(text: str) -> str:
+    """Tags become the Markdown that they stand for. One that is never closed is text, as in `the <b> tag`."""
+    paired = {"br", "hr"} | {tag[1].lower() for tag in _TAG.finditer(text) if tag[0].startswith("</")}
+
+    def replace(tag: re.Match[str]) -> str:
+        name = tag[0][: tag.end(1) - tag.start()].lower()
+        return _STANDS_FOR.get(name, "").ljust(len(tag[0]), BLANK) if tag[1].lower() in paired else tag[0]
+
+    return _TAG.sub(replace, _HTML_ROW.sub(lambda row: re.sub(r"[\r\n]", BLANK, row[0]), text))
 
 
-def _block_spans(text: str) -> list[tuple[int, int, str]]:
-    """A line with no marker continues the block before it, unless that is a heading or a blank line lies between."""
-    spans: list[tuple[int, int, str]] = []
-    for line in _LINE.finditer(text):
-        if _TABLE_RULE.match(line[0]):
-            spans = spans[:-1]  # the row above it only names the columns
-        elif line[0].strip() and not _FENCE.match(line[0]):
-            marker = _ITEM.match(line[0])
-            kind = "heading" if _HEADING.match(line[0]) else "item" if marker or "<li>" in line[0] else "text"
-            follows = bool(spans) and text[spans[-1][1] : line.start()] in ("\n", "\r\n")
-            if kind == "text" and follows and spans[-1][2] != "heading" and line[0].lstrip()[0].islower():
-                spans[-1] = (spans[-1][0], line.end(), spans[-1][2])
-            else:
-                spans.append((line.start() + (marker.end() if marker else 0), line.end(), kind))
-    return spans
+def blanked(text: str) -> str:
+    return without_inline(without_html(text))
+
+
+def without_inline(text: str) -> str:
+    return _INLINE.sub(lambda mark: BLANK * len(mark[0]), text)

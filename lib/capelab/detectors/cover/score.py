@@ -1,19 +1,21 @@
-"""cover: one NLI call for each summary sentence, against the few sentences of the document that cover its words."""
+"""cover: each claim is read beside the few sentences that cover its words, and the weakest are then read again."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import chain, compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from capelab.common.errors import StudyError, one_of
 from capelab.common.language import is_english_pair
 from capelab.detectors.base import OPERATORS, Detector, Pair, as_given, evidence_entry, has_text
-from capelab.detectors.cover.document import read_source
-from capelab.detectors.cover.head import CoverHead, Signals, ceiling, logistic, signals
-from capelab.detectors.cover.inquiry import Inquiry, inquire, inquiries
+from capelab.detectors.cover.boilerplate import is_refusal
+from capelab.detectors.cover.claims import not_judged
+from capelab.detectors.cover.finding import Finding, examine, findings
+from capelab.detectors.cover.head import CoverHead, ceiling, logistic, signals
 from capelab.detectors.judgement import (
     CONSISTENT,
     CONTRADICTED,
@@ -21,6 +23,7 @@ from capelab.detectors.judgement import (
     NOT_ENGLISH,
     NOT_FOUND,
     NOTHING,
+    REFUSAL,
     Judgement,
     Sentence,
     verdict_of,
@@ -30,23 +33,15 @@ from capelab.models.judges.encoders import WordReader
 from capelab.models.judges.nli import NLI
 
 THRESHOLD = 0.5
-
-
-class Finding(NamedTuple):
-    """All that is known of one claim."""
-
-    inquiry: Inquiry
-    probabilities: np.ndarray  # of entailment, neutral and contradiction
-    doubtful: np.ndarray  # for each word, whether it is among the likeliest to be wrong
-    signals: Signals
-    ceiling: float  # the highest score that it can have
-    score: float
+SURE = 0.9  # a claim that scores more than this is not read again
+REREAD = 2  # so many of a summary's weakest claims are
 
 
 class Cover(Detector):
     """A summary's score is that of its weakest sentence, from 0 to 1.
 
-    An `nli` that is a `WordReader` is the head's own model. Without `overlap`, a score is the entailment alone.
+    An `nli` that is a `WordReader` is the head's own model. `second` gives the model of the head's second reading, and
+    is called when a claim first needs it. Without `overlap`, a score is the first reading's entailment alone.
     """
 
     threshold = THRESHOLD
@@ -55,6 +50,7 @@ class Cover(Detector):
         self,
         nli: NLI,
         head: CoverHead,
+        second: Callable[[], NLI] | None = None,
         evidence: int = 3,
         overlap: bool = True,
         over_summary: str = "min",
@@ -62,32 +58,22 @@ class Cover(Detector):
     ) -> None:
         if evidence < 1:
             raise StudyError(f"At least one sentence of evidence must be read, not {evidence}.")
-        self.nli, self.head = nli, head
-        self.weights = head.claim if isinstance(nli, WordReader) else head.plain
+        self.nli, self.head, self._second = nli, head, second if overlap else None
         self._evidence, self._overlap, self._english_only = evidence, overlap, english_only
         self._reduce = OPERATORS[one_of("operator", over_summary, OPERATORS)]
 
     def explain(self, pairs: Iterable[Pair]) -> list[list[Finding]]:
         """For each pair, a finding for each claim of its summary."""
-        given = as_given(pairs)
-        found = self._read([inquiries(*pair, self._evidence) if self._can_read(pair) else () for pair in given])
-        # A sentence is not to blame for a false one that it only refers to, so it is then read again by itself.
-        misled = [
-            (number, position)
-            for number, findings in enumerate(found)
-            for position, finding in enumerate(findings)
-            if _fails_with_its_context(finding, findings[:position])
-        ]
-        alone = [
-            inquire(
-                found[number][position].inquiry.claim._replace(context=""),
-                read_source(given[number][0]),
-                self._evidence,
-            )
-            for number, position in misled
-        ]
-        for (number, position), finding in zip(misled, self._read([alone])[0], strict=True):
-            found[number][position] = finding
+        found = [findings(*pair, self._evidence) if self._can_read(pair) else [] for pair in as_given(pairs)]
+        found = [[] if own and is_refusal(own[0].claim.text) else own for own in found]
+        self._read(list(chain(*found)), self.nli, self.head)
+        # A sentence is not to blame for a false one that it only refers to, so it is then read by itself.
+        for own in found:
+            for position in _misled(own):
+                own[position] = examine(own[position].claim._replace(context=""), own[position].source, self._evidence)
+        self._read([each for each in chain(*found) if not each.passes], self.nli, self.head)
+        while self._second and self.head.second and (doubted := list(chain(*map(_to_read_again, found)))):
+            self._read(doubted, self._larger, self.head.second)
         return found
 
     def judge(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[Judgement]:
@@ -95,19 +81,20 @@ class Cover(Detector):
         cut = self.checked_threshold(threshold)
         assert cut is not None
         judgements = []
-        for (document, summary), findings in zip(given, self.explain(given), strict=True):
-            if not findings:
-                is_foreign = has_text((document, summary)) and not self._can_read((document, summary))
-                judgements.append(Judgement.unknown(summary, NOT_ENGLISH if is_foreign else NOTHING))
+        for pair, found in zip(given, self.explain(given), strict=True):
+            if not found:
+                judgements.append(Judgement.unknown(pair, self._why_unknown(pair)))
                 continue
-            sentences = tuple(_sentence(finding, summary, cut) for finding in findings)
+            document, summary = pair
+            sentences = tuple(_sentence(finding, summary, cut) for finding in found)
             score = float(self._reduce([sentence.score for sentence in sentences]))
             verdict = verdict_of(score, cut)
             reason = min(sentences, key=lambda sentence: sentence.score).reason if verdict == INCONSISTENT else ""
-            judgements.append(Judgement(summary, score, verdict, reason, sentences))
+            skipped = tuple(not_judged(summary, [finding.claim for finding in found]))
+            judgements.append(Judgement(document, summary, score, verdict, reason, sentences, skipped))
         return judgements
 
-    def evidence(self, pairs: Iterable[Pair]) -> list[list[dict[str, Any]]]:
+    def evidence(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[list[dict[str, Any]]]:
         """Each entry also has the sentence's start, end, verdict, reason, and words at fault."""
         return [
             [
@@ -115,59 +102,82 @@ class Cover(Detector):
                 | {key: getattr(each, key) for key in ("start", "end", "verdict", "reason", "words")}
                 for each in judgement.sentences
             ]
-            for judgement in self.judge(pairs)
+            for judgement in self.judge(pairs, threshold)
         ]
 
     def _score(self, pairs: list[Pair]) -> list[float]:
         return [judgement.score for judgement in self.judge(pairs)]
 
     def _truncated(self, document: str, summary: str) -> bool:
-        return bool(self.nli.too_long([each.call for each in inquiries(document, summary, self._evidence)]).any())
+        return bool(self.nli.too_long([each.call for each in findings(document, summary, self._evidence)]).any())
 
     def _can_read(self, pair: Pair) -> bool:
         return has_text(pair) and (not self._english_only or is_english_pair(*pair))
 
-    def _read(self, groups: Sequence[Sequence[Inquiry]]) -> list[list[Finding]]:
-        calls = [inquiry.call for inquiry in chain.from_iterable(groups)]
-        readings = iter(self.nli.probe(calls) if isinstance(self.nli, WordReader) else self.nli(calls))
-        return [[self._finding(inquiry, np.asarray(next(readings))) for inquiry in group] for group in groups]
+    def _why_unknown(self, pair: Pair) -> str:
+        if not self._can_read(pair):
+            return NOT_ENGLISH if has_text(pair) else NOTHING
+        return REFUSAL if findings(*pair, self._evidence) else NOTHING
 
-    def _finding(self, inquiry: Inquiry, reading: np.ndarray) -> Finding:
-        """A reading is the three probabilities, followed by the head's value for each word if the model has one."""
-        probabilities, probed = reading[:3], reading[3:]
-        entailment = float(probabilities[0])
-        if len(probed):
-            word_odds = self.head.word_odds(inquiry, probed[-len(inquiry.lacking) :])  # less the context's words
-            weakest = float(word_odds.min())
-            doubtful = word_odds <= max(weakest + 0.3, min(0, weakest + 1.5))
-        else:
-            weakest = 0.0
-            doubtful = inquiry.lacking
-        if inquiry.wrong_value.any():
-            doubtful = inquiry.wrong_value
-        found = signals(inquiry, probabilities, weakest)
-        weighed = logistic(float(np.dot([*found, 1], self.weights))) if self.nli.has_contradiction else entailment
-        highest = ceiling(inquiry, probabilities)
-        score = min(weighed, highest) if self._overlap else entailment
-        return Finding(inquiry, probabilities, doubtful, found, highest, score)
+    @cached_property
+    def _larger(self) -> NLI:
+        assert self._second
+        return self._second()
+
+    def _read(self, found: Sequence[Finding], nli: NLI, head: CoverHead) -> None:
+        """Give each claim its next reading: three probabilities, and a value for each word if the head has a probe."""
+        calls = [each.wide_call(self._evidence) if each.passes else each.call for each in found]
+        readings = nli.probe(calls) if isinstance(nli, WordReader) else nli(calls)
+        for finding, reading in zip(found, readings, strict=True):
+            weigh(finding, np.asarray(reading), head)
+            if not (self._overlap and nli.has_contradiction):
+                finding.score = min(float(reading[0]), ceiling(finding) if self._overlap else 1)
 
 
-def _fails_with_its_context(finding: Finding, earlier: list[Finding]) -> bool:
-    context = finding.inquiry.claim.context.rstrip(".")
-    failed = {each.inquiry.claim.text.rstrip(".") for each in earlier if each.score <= THRESHOLD}
-    return finding.score <= THRESHOLD and context in failed
+def weigh(finding: Finding, reading: np.ndarray, head: CoverHead) -> None:
+    """Take one more reading into the finding."""
+    finding.probabilities, probed = reading[:3], reading[3:]
+    weakest, finding.doubtful = 0.0, finding.lacking
+    if len(probed):
+        word_odds = head.word_odds(finding, probed)
+        weakest = float(word_odds.min())
+        finding.doubtful = word_odds <= max(weakest + 0.3, min(0, weakest + 1.5))
+    finding.signals = signals(finding, finding.probabilities, weakest)
+    finding.weights = head.claim if len(probed) else head.plain
+    finding.ceiling = ceiling(finding)
+    finding.score = min(logistic(float(np.dot([*finding.signals.values(), 1], finding.weights))), finding.ceiling)
+    finding.passes += 1
+
+
+def _misled(found: list[Finding]) -> list[int]:
+    """The positions of the claims that fail after a context which fails too."""
+    failed = {each.claim.text.rstrip(".") for each in found if each.score <= THRESHOLD}
+    return [n for n, each in enumerate(found) if each.score <= THRESHOLD and each.claim.context.rstrip(".") in failed]
+
+
+def _to_read_again(found: list[Finding]) -> list[Finding]:
+    """The weakest claims, and after them any other that has become the weakest."""
+    is_start = all(each.passes == 1 for each in found)
+    weakest = sorted(found, key=lambda each: each.score)[: REREAD if is_start else 1]
+    return list(filter(is_in_doubt, weakest))
+
+
+def is_in_doubt(finding: Finding) -> bool:
+    """Whether a second reading is worth its time. None can mend a wrong value."""
+    return finding.passes == 1 and finding.score <= SURE and not finding.wrong_value.any()
 
 
 def _sentence(finding: Finding, summary: str, threshold: float) -> Sentence:
-    claim = finding.inquiry.claim
+    claim = finding.claim
     verdict = verdict_of(finding.score, threshold)
     reason, faults = "", []
     if verdict != CONSISTENT:
-        is_contradicted = finding.inquiry.wrong_value.any() or finding.probabilities[2] > 0.5
-        reason = CONTRADICTED if is_contradicted else NOT_FOUND
-        faults = _joined(compress(claim.places(summary), finding.doubtful), summary)
+        has_wrong_value = finding.wrong_value.any()
+        reason = CONTRADICTED if has_wrong_value or finding.probabilities[2] > 0.5 else NOT_FOUND
+        at_fault = finding.wrong_value if has_wrong_value else finding.doubtful
+        faults = _joined(compress(claim.places(summary), at_fault), summary)
     text = summary[claim.start : claim.end]
-    evidence = tuple(finding.inquiry.evidence)
+    evidence = tuple(finding.evidence)
     return Sentence(text, claim.start, claim.end, finding.score, verdict, reason, tuple(faults), evidence)
 
 
@@ -175,7 +185,7 @@ def _joined(places: Iterable[Span], summary: str) -> list[Span]:
     """Neighbouring words as one span."""
     spans: list[Span] = []
     for start, end in sorted(places):
-        if spans and summary[spans[-1][1] : start] in ("", " ", "-", "'", "’", ":"):
+        if spans and summary[spans[-1][1] : start] in ("", " ", "-", "'", "’", ":", ".", "/", "://"):
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
         else:
             spans.append((start, end))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,12 +16,19 @@ from capelab.common.progress import bar
 from capelab.common.stats import shuffled
 from capelab.data.training import VALIDATION
 from capelab.detectors.base import Pair
+from capelab.detectors.cover.finding import Finding, findings
 from capelab.detectors.cover.head import CoverHead, signals
-from capelab.detectors.cover.inquiry import Inquiry, inquiries
+from capelab.detectors.cover.score import is_in_doubt, weigh
 from capelab.models.judges.encoders import WordReader
 
 EVIDENCE = 3
-WRONG_CLAIMS = {"ragtruth-qa": 280, "ragtruth-data": 70, "defacto": 350, "synthetic": 200}  # at most, of each set
+WRONG_CLAIMS = {
+    "ragtruth-qa": 280,
+    "ragtruth-data": 70,
+    "defacto": 350,
+    "synthetic": 200,
+    "dialogue": 250,
+}  # at most, of each set
 PENALTY = 1e5  # on the weights of standardised word vectors; chosen on validation rows
 _HEAD_FILE = "cover.json"
 
@@ -30,7 +38,7 @@ class Example(NamedTuple):
     doc_id: str
     row: str  # the id of its summary
     label: int  # of that summary
-    inquiry: Inquiry
+    finding: Finding
     wrong: list[bool]  # for each word of the claim
 
 
@@ -53,61 +61,79 @@ def examples(rows: pd.DataFrame, seed: int) -> list[Example]:
 def _claims_of(rows: pd.DataFrame) -> list[Example]:
     found = []
     for row in rows.to_dict("records"):
-        for inquiry in inquiries(row["document"], row["summary"], EVIDENCE):
-            places = inquiry.claim.places(row["summary"])
+        for finding in findings(row["document"], row["summary"], EVIDENCE):
+            places = finding.claim.places(row["summary"])
             wrong = [any(start < b and a < end for a, b in row["spans"]) for start, end in places]
-            found.append(Example(row["dataset"], row["doc_id"], row["id"], row["label"], inquiry, wrong))
+            found.append(Example(row["dataset"], row["doc_id"], row["id"], row["label"], finding, wrong))
     return found
 
 
-def train_cover(reader: WordReader, rows: pd.DataFrame, seed: int, store: Store) -> Path:
-    """The file of a head for this NLI model, which stays frozen. The rows are those of `training_rows`."""
-    if not reader.has_contradiction:
-        raise StudyError(f"{reader.name} has two labels, so cover takes its score as it is, and has no head to fit.")
-    key = ["cover", 1, reader.checkpoint.fingerprint, rows.to_json(), WRONG_CLAIMS, PENALTY, seed]
-    return store.model(key, partial(_train, reader, rows, seed), shared=False)[0] / _HEAD_FILE
+def train_cover(readers: list[WordReader], rows: pd.DataFrame, seed: int, store: Store) -> Path:
+    """The file of a head for the NLI model of each reading, which stays frozen. The rows are `training_rows`."""
+    if unfit := [reader.name for reader in readers if not reader.has_contradiction]:
+        raise StudyError(f"{unfit[0]} has two labels, so cover takes its score as it is, and has no head to fit.")
+    models = [reader.checkpoint.fingerprint for reader in readers]
+    key = ["cover", 2, models, rows.to_json(), WRONG_CLAIMS, PENALTY, seed]
+    return store.model(key, partial(_train, readers, rows, seed), shared=False)[0] / _HEAD_FILE
 
 
-def _train(reader: WordReader, rows: pd.DataFrame, seed: int, folder: Path, scratch: Path) -> None:
+def _train(readers: list[WordReader], rows: pd.DataFrame, seed: int, folder: Path, scratch: Path) -> None:
     found = examples(rows, seed)
     located = {example.row for example in found if any(example.wrong)}
     distinct: dict[Pair, Example] = {}
     for example in found:
         if example.label or example.row in located:  # of a wrong summary with no wrong word, nothing is known
-            distinct.setdefault(example.inquiry.call, example)
-    readings = {}
-    with bar("reading claims", len(distinct), "sentences") as progress:
-        for position, probabilities, vectors in reader.vectors(list(distinct)):
-            readings[position] = probabilities, vectors.astype(np.float16)
-            progress.update()
-    in_order = [readings[position] for position in range(len(distinct))]
-    fit_head(reader.pinned, list(distinct.values()), in_order).save(folder / _HEAD_FILE)
+            distinct.setdefault(example.finding.call, example)
+    claims = list(distinct.values())
+    head = fit_head(readers[0], claims, list(distinct))
+    for reader in readers[1:]:
+        doubted = [claim for claim in claims if claim.dataset != "synthetic" and is_in_doubt(claim.finding)]
+        second = fit_head(reader, doubted, [claim.finding.wide_call(EVIDENCE) for claim in doubted])
+        head = replace(head, second=second)
+    head.save(folder / _HEAD_FILE)
 
 
-def fit_head(nli_model: str, claims: list[Example], readings: list[tuple[np.ndarray, np.ndarray]]) -> CoverHead:
+def fit_head(reader: WordReader, claims: list[Example], calls: list[Pair]) -> CoverHead:
     """Three linear steps: a word's vector, then the word with its overlap, then the claim.
 
     Synthetic errors are made of the article's own words, so only the first step, which ignores overlap, sees them.
+    Each finding takes in the reading, with word values from a fit that did not see its article.
     """
     from sklearn.linear_model import LogisticRegression
 
+    probabilities, vectors = _readings(reader, claims, calls)
     of_word = np.repeat(range(len(claims)), [len(claim.wrong) for claim in claims])
     is_right = ~np.concatenate([claim.wrong for claim in claims])
-    vectors = np.concatenate([words[-len(claim.wrong) :] for claim, (_, words) in zip(claims, readings, strict=True)])
     table = pd.DataFrame([(c.dataset, c.doc_id, not any(c.wrong)) for c in claims], columns=["set", "article", "right"])
     vector, probed = _fit_probe(vectors, is_right, table["article"].astype(str).to_numpy()[of_word])
 
     by_people = (table["set"] != "synthetic").to_numpy()
-    features = np.column_stack([probed, np.concatenate([claim.inquiry.word_flags for claim in claims])])
+    features = np.column_stack([probed, np.concatenate([claim.finding.word_flags for claim in claims])])
     words = LogisticRegression().fit(features[by_people[of_word]], is_right[by_people[of_word]])
     weakest = pd.Series(words.decision_function(features)).groupby(of_word).min()
 
-    found = np.array([signals(c.inquiry, p, w) for c, (p, _), w in zip(claims, readings, weakest, strict=True)])
-    plain = _fit_claims(found[by_people] * [1, 1, 1, 1, 1, 0], table[by_people])
+    found = np.array(
+        [[*signals(c.finding, p, w).values()] for c, p, w in zip(claims, probabilities, weakest, strict=True)]
+    )
+    plain = _fit_claims(np.pad(found[by_people, :-1], [(0, 0), (0, 1)]), table[by_people])  # without the weakest word
     # Word vectors mean most on the sets that they were fitted to, so the two fits are averaged.
-    claim = (plain + _fit_claims(found[by_people], table[by_people])) / 2
+    weights = (plain + _fit_claims(found[by_people], table[by_people])) / 2
     scale, *flags = words.coef_[0]
-    return CoverHead(nli_model, *map(_rounded, (scale * vector, [*flags, *words.intercept_], claim, plain)))
+    head = CoverHead(reader.pinned, *map(_rounded, (scale * vector, [*flags, *words.intercept_], weights, plain)))
+    for position, claim in enumerate(claims):
+        weigh(claim.finding, np.append(probabilities[position], scale * probed[of_word == position]), head)
+    return head
+
+
+def _readings(reader: WordReader, claims: list[Example], calls: list[Pair]) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each claim's probabilities, and a vector for each word of all the claims."""
+    readings = {}
+    with bar("reading claims", len(calls), "sentences") as progress:
+        for position, probabilities, vectors in reader.vectors(calls):
+            readings[position] = probabilities, vectors[-len(claims[position].wrong) :].astype(np.float16)
+            progress.update()
+    in_order = [readings[position] for position in range(len(calls))]
+    return [probabilities for probabilities, _ in in_order], np.concatenate([vectors for _, vectors in in_order])
 
 
 def _fit_probe(vectors: np.ndarray, is_right: np.ndarray, articles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

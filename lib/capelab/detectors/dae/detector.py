@@ -120,7 +120,7 @@ class Dae(Detector):
         verdicts = self.explain(pairs)
         return {"dae_arc": [each.d_arc for each in verdicts], "dae_summary": [each.d_sum for each in verdicts]}
 
-    def evidence(self, pairs: Iterable[Pair]) -> list[list[dict[str, Any]]]:
+    def evidence(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[list[dict[str, Any]]]:
         """The evidence is the offending words. A sentence with no arc is left out."""
         return [
             [

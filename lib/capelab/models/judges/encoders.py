@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from capelab.common.memo import Memo, forgetful
 from capelab.common.text import word_spans
-from capelab.models.checkpoint import load_tokenizer
-from capelab.models.judges.nli import MAX_TOKENS, NLIModel, Pair, pair_batches
+from capelab.models.checkpoint import best_device, load_tokenizer
+from capelab.models.judges.nli import MAX_TOKENS, NLIModel, Pair, load_classifier, pair_batches
 
 Span = Sequence[int]
 
@@ -36,6 +37,13 @@ def word_vectors(
             yield position, vectors[_last_pieces(encoding, spans[position])]
 
 
+def has_fast_bfloat16() -> bool:
+    import torch
+
+    processor: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older versions of PyTorch do not say
+    return bool(processor.get("avx512_bf16") or processor.get("amx_bf16"))
+
+
 def _last_pieces(encoding: Any, spans: Sequence[Span]) -> list[int]:
     sides = zip(encoding.offsets, encoding.sequence_ids, strict=True)
     pieces = [(i, start) for i, ((start, _), side) in enumerate(sides) if side == 1]
@@ -43,11 +51,21 @@ def _last_pieces(encoding: Any, spans: Sequence[Span]) -> list[int]:
 
 
 class WordReader(NLIModel):
-    """An NLI model that also gives a value for each word of the hypothesis: its vector times some `weights`."""
+    """An NLI model that also gives a value for each word of the hypothesis: its vector times some `weights`.
 
-    def __init__(self, name: str, weights: Sequence[float] = (), memo: Memo = forgetful) -> None:
+    With `rounded`, it computes in bfloat16 on a processor that is fast at that, and reads one pair at a time, so that
+    no pair's rounding depends on another.
+    """
+
+    def __init__(self, name: str, weights: Sequence[float] = (), memo: Memo = forgetful, rounded: bool = False) -> None:
         super().__init__(name, memo)
         self.weights = list(weights)
+        self.in_bfloat16 = rounded and best_device() == "cpu" and has_fast_bfloat16()
+
+    @cached_property
+    def _model(self) -> Any:
+        model = load_classifier(self.checkpoint)
+        return model.bfloat16() if self.in_bfloat16 else model
 
     def vectors(self, pairs: Sequence[Pair]) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each pair, in no set order: its position, its probabilities, and a row for each word.
@@ -58,17 +76,18 @@ class WordReader(NLIModel):
 
         depth = self._model.config.num_hidden_layers
         layers = [depth - 1 - steps * max(1, depth // 6) for steps in (2, 1, 0)]
-        for batch, inputs, encodings in pair_batches(load_tokenizer(self.checkpoint), pairs, self._model):
+        batches = pair_batches(load_tokenizer(self.checkpoint), pairs, self._model, singly=self.in_bfloat16)
+        for batch, inputs, encodings in batches:
             with torch.inference_mode():
                 output = self._model(**inputs, output_hidden_states=True)
-                probabilities = output.logits.softmax(-1)[:, self.order].cpu().numpy()
-                states = torch.cat([output.hidden_states[layer] for layer in layers], dim=-1).cpu().numpy()
+                probabilities = output.logits.float().softmax(-1)[:, self.order].cpu().numpy()
+                states = torch.cat([output.hidden_states[layer] for layer in layers], dim=-1).float().cpu().numpy()
             for position, encoding, own, vectors in zip(batch, encodings, probabilities, states, strict=True):
                 yield position, own, vectors[_last_pieces(encoding, word_spans(pairs[position][1]))]
 
     def probe(self, pairs: Sequence[Pair]) -> list[list[float]]:
         """For each pair, its three probabilities and then its words' values."""
-        key = ["words", 1, self.checkpoint.fingerprint, MAX_TOKENS, self.weights]
+        key = ["words", 2, self.checkpoint.fingerprint, MAX_TOKENS, self.weights, self.in_bfloat16]
         return self._memo(f"NLI, {self.name.rpartition('/')[2][:24]}", key, pairs, self._probe, 128, "sentences")
 
     def _probe(self, pairs: list[Pair]) -> list[list[float]]:

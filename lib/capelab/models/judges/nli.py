@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -61,7 +61,7 @@ def label_order(name: str, id2label: dict[int, str]) -> list[int]:
 
 
 def pair_batches(
-    tokenizer: Any, pairs: Sequence[Pair], model: Any, one_separator: bool = False
+    tokenizer: Any, pairs: Sequence[Pair], model: Any, one_separator: bool = False, singly: bool = False
 ) -> Iterator[tuple[list[int], Any, list[Any]]]:
     """Positions, model inputs and token offsets, in batches of similar length. A long pair's longer side is cut."""
     encoded = tokenizer([p[0] for p in pairs], [p[1] for p in pairs], truncation=True, max_length=MAX_TOKENS)
@@ -70,9 +70,7 @@ def pair_batches(
             doubled = [i for i in range(1, len(ids)) if ids[i] == ids[i - 1] == tokenizer.sep_token_id][:1]
             for rows in encoded.values():
                 rows[number] = [value for i, value in enumerate(rows[number]) if i not in doubled]
-    # A CPU is fastest while a batch fits its cache, but DeBERTa has work to do once for each batch.
-    on_cpu = 2560 if model.config.model_type == "deberta-v2" else 1024
-    budget = on_cpu if model.device.type == "cpu" else 16_384
+    budget = 1 if singly else 1024 if model.device.type == "cpu" else 16_384  # a CPU's batch should fit its cache
     for batch in sorted_batches([len(ids) for ids in encoded["input_ids"]], budget):
         inputs = tokenizer.pad({key: [rows[i] for i in batch] for key, rows in encoded.items()}, return_tensors="pt")
         yield batch, inputs.to(model.device), [encoded[i] for i in batch]
@@ -84,18 +82,24 @@ def load_classifier(checkpoint: Checkpoint) -> Any:
     if model.config.model_type in ("bert", "roberta", "electra", "deberta-v2"):
         after_attention = model.base_model.encoder.layer[-1].attention.output
         after_attention.register_forward_pre_hook(lambda _, states: tuple(each[:, :1] for each in states))
-    if model.config.model_type == "deberta-v2" and model.config.relative_attention:
+    if getattr(model.config, "share_att_key", False) and set(model.config.pos_att_type) == {"c2p", "p2c"}:
         for layer in model.base_model.encoder.layer:
-            layer.attention.self.register_forward_pre_hook(_only_distances_that_occur, with_kwargs=True)
+            layer.attention.self.disentangled_attention_bias = partial(_scores_of_distances, layer.attention.self)
     return model.to(best_device())
 
 
-def _only_distances_that_occur(attention: Any, arguments: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """DeBERTa multiplies every token by a vector for each possible distance, though a short input has few of them."""
-    distances = options["rel_embeddings"]
-    middle = len(distances) // 2
-    attention.pos_ebd_size = span = min(middle, arguments[0].shape[1])
-    return arguments, options | {"rel_embeddings": distances[middle - span : middle + span]}
+def _scores_of_distances(attention: Any, query: Any, key: Any, distances: Any, vectors: Any, scale: int) -> Any:
+    """DeBERTa's attention by distance. Its own code projects the same vectors for every batch, and uses them all."""
+    heads, (_, length, width) = attention.num_attention_heads, query.shape
+    if not hasattr(attention, "projected"):
+        both = attention.key_proj(vectors[None]), attention.query_proj(vectors[None])
+        attention.projected = [attention.transpose_for_scores(each, heads) / (width * scale) ** 0.5 for each in both]
+    middle = len(vectors) // 2
+    span = min(middle, length)
+    as_key, as_query = (each[:, middle - span : middle + span] for each in attention.projected)
+    query, key = query.view(-1, heads, length, width), key.view(-1, heads, length, width)
+    index = (distances + span).clamp(0, 2 * span - 1).expand(len(query), heads, length, length)
+    return ((query @ as_key.mT).gather(-1, index) + (as_query @ key.mT).gather(-2, index)).flatten(0, 1)
 
 
 def classify(model: Any, checkpoint: Checkpoint, pairs: Sequence[Pair]) -> np.ndarray:

@@ -23,12 +23,15 @@ tokenizer = AutoTokenizer.from_pretrained(folder)
 model = {loader}.from_pretrained(folder, dtype="float32")
 {inputs}
 output = model.generate(**inputs, generation_config=GenerationConfig.from_pretrained(folder))[0]
-print(tokenizer.decode(output{answer}, skip_special_tokens=True))
+print(tokenizer.decode(output, skip_special_tokens=True))
 """
 _CUT = "text = tokenizer.decode(tokenizer.encode({text}, add_special_tokens=False)[:{tokens}])"
 _INPUTS = 'inputs = tokenizer({text}, truncation=True, max_length={tokens}, return_tensors="pt")'
 _CHAT_INPUTS = """turns = [{{"role": "user", "content": {text}}}]
-inputs = tokenizer.apply_chat_template(turns, add_generation_prompt=True, enable_thinking=False, return_tensors="pt")"""
+options = {{"enable_thinking": False, "strftime_now": datetime(2024, 7, 26).strftime, "return_tensors": "pt"}}
+inputs = tokenizer.apply_chat_template(turns, add_generation_prompt=True, **options)
+# Given as vectors, the prompt does not count in any rule against repeating.
+inputs["inputs_embeds"] = model.get_input_embeddings()(inputs.pop("input_ids"))"""
 
 
 def running_code(model: Summarizer, as_adapter: bool) -> str:
@@ -47,8 +50,9 @@ def running_code(model: Summarizer, as_adapter: bool) -> str:
         text = f"text + {after!r}" if after else "text"
     lines.append((_INPUTS if config.is_encoder_decoder else _CHAT_INPUTS).format(text=text, tokens=usage.source_tokens))
     inputs = "\n".join(lines)
-    answer = "" if config.is_encoder_decoder else '[inputs["input_ids"].shape[1] :]'
-    return _CODE.format(imports=imports, document=example.ARTICLE, loader=loader, inputs=inputs, answer=answer)
+    if not config.is_encoder_decoder:
+        imports = f"from datetime import datetime\n\n{imports}"
+    return _CODE.format(imports=imports, document=example.ARTICLE, loader=loader, inputs=inputs)
 
 
 def study_card(

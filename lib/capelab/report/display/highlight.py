@@ -23,7 +23,10 @@ def mark(text: str, spans: Iterable[tuple[int, int, str]] = ()) -> str:
     """HTML for `text`, with each [start, end) in the given mark."""
     pieces = []
     position = 0
-    for start, end, template in sorted(spans):
+    for first, end, template in sorted(spans):
+        start = max(first, position)
+        if end <= start:  # it lies inside the mark before it
+            continue
         pieces += [html.escape(text[position:start]), template.format(html.escape(text[start:end]))]
         position = end
     return "".join([*pieces, html.escape(text[position:])])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from capelab.common.files import replacing
-from capelab.detectors.judgement import COLUMNS, CONSISTENT, INCONSISTENT, UNKNOWN, Judgement, Sentence, tally
+from capelab.detectors.judgement import COLUMNS, CONSISTENT, INCONSISTENT, UNKNOWN, Judgement, Sentence, count_verdicts
 from capelab.report.display.highlight import UNSUPPORTED, mark
 
 # Each verdict has a sign and a word as well as a colour.
@@ -23,7 +24,10 @@ _LOOKS = {
     UNKNOWN: ("?", "#444", "#eee"),
 }
 _ORDER = {INCONSISTENT: 0, UNKNOWN: 1, CONSISTENT: 2}
-_CELL = "text-align:left;vertical-align:top;padding:.4em .6em;border-top:1px solid #ddd;overflow-wrap:anywhere"
+_TEXT = "white-space:pre-wrap;overflow-wrap:break-word"
+_NOT_JUDGED = '<span style="color:#555;background:#eee">{} <small>[not judged]</small></span>'
+_DECORATION = re.compile(r"(?<!\d)\*\*|\*\*(?!\d)|`|^[ \t]*#{1,6} ", re.MULTILINE)
+_ID = re.compile(r"(?:^|[\W_])(?:id|key|name|title)$", re.IGNORECASE)
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -55,7 +59,7 @@ class Report(Sequence[Judgement]):
         return len(self.judgements)
 
     def __repr__(self) -> str:
-        return tally(Counter(judgement.verdict for judgement in self))
+        return count_verdicts(Counter(judgement.verdict for judgement in self))
 
     def table(self) -> pd.DataFrame:
         """The columns that `capelab score` adds."""
@@ -68,7 +72,7 @@ class Report(Sequence[Judgement]):
             scratch.write_text(page, encoding="utf-8", errors="replace")
 
     def _repr_html_(self) -> str:
-        names = self.names or [f"pair {number}" for number in range(1, len(self) + 1)]
+        names = self.names or [f"Row {number}" for number in range(1, len(self) + 1)]
         named = sorted(zip(self, names, strict=True), key=lambda each: _worst_first(each[0]))
         parts = [
             f"<p><b>{self!r}</b> The worst come first. They are model-judged, by {html.escape(self.detector)}.</p>"
@@ -82,10 +86,11 @@ class Report(Sequence[Judgement]):
         return _as_text("\n".join(parts))
 
 
-def name_of(cells: Mapping[str, Any]) -> str:
-    """A row's first few other cells, to know it by."""
-    shown = [f"{column}: {str(value)[:60]}" for column, value in cells.items() if value not in (None, "")]
-    return " · ".join(shown[:3])
+def name_of(number: int, cells: Mapping[str, Any]) -> str:
+    """A row's number, and its id if it has one, or else its first other cell."""
+    filled = [column for column, value in cells.items() if value not in (None, "")]
+    chosen = [column for column in filled if _ID.search(column)] or filled
+    return " · ".join([f"Row {number}", *(f"{column}: {str(cells[column])[:60]}" for column in chosen[:1])])
 
 
 def judgement_html(judgement: Judgement, threshold: float | None) -> str:
@@ -100,6 +105,7 @@ def scale(threshold: float | None) -> str:
         f"<p>A higher score means better support, 1 is the highest, and a score above {threshold:g} passes. "
         "<i>Contradicted</i> means that the document says otherwise, and <i>not found</i> that the detector saw no "
         f"support. The {UNSUPPORTED.format('marked words')} are the likeliest to be at fault. "
+        "Greetings, titles that state nothing and the like are shown as <i>not judged</i>. "
         "The detector can be wrong, so read the evidence.</p>"
     )
 
@@ -117,17 +123,39 @@ def _badge(judged: Judgement | Sentence) -> str:
     sign, colour, background = _LOOKS[judged.verdict]
     words = f"{sign} {judged.verdict}" + (f": {judged.reason}" if judged.reason else "")
     score = "" if math.isnan(judged.score) else f" {judged.score:.2f}"
-    return f'<b style="color:{colour};background:{background};padding:.1em .4em;border-radius:.3em">{words}</b>{score}'
+    look = f"color:{colour};background:{background};padding:.1em .4em;border-radius:.3em;white-space:nowrap"
+    return f'<b style="{look}">{words}</b>{score}'
 
 
 def _body(judgement: Judgement) -> str:
-    if not judgement.sentences:
-        return f'<p style="white-space:pre-wrap;overflow-wrap:anywhere">{mark(judgement.summary)}</p>'
-    widths = {"Verdict and score": 29, "Sentence of the summary": 32, "Evidence in the document": 39}
-    rows = ["".join(f'<th style="{_CELL};width:{width}%">{name}</th>' for name, width in widths.items())]
-    for sentence in judgement.sentences:
-        faults = [(start - sentence.start, end - sentence.start, UNSUPPORTED) for start, end in sentence.faults]
-        cells = [_badge(sentence), mark(sentence.text, faults), "<br>".join(map(mark, sentence.evidence))]
-        rows.append("".join(f'<td style="{_CELL}">{cell}</td>' for cell in cells))
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<table style="width:100%;table-layout:fixed;border-collapse:collapse">{body}</table>'
+    """The whole summary, then each sentence beside its evidence, and the document for whoever asks."""
+    texts = {"document": judgement.document, "summary": judgement.summary}
+    parts = [f"<p>The {name} has no words.</p>" for name, text in texts.items() if not any(map(str.isalnum, text))]
+    faults = [(*fault, UNSUPPORTED) for sentence in judgement.sentences for fault in sentence.faults]
+    skipped = [(*place, _NOT_JUDGED) for place in judgement.skipped if not _is_numbering(judgement.summary, place)]
+    whole = _without_markdown(judgement.summary, sorted([*faults, *skipped]))
+    parts.append(f'<p style="{_TEXT};border-left:3px solid #ccc;padding-left:.7em">{whole}</p>')
+    parts += map(_beside_its_evidence, judgement.sentences)
+    parts.append(f'<details><summary>The document</summary><p style="{_TEXT}">{mark(judgement.document)}</p></details>')
+    return "".join(parts)
+
+
+def _is_numbering(summary: str, place: tuple[int, int]) -> bool:
+    return bool(re.fullmatch(r"\d\d?", summary[slice(*place)]))
+
+
+def _beside_its_evidence(sentence: Sentence) -> str:
+    """On a narrow screen, the evidence comes below."""
+    faults = [(start - sentence.start, end - sentence.start, UNSUPPORTED) for start, end in sentence.faults]
+    evidence = "<br>".join(map(mark, sentence.evidence))
+    column = f"flex:1 1 20em;min-width:0;{_TEXT}"
+    return (
+        '<div style="display:flex;flex-wrap:wrap;gap:.3em 1.5em;padding:.5em 0;border-top:1px solid #ddd">'
+        f'<div style="{column}">{_badge(sentence)}<br>{_without_markdown(sentence.text, faults)}</div>'
+        f'<div style="{column}"><small><b>Evidence in the document</b></small><br>{evidence}</div></div>'
+    )
+
+
+def _without_markdown(text: str, marks: list[tuple[int, int, str]]) -> str:
+    """HTML for the text with these marks, and without Markdown's signs of emphasis."""
+    return _DECORATION.sub("", mark(text, marks))

@@ -49,7 +49,7 @@ def paste_box(detector: Detector, document: str, summary: str) -> Any:
     import ipywidgets
 
     boxes = [
-        ipywidgets.Textarea(text, description=name, rows=rows, layout={"width": "95%"})
+        ipywidgets.Textarea(text, description=name, rows=rows, layout={"width": "98%"})
         for name, text, rows in (("Article", document, 7), ("Summary", summary, 3))
     ]
     button, shown = ipywidgets.Button(description="Judge", button_style="primary"), ipywidgets.HTML()
