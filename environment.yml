@@ -30,6 +30,9 @@ dependencies:
   - papermill=2.7.0
   - matplotlib-base=3.11.2
   - seaborn-base=0.13.2
+  # the site
+  - sphinx=9.0.4
+  - myst-nb=1.4.0
   # settings, downloads and progress
   - pydantic=2.14.1
   - pyyaml=6.0.3
@@ -47,6 +50,7 @@ dependencies:
   - selenium=4.51.0
   - pip:
       - ctranslate2==4.9.4
+      - furo==2025.12.19
       - krippendorff==0.9.0
       - peft==0.22.0
       - py3langid==0.4.0
