@@ -7,27 +7,3 @@ from capelab.cape.rivals import ensemble, mask_entities, post_editor, reranker, 
 from capelab.cape.samples import best_and_worst
 from capelab.cape.select import select_clean, select_noisy
 from capelab.cape.sweep import Pipeline
-
-__all__ = [
-    "VARIANTS",
-    "Contrast",
-    "Pipeline",
-    "at_random",
-    "base_problem",
-    "best_and_worst",
-    "blend",
-    "by_pairs",
-    "by_samples",
-    "by_tokens",
-    "directions",
-    "ensemble",
-    "mask_entities",
-    "noise_problem",
-    "post_editor",
-    "reranker",
-    "select_clean",
-    "select_noisy",
-    "shared_pairs",
-    "suspects",
-    "swaps",
-]

@@ -2,5 +2,3 @@
 
 from capelab.data import example
 from capelab.data.synthetic import make_claims
-
-__all__ = ["example", "make_claims"]

@@ -7,18 +7,3 @@ from capelab.detectors.dae.training import dae_quality
 from capelab.detectors.measuring.benchmark import Run
 from capelab.detectors.measuring.evaluation import fit_threshold
 from capelab.detectors.summac import Blocks, SummaCConv, SummaCZS, blocks, histogram
-
-__all__ = [
-    "Blocks",
-    "Run",
-    "SummaCConv",
-    "SummaCZS",
-    "as_pairs",
-    "blocks",
-    "dae_quality",
-    "fit_threshold",
-    "histogram",
-    "read_source",
-    "telling_terms",
-    "terms",
-]

@@ -3,5 +3,3 @@
 from capelab.common.text import sentences, words
 from capelab.metrics.entities import entity_words, known_words
 from capelab.metrics.wording import bigrams_copied, rouge
-
-__all__ = ["bigrams_copied", "entity_words", "known_words", "rouge", "sentences", "words"]

@@ -6,25 +6,3 @@ from capelab.ratings.packet import Packet, export_packet, is_made_from, open_pac
 from capelab.ratings.panel import rating_page, rating_panel
 from capelab.ratings.preference import article_outcomes, articles_needed, sign_test, sign_test_power, tally
 from capelab.ratings.returns import read_ratings, returned_packet
-
-__all__ = [
-    "Packet",
-    "agreement_by_rater",
-    "article_outcomes",
-    "articles_needed",
-    "compare_systems",
-    "dataset_agreement",
-    "export_packet",
-    "is_made_from",
-    "krippendorff_alpha",
-    "metric_agreement",
-    "metrics_against_humans",
-    "open_packet",
-    "rating_page",
-    "rating_panel",
-    "read_ratings",
-    "returned_packet",
-    "sign_test",
-    "sign_test_power",
-    "tally",
-]

@@ -1,5 +1,3 @@
 """Building a data folder from the Hub's corpora and the labelled sets' original files."""
 
 from capelab.data.fetch.build import fetch
-
-__all__ = ["fetch"]
