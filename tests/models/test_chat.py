@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM
 
 from capelab import StudyError
 from capelab.models.adapters import add_lora
-from capelab.models.checkpoint import edition, load_tokenizer, locate
+from capelab.models.checkpoint import load_tokenizer, locate
 from capelab.models.decoding import chat
 from capelab.models.decoding.generate import Decoding, Generator
 from capelab.models.decoding.sampling import Sampling
@@ -172,8 +172,6 @@ def test_a_tokenizer_saved_to_cut_and_pad_on_the_left_does_both_on_the_right(tin
     left, model, lessons = load_tokenizer(locate(folder)), tiny(kind).load(), [Lesson(TEXTS[0], TEXTS[0])]
     torch.testing.assert_close(*(encode(model, each, lessons, 4, 3) for each in (left, tokenizer)))
     assert left(["a", "b c"], padding=True)["attention_mask"][0] == [1, 1, 0]
-    (folder / "chat_template.jinja").unlink()
-    assert edition(locate(folder)) == 1
 
 
 def with_template(tiny, folder, template):

@@ -26,7 +26,7 @@ def train_classifier(
     start: Checkpoint, pairs: Sequence[Pair], labels: Sequence[int], schedule: Schedule, seed: int, store: Store
 ) -> Checkpoint:
     """An encoder, fine-tuned to call these (document, summary) pairs consistent (1) or not (0)."""
-    key = ["classifier", 2, start.fingerprint, pairs, labels, stated(schedule), seed]
+    key = ["classifier", 3, start.fingerprint, pairs, labels, stated(schedule), seed]
     return Checkpoint("classifier", *store.model(key, partial(_train, start, pairs, labels, schedule, seed)))
 
 
@@ -73,7 +73,7 @@ class Classifier(Detector):
 
     def _score(self, pairs: list[Pair]) -> list[float]:
         calls = [premises(*pair, EVIDENCE) for pair in pairs]
-        key = ["classifier", 1, self.checkpoint.fingerprint]
+        key = ["classifier", 2, self.checkpoint.fingerprint]
         values = self._memo("classifying", key, list(chain.from_iterable(calls)), self._consistent, 128, "pairs")
         return [float(group.mean()) for group in regroup(np.array(values), calls)]
 

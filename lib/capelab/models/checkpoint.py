@@ -220,13 +220,6 @@ def load_tokenizer(checkpoint: Checkpoint) -> Any:
     return tokenizer
 
 
-def edition(checkpoint: Checkpoint) -> int:
-    """What a cache key's number is raised by for chat models, and for tokenizers saved to cut or pad on the left."""
-    tokenizer = load_tokenizer(checkpoint)
-    sides = map(tokenizer.init_kwargs.get, ("truncation_side", "padding_side"))
-    return int(bool(tokenizer.chat_template) or "left" in sides)
-
-
 def check_tokenizer(tuned: Checkpoint, base: Checkpoint) -> None:
     """A tuned model or an adapter is run with its base's tokenizer, so it may not bring a different one."""
     if _tokenizer_files(tuned) in ({}, _tokenizer_files(base)):

@@ -15,7 +15,7 @@ from capelab.common.memo import Store, stated
 from capelab.common.stats import shuffled
 from capelab.models import parallel
 from capelab.models.adapters import Adapted, add_lora, as_adapted
-from capelab.models.checkpoint import Checkpoint, edition, empty_model, load_tokenizer, save_model
+from capelab.models.checkpoint import Checkpoint, empty_model, load_tokenizer, save_model
 from capelab.models.decoding.generate import Decoding, Loadable
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.decoding.writer import Writer
@@ -191,7 +191,7 @@ class _Job:
         for example in self.examples:
             texts.update(json.dumps(example).encode())
         recipe = [self.usage.source_tokens, stated(self.usage.training), self.usage.batch_seed, self.usage.vocabulary]
-        return ["fine-tune", 2 + edition(self.start.origin), self.start.fingerprint, texts.hexdigest(), *recipe]
+        return ["fine-tune", 3, self.start.fingerprint, texts.hexdigest(), *recipe]
 
     def __call__(self, folder: Path, scratch: Path) -> None:
         model = self.start.load()

@@ -9,7 +9,7 @@ from typing import Any
 
 from capelab.common.errors import StudyError
 from capelab.common.memo import Memo, forgetful, stated
-from capelab.models.checkpoint import edition, generation_settings, load_config, load_tokenizer
+from capelab.models.checkpoint import generation_settings, load_config, load_tokenizer
 from capelab.models.decoding.chat import ALWAYS_THINKS
 from capelab.models.decoding.generate import Decoding, Generator, Loadable, choose_engine
 from capelab.models.decoding.sampling import Sampling
@@ -41,10 +41,10 @@ class Writer:
         origin, fingerprint = self.weights.origin, self.weights.fingerprint
         settings = self.source_tokens, stated(self.decoding)
         if self.sampling:
-            key = ["samples", 1 + edition(origin), fingerprint, *settings, stated(self.sampling), self.seed]
+            key = ["samples", 2, fingerprint, *settings, stated(self.sampling), self.seed]
         else:
             engine = choose_engine(load_config(origin), generation_settings(origin))
-            key = ["summary", 2 + edition(origin), fingerprint, engine, *settings]
+            key = ["summary", 3, fingerprint, engine, *settings]
         return self._memo(self.label, key, texts, self._write, 32 if self.sampling else 128)
 
     def _write(self, texts: list[str]) -> list[Any]:
