@@ -3,15 +3,12 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import pandas as pd
 import pytest
 
 from capelab import StudyError
 from capelab.cape import blend
-from capelab.common.memo import stated
-from capelab.models.training.train import Training
 from capelab.study.cache import Cache
 from capelab.study.records import COSTS
 
@@ -157,13 +154,12 @@ def test_a_killed_run_resumes_and_gives_the_uninterrupted_results(
     assert (weights, work - fewer) == (expected, kept)
 
 
-def test_a_new_field_at_its_default_changes_no_key():
-    @dataclass(frozen=True)
-    class Later(Training):
-        lora_rank: int = 0
+def test_a_training_is_done_again_for_other_settings_but_not_for_another_micro_batch(open_own):
+    def folder(*overrides):
+        study = open_own(*overrides)
+        return study.base.fine_tune(study.split("train").head(2)).weights.folder
 
-    assert stated(Later(epochs=2)) == stated(Training(epochs=2, micro_batch=1)) == {"epochs": 2}
-    assert stated(Later(lora_rank=8)) == {"lora_rank": 8}
+    assert folder() == folder("training.micro_batch=1") != folder("training.learning_rate=0.02")
 
 
 def test_a_full_cache_says_so_and_keeps_what_it_has(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,12 +15,6 @@ from typing import Any, Protocol
 def digest(*parts: Any) -> str:
     """A key for any values that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def stated(settings: Any) -> dict[str, Any]:
-    """A dataclass's fields that can change a result and are not at their defaults, so a new field changes no key."""
-    values = {each: getattr(settings, each.name) for each in fields(settings) if each.compare}
-    return {each.name: value for each, value in values.items() if value != each.default}
 
 
 class Memo(Protocol):

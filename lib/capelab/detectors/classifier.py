@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from capelab.common.errors import StudyError
-from capelab.common.memo import Memo, Store, forgetful, stated
+from capelab.common.memo import Memo, Store, forgetful
 from capelab.detectors.base import Detector, Pair, regroup
 from capelab.detectors.cover.evidence import premises
 from capelab.models.checkpoint import Checkpoint, load_config, load_model, load_tokenizer, save_model
@@ -26,7 +26,7 @@ def train_classifier(
     start: Checkpoint, pairs: Sequence[Pair], labels: Sequence[int], schedule: Schedule, seed: int, store: Store
 ) -> Checkpoint:
     """An encoder, fine-tuned to call these (document, summary) pairs consistent (1) or not (0)."""
-    key = ["classifier", 3, start.fingerprint, pairs, labels, stated(schedule), seed]
+    key = ["classifier", 3, start.fingerprint, pairs, labels, repr(schedule), seed]
     return Checkpoint("classifier", *store.model(key, partial(_train, start, pairs, labels, schedule, seed)))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from capelab.common.memo import Store, stated
+from capelab.common.memo import Store
 from capelab.common.stats import shuffled
 from capelab.models import parallel
 from capelab.models.adapters import Adapted, add_lora, as_adapted
@@ -190,7 +190,7 @@ class _Job:
         texts = hashlib.sha256()
         for example in self.examples:
             texts.update(json.dumps(example).encode())
-        recipe = [self.usage.source_tokens, stated(self.usage.training), self.usage.batch_seed, self.usage.vocabulary]
+        recipe = [self.usage.source_tokens, repr(self.usage.training), self.usage.batch_seed, self.usage.vocabulary]
         return ["fine-tune", 3, self.start.fingerprint, texts.hexdigest(), *recipe]
 
     def __call__(self, folder: Path, scratch: Path) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from capelab.common.errors import StudyError
-from capelab.common.memo import Store, stated
+from capelab.common.memo import Store
 from capelab.common.progress import bar
 from capelab.data.labelled import dae_training_articles, dae_training_rows
 from capelab.detectors.base import Pair
@@ -84,7 +84,7 @@ def train_dae(
         folder, _ = store.model(key, partial(_fit_head, encoder, rows, articles), shared=False)
         return folder / HEAD_FILE
     job = partial(_fine_tune_encoder, encoder, rows, articles, schedule, seed)
-    return store.model([*key, stated(schedule), seed], job)[0]
+    return store.model([*key, repr(schedule), seed], job)[0]
 
 
 def _fit_head(encoder: Checkpoint, rows: pd.DataFrame, articles: list[str], folder: Path, scratch: Path) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from capelab.common.errors import StudyError
-from capelab.common.memo import Memo, forgetful, stated
+from capelab.common.memo import Memo, forgetful
 from capelab.models.checkpoint import generation_settings, load_config, load_tokenizer
 from capelab.models.decoding.chat import ALWAYS_THINKS
 from capelab.models.decoding.generate import Decoding, Generator, Loadable, choose_engine
@@ -39,9 +39,9 @@ class Writer:
 
     def __call__(self, texts: Sequence[str]) -> list[Any]:
         origin, fingerprint = self.weights.origin, self.weights.fingerprint
-        settings = self.source_tokens, stated(self.decoding)
+        settings = self.source_tokens, repr(self.decoding)
         if self.sampling:
-            key = ["samples", 2, fingerprint, *settings, stated(self.sampling), self.seed]
+            key = ["samples", 2, fingerprint, *settings, repr(self.sampling), self.seed]
         else:
             engine = choose_engine(load_config(origin), generation_settings(origin))
             key = ["summary", 3, fingerprint, engine, *settings]

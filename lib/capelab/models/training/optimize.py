@@ -25,7 +25,7 @@ class Schedule:
 
     epochs: int = field(default=1, metadata={"ge": 1})
     batch_size: int = field(default=8, metadata={"ge": 1})
-    micro_batch: int = field(default=8, metadata={"ge": 1}, compare=False)
+    micro_batch: int = field(default=8, metadata={"ge": 1}, repr=False)  # so it is in no cache key
     learning_rate: float = field(default=3e-4, metadata={"gt": 0})
     dropout: bool = False
 
