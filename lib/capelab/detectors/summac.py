@@ -164,20 +164,14 @@ class SummaCConv(_SummaC):
 
     @classmethod
     def fit(
-        cls,
-        nli: NLI,
-        pairs: Iterable[Pair],
-        labels: Iterable[int],
-        cut: Blocks,
-        categories: str = "E",
-        bins: int | Sequence[float] = 50,
+        cls, nli: NLI, pairs: Iterable[Pair], labels: Iterable[int], cut: Blocks, categories: str, bins: int
     ) -> SummaCConv:
-        """Fit on labelled pairs (1 = consistent). `bins` is a number of even bins, or their edges."""
+        """Fit on labelled pairs (1 = consistent), with so many even bins."""
         from sklearn.linear_model import LogisticRegression
 
         if set(labels := list(labels)) != {0, 1}:
             raise StudyError("Fitting SummaC-Conv needs both consistent (1) and inconsistent (0) pairs.")
-        edges = np.linspace(0, 1, bins + 1).tolist() if isinstance(bins, int) else list(bins)
+        edges = np.linspace(0, 1, bins + 1).tolist()
         features = [histogram(matrix, categories, edges) for matrix in pair_matrices(nli, check_pairs(pairs), cut)]
         model = LogisticRegression(max_iter=10_000).fit(features, labels)
         weights = model.coef_[0].tolist()
