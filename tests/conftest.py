@@ -127,7 +127,7 @@ def write_profile(corpus, tiny):
         "metrics": {"sampled": [], "bertscore_model": nli, "bertscore_layer": 2},
         "summac": {"nli_model": nli, "train_articles": 6, "validation_articles": 4, "test_articles": 6},
         "detectors": {
-            **dict.fromkeys(("cover_model", "large_model", "classifier_model", "dae_model"), nli),
+            **dict.fromkeys(("cover_model", "second_model", "large_model", "classifier_model", "dae_model"), nli),
             **{"question_model": t5, "answer_model": str(tiny("qa").folder), "synthetic_articles": 8, "dae": "head"},
         },
     }

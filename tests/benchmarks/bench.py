@@ -62,6 +62,11 @@ def cover():
     return versus(alone(sides.detect_ours, "cover-fast"), alone(sides.summac_plain), f"{sides.JUDGED} summaries")
 
 
+def second_reading():
+    one, two = alone(sides.cover_passes, 1), alone(sides.cover_passes, 2)
+    return f"{two.seconds / one.seconds:.1f}x the time (one pass: {one}; two: {two}; {two.output})"
+
+
 def train():
     return versus(alone(sides.train_ours), alone(sides.train_plain), f"{sides.TRAINED} pairs")
 
@@ -92,6 +97,7 @@ BENCHMARKS = {
     "decode-beam": partial(decode, 4),
     "summac": summac,
     "cover": cover,
+    "second-reading": second_reading,
     "train": train,
     "sample-chat": sample_chat,
     "train-lora": train_lora,

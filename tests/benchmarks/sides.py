@@ -83,6 +83,19 @@ def detect_ours(name):
     return timed(lambda: detector.score(judged).tolist())
 
 
+def cover_passes(passes):
+    """Twenty summaries of five to seven sentences, of which half are true. Each is judged by itself."""
+    from capelab import load_detector
+
+    reuse_freed_memory()
+    with (Path(__file__).parents[1] / "cases" / "business.csv").open(encoding="utf-8", newline="") as file:
+        judged = [(row["document"], row["summary"]) for row in csv.DictReader(file)]
+    detector = load_detector(passes=passes)
+    detector.score([("The weights load before the clock starts.", "The clock has stopped.")])
+    seconds, found = timed(lambda: [claim for pair in judged for claim in detector.explain([pair])[0]])
+    return seconds, f"{sum(claim.passes == 2 for claim in found)} of {len(found)} claims read again"
+
+
 def summac_plain():
     import numpy as np
     import torch

@@ -33,6 +33,11 @@ def test_the_paired_table_by_hand(run, name):
     assert "Judged consistent" in out and "intervals are too narrow" in out
 
 
+def test_the_share_of_claims_that_fail_does_not_grow_with_length(run):
+    table, *_ = run(ROWS.assign(old=f"{TRUE} {FALSE}", new=f"{TRUE} {FALSE} {TRUE} {FALSE}"))
+    assert list(table.xs("failed_claims", level="metric")["mean"]) == [50, 50]
+
+
 def test_rouge_is_over_the_rows_that_have_a_reference(run):
     table, _, error = run(ROWS.assign(Gold=[TRUE] * 5 + [""] * 3))
     assert list(table.loc["new", "rouge1"][["n", "mean", "change"]]) == pytest.approx([5, 100, 100 / 6], abs=1e-3)

@@ -41,9 +41,9 @@ def test_score_gives_the_verdict_the_weakest_sentence_and_a_tally(run):
     code, out, error = run("score", rows)
     table = pd.read_csv(io.StringIO(out), dtype=str).fillna("").drop(columns="score")
     assert table.to_numpy().tolist() == [
-        ["a", "consistent", TRUE, "", "", TRUE],
-        ["b", "inconsistent", "The ferry carries 90 cars.", "contradicted", "90", DOCUMENT],
-        ["c", "unknown", "", "nothing to judge", "", ""],
+        ["a", "consistent", TRUE, "", "", TRUE, ""],
+        ["b", "inconsistent", "The ferry carries 90 cars.", "contradicted", "90", DOCUMENT, ""],
+        ["c", "unknown", "", "nothing to judge", "", "", "Here is a summary:"],
     ]
     assert list(table.columns[:2]) == ["verdict_input", "verdict"]
     assert (code, error.splitlines()[-1]) == (0, "3 summaries: 1 consistent, 1 inconsistent, 1 unknown.")
@@ -102,6 +102,16 @@ def test_the_page_has_the_worst_first_needs_no_other_file_and_keeps_text_as_text
     assert not page.tags & {"script", "img", "link", "src", "href", "onerror"}
 
 
+def test_the_page_names_each_row_and_shows_both_texts_whole(run, tmp_path):
+    summaries = [f"## Key points\n- **{TRUE}**", TRUE]
+    rows = {"team": "A", "ticket_id": [7, 8], "document": [f"{DOCUMENT} It is blue.", " "], "summary": summaries}
+    run("score", rows, "--out", tmp_path / "report.html")
+    text = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
+    for part in ("Row 2 · ticket_id: 7", "Row 3 · ticket_id: 8", "Key points [not judged]", "It is blue."):
+        assert part in text
+    assert "The document has no words." in text and "**" not in text
+
+
 def test_python_gets_it_all_from_one_call(options, tmp_path):
     summary = f"Cafe\u0301 news:\r\n- {TRUE}\r\n- The ferry carries **90** cars."
     report = capelab.judge([{"document": DOCUMENT, "summary": summary}], **options)
@@ -111,7 +121,7 @@ def test_python_gets_it_all_from_one_call(options, tmp_path):
     assert [summary[start:end] for start, end in sentence.faults] == sentence.words == ["90"]
     assert report.table()["verdict"].tolist() == ["inconsistent"]
     report.save_html(tmp_path / "a.html")
-    assert "pair 1" in (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "Row 1" in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 
 def test_the_paste_box_explains_itself_and_an_edit_clears_it(options):

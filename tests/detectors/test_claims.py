@@ -1,15 +1,18 @@
 """How cover reads a summary and a document, before any model does."""
 
+from itertools import compress
+from unicodedata import normalize
+
 import pytest
-from capelab.detectors.cover.inquiry import inquiries
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from capelab.common.language import is_english_pair
-from capelab.common.text import word_spans
+from capelab.common.text import word_spans, words
 from capelab.data import example
-from capelab.detectors.cover.claims import find_claims
+from capelab.detectors.cover.claims import find_claims, not_judged
 from capelab.detectors.cover.document import read_source
+from capelab.detectors.cover.finding import findings
 
 DOCUMENT = "The harbour authority bought 1,200 tonnes of gravel. Twelve workers laid it. Anna Berg thanked them."
 FIRST, SECOND = "The authority bought gravel.", "Twelve workers laid the gravel."
@@ -17,7 +20,7 @@ CHAT = "Anna: Can you cook today?\nBen: Sorry. I'm late. I'll cook tomorrow."
 
 
 def claims(summary, document=DOCUMENT):
-    return find_claims(summary, read_source(document))
+    return find_claims(summary, read_source(document).words)
 
 
 @pytest.mark.parametrize(
@@ -31,17 +34,16 @@ def claims(summary, document=DOCUMENT):
         "> {}\n>\n> `{}`",
         "Key points: 1. {} 2. {}",
         "## Summary\n\n### Key Points\n{}\n\n---\n\n**Next steps**\n{}",
-        "**Purchase:** {}\n**Outcome**: {}",
+        "**Background:** {}\n**Outcome**: {}",
         "Sure! Here is a concise summary of the article in 20 words or less:\n\n{} {}",
         "Here's a two-sentence summary. {} {} I hope this helps! Let me know if you want more on the harbour.",
         "TL;DR: {} {}\n\n(Word count: 9)",
         "{} [1][2] {}【3†source】",
-        "Great question! This is a summary of the text.\n{} {}\nBest regards,\nAssistant",
-        "In short: {} {}\n\n**Sources:**\n[1] Norwick Times\n- https://example.org/a\n\n[^1]: The Times, 2021.",
-        "### Purchase Price\n{}\n- **Work Schedule:** {} (Source: the article)",
+        "Great question! This is a summary of the text.\n{} {}\nBest regards,",
+        "<think>\nWas it 13 workers? No.\n</think>\n{} {}",
+        "## Engineering Standup Notes\n{}\n### Gravel update\n{}\nWould you like a longer version?",
         "\x1b[32m{} {}\x1b[0m",
         "<ul><li>{}</li>\n<li><b>{}</b></li></ul>",
-        "| Point |\n|---|\n| {} |\n| {} |",
         "```markdown\n{}\n{}\n```",
     ],
 )
@@ -55,14 +57,28 @@ def test_formatting_changes_no_claim(layout):
     ("summary", "stated"),
     [
         ("## Harbour closes", "Harbour closes"),
-        ("Here is why the authority sacked its engineer:", "Authority sacked its engineer"),
-        ("Here is a summary: the harbour has closed.", "The harbour has closed."),
-        ("- **Strike called off:** Workers laid the gravel.", "Strike called off|Workers laid the gravel."),
-        ("**Deaths:** 12", "Deaths: twelve"),
-        ("Anna: Thanked all the workers.", "Anna: Thanked all the workers."),
-        ("If you need gravel, you must apply by May.", "If you need gravel, you must apply by May."),
-        ("Overall, the article says that [costs](http://example.org/a) rose.", "Costs rose."),
+        ("## Nobody was paid\nThey left.", "Nobody was paid|They left."),
+        ("**Workers guilty**\nThey left.", "Workers guilty|They left."),
+        ("## No updates", "No updates"),
+        ("## Fatal accident summary\nThey left.", "Fatal accident summary: They left."),
+        ("### Financial outlook\n- It is poor.", "Financial outlook: It is poor."),
+        ("Here is why the authority sacked its engineer:", "Here is why the authority sacked its engineer:"),
+        ("Here is a summary of how Berg was jailed:\nShe left.", "Here is a summary of how Berg was jailed: She left."),
+        ("Here is a summary: the harbour has closed.", "the harbour has closed."),
+        ("- **Strike called off:** Workers laid the gravel.", "Strike called off: Workers laid the gravel."),
+        ("**Deaths:** 12", "Deaths: 12"),
+        ("Tom: Thanked all the workers.", "Tom: Thanked all the workers."),
+        ("Thanks to Berg, it is over.", "Thanks to Berg, it is over."),
+        ("Let me know if the thief returns.", "Let me know if the thief returns."),
+        ("[^1]: Berg was jailed.", "Berg was jailed."),
+        (
+            "The article says that [costs](http://a.example) rose.",
+            "The article says that costs (http://a.example) rose.",
+        ),
+        ("The <i> tag is allowed.", "The <i> tag is allowed."),
         ("The gravel weighed -5 tonnes.", "The gravel weighed -5 tonnes."),
+        ("Profit fell to £67m. Debt fell to £210m.", "Profit fell to £67m.|Debt fell to £210m."),
+        ("| Revenue | 99 euros |\n|---|---|\n| Staff | 310 |", "Revenue is 99 euros.|Staff is 310."),
     ],
 )
 def test_a_claim_in_a_heading_a_label_or_a_lead_in_counts(summary, stated):
@@ -73,49 +89,108 @@ def test_a_pronoun_and_a_fragment_get_their_context():
     found = claims("Anna Berg leads the authority. She thanked them. She left.\nThe harbour has:\n- a pier\n- 3 cranes")
     assert [claim.context for claim in found[1:3]] == ["Anna Berg leads the authority."] * 2
     assert [(claim.context, claim.text) for claim in found[3:]] == [
-        ("The harbour has:", t) for t in ("a pier", "3 cranes")
+        ("", "The harbour has: a pier"),
+        ("The harbour has:", "3 cranes"),
     ]
 
 
 PIECES = [
-    "The ferry",
-    "runs",
-    "12",
-    "cafe\u0301",
-    "İ",
-    "😀",
-    "**",
-    "_",
-    "[1]",
-    "- ",
-    "1. ",
-    "# ",
-    ": ",
-    ". ",
-    "|",
-    "n't",
-    "\n",
-    "\r\n",
-    " ",
+    *("The ferry", "runs", "12", "sank", "cafe\u0301", "İ", "😀", "n't", "Summary", "Here is", "Thanks", "Let me know"),
+    *("**", "_", "`", "[1]", "[a](b)", "- ", "1. ", "# ", ": ", ". ", "<b>", "</b>", "<think>", "</think>"),
+    *("|", "| a | 2 |\n", "\n|---|---|\n", "\t", "  ", "\n", "\r\n", " ", " ", " "),
 ]
+SUMMARIES = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join)
 
 
-@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join))
+@settings(max_examples=300)
+@given(SUMMARIES)
+def test_every_word_is_read_or_shown_as_not_judged(summary):
+    found = claims(summary)
+    skipped = not_judged(summary, found)
+    for start, end in word_spans(summary):
+        readers = [normalize("NFD", claim.text) for claim in found if claim.start <= start and end <= claim.end]
+        is_read = any(normalize("NFD", summary[start:end]) in text for text in readers)
+        assert is_read or any(first <= start and end <= last for first, last in skipped)
+
+
+@settings(max_examples=100)
+@given(SUMMARIES.filter(lambda summary: "think" not in summary), st.integers(0, 200))
+def test_a_statement_is_judged_wherever_it_stands(summary, position):
+    summary = f"{summary[:position]} nobody survived {summary[position:]}"
+    assert any("nobody survived" in claim.text for claim in claims(summary))
+
+
+@given(SUMMARIES)
 def test_any_summary_gives_ordered_claims_whose_words_lie_inside_them(summary):
-    found = inquiries(DOCUMENT, summary, 3)
-    edges = [edge for inquiry in found for edge in (inquiry.claim.start, inquiry.claim.end)]
+    found = findings(DOCUMENT, summary, 3)
+    edges = [edge for finding in found for edge in (finding.claim.start, finding.claim.end)]
     assert edges[::2] == sorted(edges[::2]) and all(0 <= edge <= len(summary) for edge in edges)
-    for inquiry in found:
-        claim, places = inquiry.claim, inquiry.claim.places(summary)
-        assert 0 < len(places) == len(word_spans(claim.text)) == len(inquiry.lacking)
+    for finding in found:
+        claim, places = finding.claim, finding.claim.places(summary)
+        assert 0 < len(places) == len(word_spans(claim.text)) == len(finding.lacking)
         assert all(claim.start <= start < end <= claim.end for start, end in places)
 
 
-def test_a_respelled_number_keeps_its_place():
-    summary = "It bought **1200** tonnes, and a dozen men laid it."
-    (claim,) = claims(summary)
-    assert claim.text == "It bought 1,200 tonnes, and twelve men laid it."
-    assert [summary[start:end] for start, end in claim.places(summary)[2:6]] == ["1200", "tonnes", "and", "a dozen"]
+@pytest.mark.parametrize(
+    ("document", "written", "read"),
+    [
+        ("It opens on 12 May. Take a dozen eggs.", "It opens on 12 May.", None),
+        ("It has 1,990 seats.", "It opened in 1990.", None),
+        ("It leaves at 4 pm.", "It leaves at 16:00.", "It leaves at 4 pm."),
+        ("It leaves at 4 pm.", "It leaves at 4 am.", None),
+        ("It rose.", "It is worth $795–800M.", "It is worth $795 million to $800 million."),
+    ],
+)
+def test_the_model_reads_what_was_written_or_means_the_same(document, written, read):
+    (finding,) = findings(document, written, 3)
+    assert finding.call == (document, read or written)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "| ($ millions) | Sales | Profit |\n|---|--:|--:|\n| **Norvik** | 120 | (4.1) |",
+        "In millions of dollars:\n\n\tSales\tProfit\r\nNorvik\t120\t(4.1)",
+        "            Sales ($m)   Profit ($m)\nNorvik      120          -4.1",
+        "<table><tr><th></th><th>Sales</th><th>Profit</th></tr>\n"
+        "<tr>\n<td>Norvik</td>\n<td>$120M</td><td>-$4.1M</td></tr></table>",
+    ],
+)
+def test_a_cell_keeps_its_row_column_and_unit(table):
+    read = [sentence.replace(" ($m)", "") for sentence in read_source(table).sentences[-2:]]
+    assert read == ["Norvik: Sales is $120 million.", "Norvik: Profit is -$4.1 million."]
+
+
+LIBRARY = "The building cost $12 million. It ran $2 million over budget. Write to desk@library.example/ or see www.library.example/hours."
+
+
+@pytest.mark.parametrize(
+    ("claim", "wrong"),
+    [
+        ("The building cost $2 million.", "2 million"),
+        ("The building cost $12 million, and ran $2 million over budget.", ""),
+        ("See https://library.example.", ""),
+        ("See https://library.example/hour.", "https library example hour"),
+        ("Write to help@library.example.", "help library example"),
+    ],
+)
+def test_a_value_from_elsewhere_or_another_address_is_wrong(claim, wrong):
+    (finding,) = findings(LIBRARY, claim, 3)
+    assert list(compress(words(claim), finding.wrong_value)) == wrong.split()
+
+
+@pytest.mark.parametrize(
+    "quote",
+    [
+        "Status updates are at https://status.example/a_b.",
+        "The `legacy_auth` option is **deprecated** [1].",
+        "HPI: Cough.",
+    ],
+)
+def test_evidence_is_in_the_documents_own_characters(quote):
+    document = f"Pt: Stable.\nPlan: Rest.\n{quote} It rained.\nNothing more happened."
+    assert read_source(document).passage(quote, 1).evidence == [quote]
+    assert "It rained." in read_source(document).sentences
 
 
 @pytest.mark.parametrize(
@@ -129,8 +204,13 @@ def test_a_respelled_number_keeps_its_place():
 )
 def test_a_speaker_stays_with_their_words(chat):
     passage = read_source(chat).passage("Ben will cook tomorrow.", 1)
-    assert passage.evidence == ["Ben: I'll cook tomorrow."]
+    (quote,) = passage.evidence
+    assert quote in chat and quote.endswith("I'll cook tomorrow.") and "Ben" in quote
     assert passage.premise.endswith("Ben: Ben is late. Ben: Ben will cook tomorrow.")
+
+
+def test_a_numeral_is_no_speaker():
+    assert read_source("Ann: What is your essay on?\nBen: World War I.").sentences[-1] == "Ben: World War I."
 
 
 def test_a_colon_in_an_article_makes_no_speaker():

@@ -13,7 +13,7 @@ from capelab import StudyError, load_detector
 from capelab.cli import main
 from capelab.data import example
 from capelab.data.fetch.rows import write_rows
-from capelab.data.samples import BENCHMARK, FOR_TRAINING, LLM_BENCHMARK, SAMPLES
+from capelab.data.samples import BENCHMARK, CHATS_FILE, FOR_TRAINING, LLM_BENCHMARK, SAMPLES
 from capelab.data.training import among, training_rows
 from capelab.detectors.cover.head import CoverHead
 from capelab.detectors.cover.score import Cover
@@ -76,13 +76,39 @@ def test_a_true_sentence_is_not_blamed_for_the_false_one_that_it_refers_to():
     assert [sentence.verdict for sentence in judgement.sentences] == ["inconsistent", "consistent"]
 
 
+def test_the_weakest_claims_are_read_again_until_the_weakest_has_been():
+    doubted = {
+        f"The ferry {verb}.": [share, 1 - share, 0]
+        for verb, share in [("runs", 0.2), ("carries", 0.3), ("runs daily", 0.4)]
+    }
+    second = CoverHead("large", [], [], [], [0, 0, 0, 0, 0, 0, 1, 0, 0, 0])
+    head = CoverHead("none", [], [], [], [1, 0, 0, 0, 0, 0, 0], second)
+    pair = (FERRY, " ".join([*doubted, "It carries 40 cars."]))
+    for larger, passes, score in [({}, [2, 2, 2, 1], 0.99), ({"The ferry runs.": [0.1, 0.9, 0]}, [2, 2, 1, 1], 0.1)]:
+        cover = Cover(Says(doubted), head, lambda larger=larger: Says(larger))
+        assert [finding.passes for finding in cover.explain([pair])[0]] == passes
+        assert cover.score([pair]) == pytest.approx([score])
+    never_loaded = Cover(Says({}), head, lambda: pytest.fail("No claim is in doubt."))
+    assert never_loaded.judge([pair])[0].verdict == "consistent"
+
+
+def test_what_was_not_judged_is_shown_and_a_refusal_has_no_verdict():
+    summaries = ["Sure!\n## Summary\nThe ferry runs daily. Hope this helps.", "I can't summarize that.", "<think>Hm"]
+    judged, refused, unfinished = Cover(Says({}), HEAD).judge([(FERRY, summary) for summary in summaries])
+    assert (judged.verdict, judged.not_judged) == ("consistent", ["Sure!\n## Summary", "Hope this helps"])
+    assert (refused.verdict, refused.reason, refused.not_judged) == ("unknown", "refusal", summaries[1:2])
+    assert (unfinished.verdict, unfinished.reason) == ("unknown", "nothing to judge")
+
+
 def test_the_end_of_a_long_document_is_read():
     claim = "A temporary ferry will run every morning."
     ((finding,),) = Cover(Says({}), HEAD).explain([("The council met again today. " * 3000 + claim, claim)])
-    assert finding.inquiry.call == (claim, claim)
+    assert finding.call == (claim, claim)
 
 
-@pytest.mark.parametrize(("labels", "supported"), [({0: "0", 1: "1"}, 1), ({0: "entailment", 1: "not_entailment"}, 0)])
+@pytest.mark.parametrize(
+    ("labels", "supported"), [({0: "unsupported", 1: "supported"}, 1), ({0: "entailment", 1: "not_entailment"}, 0)]
+)
 def test_a_checker_with_two_labels_gives_its_own_probability(tiny, labels, supported):
     checkpoint, pair = tiny("nli", id2label=labels), ("The council will pay.", "The council will pay for repairs.")
     logits = load_model(checkpoint, "AutoModelForSequenceClassification")(
@@ -90,6 +116,22 @@ def test_a_checker_with_two_labels_gives_its_own_probability(tiny, labels, suppo
     ).logits
     expected = logits.softmax(-1)[0, supported].item()
     assert load_detector(model=str(checkpoint.folder)).score([pair]) == pytest.approx([expected], abs=1e-5)
+
+
+@pytest.mark.parametrize("labels", [{0: "0", 1: "1"}, {0: "LABEL_0", 1: "LABEL_1"}])
+def test_a_probe_settles_which_numbered_label_means_supported(tiny, monkeypatch, labels):
+    folder = str(tiny("nli", id2label=labels).folder)
+    for answers, verdicts in [([0.9, 0.1], "as RTE does"), ([0.1, 0.9], "as MiniCheck does")]:
+
+        def classify(model, checkpoint, pairs, one_separator=False, answers=answers):
+            return np.array([answers if claim in premise else answers[::-1] for premise, claim in pairs])
+
+        monkeypatch.setattr("capelab.models.judges.nli.classify", classify)
+        scores = load_detector(model=folder).score([(FERRY, "The ferry runs daily."), (FERRY, "The ferry carries.")])
+        assert scores == pytest.approx([0.9, 0.1]), verdicts
+    monkeypatch.setattr("capelab.models.judges.nli.classify", lambda *_: np.array([[0.9, 0.1]] * 2))
+    with pytest.raises(StudyError, match="its labels have no names"):
+        load_detector(model=folder)
 
 
 def test_minichecks_input_has_one_separator_and_another_classifier_is_refused(tiny):
@@ -111,6 +153,29 @@ def test_the_default_gets_the_plain_cases_right(name, least_right):
     assert (passed & (cases["consistent"] == 0)).sum() <= 1
     marked = {"barrier-negation": "not", "library-wrong-person": "Maria Okafor", "ward-false-item": "doctors"}
     assert all(table.at[case, "words_at_fault"] == words for case, words in marked.items() if case in cases.index)
+
+
+@pytest.mark.xdist_group("deberta")
+def test_the_default_reads_headings_tables_and_values():
+    cases = pd.read_csv(CASES / "reading.csv")
+    verdicts = capelab.judge(cases).table()["verdict"]
+    assert (verdicts == cases["expected"]).sum() >= 34
+    assert "consistent" not in set(verdicts[cases["expected"] != "consistent"])
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("deberta")
+def test_the_default_passes_true_business_summaries_and_finds_the_false_sentence():
+    report = capelab.judge(pd.read_csv(CASES / "business.csv"))
+    pairs = list(zip(report[::2], report[1::2], strict=True))
+    assert sum(true.verdict != "consistent" for true, _ in pairs) <= 2
+    assert sum(false.verdict == "inconsistent" and false.weakest.text not in true.summary for true, false in pairs) >= 7
+
+
+def test_a_head_from_the_last_release_makes_one_pass(root):
+    head = CoverHead.load(root / "tests" / "released" / "0.2.0" / "cover.json")
+    assert (head.second, len(head.vector), len(head.claim)) == (None, 2304, 7)
+    assert Cover(Says({}), head).judge([(FERRY, "The ferry runs daily.")])[0].verdict == "consistent"
 
 
 @pytest.mark.xdist_group("deberta")
@@ -152,6 +217,8 @@ def data_folder(tmp_path):
         split = "train" if name in FOR_TRAINING else "validation"
         copied = rows(name, split, lambda n: article("own", n) if n else f"(Agency) Updated. {article('test', 0)}")
         write_rows(tmp_path / f"consistency/{name}.{split}.jsonl.gz", copied)
+    chat = {"id": "1", "document": "Ann: I will pay.\nBen: Good.", "summary": "Ann will pay."}
+    write_rows(tmp_path / CHATS_FILE, [chat])
     for corpus, fields in SAMPLES.items():
         for split in ("train", "validation", "test"):
             row = dict.fromkeys(["id", *fields], f"{corpus} {split}")
@@ -161,7 +228,10 @@ def data_folder(tmp_path):
 
 def test_training_leaves_out_tofueval_and_any_copy_of_a_test_article(data_folder):
     synthetic = pd.DataFrame(columns=["id", "dataset", "doc_id", "document", "summary", "label", "span"])
-    rows = training_rows(data_folder, synthetic)
+    rows = training_rows(data_folder, synthetic, 0)
+    (right, wrong), rows = rows.query("dataset == 'dialogue'").itertuples(), rows.query("dataset != 'dialogue'")
+    assert (right.summary, right.spans, wrong.label) == ("Ann will pay.", [], 0)
+    assert wrong.summary[slice(*wrong.spans[0])].startswith("Ben")
     assert set(rows["dataset"]) == {"ragtruth", "summedits", *FOR_TRAINING}
     assert {doc_id[-1] for doc_id in rows["doc_id"]} == set("1234")
     assert {row.summary[slice(*span)] for row in rows.itertuples() for span in row.spans} == {"in", "Tokyo"}
@@ -171,14 +241,15 @@ def test_training_leaves_out_tofueval_and_any_copy_of_a_test_article(data_folder
 def test_fit_writes_a_head_that_learned_its_rows(data_folder, own_profile, tiny):
     flags = ["--profile", own_profile, "--data", data_folder, "--cache", data_folder / "cache"]
     assert main(["fit", "cover", *map(str, flags), "--out", str(data_folder / "mine.json")]) == 0
-    cover = load_detector(weights=data_folder / "mine.json")
+    assert len(load_detector(weights=data_folder / "mine.json").head.second.claim) == 10
+    cover = load_detector(weights=data_folder / "mine.json", passes=1)
     assert (cover.nli.name, len(cover.head.vector)) == (str(tiny("nli").folder), 3 * 32)
     document = "The council will pay for the repairs in London."
     (wrong,), (right,) = cover.explain(
         [(document, "The council will pay in Tokyo."), (document, "The council will pay.")]
     )
-    assert wrong.signals.weakest_word < 0 < right.signals.weakest_word
-    assert NLIModel(cover.nli.name)([right.inquiry.call])[0] == pytest.approx(right.probabilities, abs=1e-5)
+    assert wrong.signals["weakest_word"] < 0 < right.signals["weakest_word"]
+    assert NLIModel(cover.nli.name)([right.call])[0] == pytest.approx(right.probabilities, abs=1e-5)
 
 
 def test_the_llm_benchmark_counts_false_alarms_and_misses_apart():

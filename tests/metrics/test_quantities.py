@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from capelab.metrics.entities import Entity, entity_words, known_words, share_found
 from capelab.metrics.quantities import is_rival, quantities, spelled_out, unmatched
 
 
@@ -15,7 +16,7 @@ from capelab.metrics.quantities import is_rival, quantities, spelled_out, unmatc
         ("two hundred and six thousand, or two and three", [(206_000, ""), (2, ""), (3, "")]),
         ("-5 or minus five, in 10-12 days", [(-5, ""), (-5, ""), (10, ""), (12, "")]),
         ("8% is eight per cent", [(8, "%"), (8, "%")]),
-        ("16:30 or 4.30pm", [(4.3, "time"), (4.3, "time")]),
+        ("16:30, 4.30pm or 12 a.m.", [(16.3, "time"), (16.3, "time"), (0, "time")]),
         ("the 3rd of March 2021", [(3, "day"), (2, "month"), (2021, "year")]),
         ("someone may often attend", []),
     ],
@@ -38,6 +39,10 @@ def test_quantities_are_read_by_value(text, expected):
         ("The change was -3%.", "It fell by 3%.", True),
         ("It opened on 2021-03-30.", "It opened on Mar. 30, 2021.", True),
         ("It opened on 2021-03-30, with three rooms.", "It opened on 3 March.", False),
+        ("It leaves at 4 pm.", "It leaves at 16:00.", True),
+        ("It leaves at 4:30.", "It leaves at 4.30 p.m.", True),
+        ("It leaves at 4 pm.", "It leaves at 4 am.", False),
+        ("It expects $795 million to $800 million.", "It expects $795–800M.", True),
         ("It opens on Saturdays.", "It opens on Sunday.", False),
     ],
 )
@@ -50,3 +55,9 @@ def test_a_claims_quantity_is_borne_out_or_has_a_rival(document, claim, agrees):
 @given(st.integers(-(10**12), 10**12))
 def test_separators_change_no_value(number):
     assert [quantity.value for quantity in quantities(f"It is {number:,} or it is {number}.")] == [number, number]
+
+
+@pytest.mark.parametrize(("written", "found"), [("4 pm", True), ("16:00", True), ("4:00", True), ("4 am", False)])
+def test_entity_precision_compares_times_by_value(written, found):
+    named = entity_words(written, [Entity(0, len(written), "TIME")])
+    assert share_found(named, known_words("It leaves at 4 pm.")) == found

@@ -93,6 +93,7 @@ def test_fetch_builds_the_layout_once(server, stand_in_hub, corpora, tmp_path):
         "cnndm/train.jsonl.gz": 2893,
         "cnndm/validation.jsonl.gz": 488,
         "cnndm/test.jsonl.gz": 937,
+        "corpora/samsum/train.jsonl.gz": 1,
         "consistency/xsumfaith.validation.jsonl.gz": 1,
         "consistency/xsumfaith.test.jsonl.gz": 1,
     }
@@ -129,7 +130,7 @@ def test_failures_are_named_the_rest_is_kept_and_a_local_copy_mends_one(server, 
     with pytest.raises(StudyError) as caught:
         fetch(tmp_path, sources=sources, hub=stand_in_hub({"xsum": corpora["xsum"]}))
     assert str(caught.value).splitlines() == [
-        f"{tmp_path} lacks 2 of its 4 parts; fetch again to retry only these:",
+        f"{tmp_path} lacks 2 of its 5 parts; fetch again to retry only these:",
         "- cnndm: abisee/cnn_dailymail could not be loaded from the Hub (ConnectionError: no route)",
         f"- dead: {server.url('gone.csv')} could not be downloaded (HTTP 404); try again, or save a copy as {copy}",
     ]

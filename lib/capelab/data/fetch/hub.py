@@ -33,7 +33,7 @@ CORPORA = {
     ),
 }
 
-MEETINGS = "lytang/MeetingBank-transcript"
+MEETINGS, CHATS = "lytang/MeetingBank-transcript", "knkarthick/samsum"
 
 
 class Hub:
@@ -69,6 +69,14 @@ class Hub:
         if absent := sorted(set(ids) - found.keys()):
             raise StudyError(f"{MEETINGS} lacks {len(absent)} of the meetings, such as {absent[0]}")
         return found
+
+    def chats(self) -> dict[str, list[Row]]:
+        """SAMSum's training split, less any row with no chat."""
+        table = _download(CHATS, None)["train"]
+        if not {"id", "dialogue", "summary"} <= set(table.column_names):
+            raise StudyError(f"{CHATS} lacks the column id, dialogue or summary")
+        rows = [{"id": row["id"], "document": row["dialogue"], "summary": row["summary"]} for row in table]
+        return {"train": [row for row in rows if row["document"]]}
 
     def _splits(self, name: str) -> Mapping[str, Any]:
         if name not in self._loaded:

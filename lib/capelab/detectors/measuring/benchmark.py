@@ -42,13 +42,14 @@ class Run:
 
 
 class Sizes(Section):
-    """Rows per set: for the cheap detectors, for the costly ones, for SummaC's own comparisons, and for timing."""
+    """Rows per set: for the cheap detectors, for the costly ones, for SummaC's own comparisons, cover and timing."""
 
     test_rows: Count | None = None
     validation_rows: Count = 200
     costly_rows: Annotated[int, Field(ge=2)] = 80
     costly_validation_rows: Annotated[int, Field(ge=2)] = 40
     summac_rows: Annotated[int, Field(ge=0)] = 0
+    cover_rows: Count = 300
     timed_rows: Count = 2
     costly_llm_rows: Annotated[int, Field(ge=2)] = 50
     summedits_rows: Count | None = 150  # per domain
@@ -64,9 +65,15 @@ class Benchmark:
         self.everything = _draw(self.labelled, sizes.validation_rows, sizes.test_rows, seed)
         self.sample = _draw(self.unseen, sizes.costly_validation_rows, sizes.costly_rows, seed)
         self.test_sample = self.sample[self.sample["split"] == "test"]
-        further = stratified(self.labelled[self.labelled["split"] == "test"], sizes.summac_rows, seed)
-        self.wider_sample = pd.concat([self.sample, further]).drop_duplicates("id")
+        self.wider_sample, self.cover_sample = (
+            self._widened(sizes.summac_rows, seed),
+            self._widened(sizes.cover_rows, seed),
+        )
         self.timed = stratified(self.test_sample, sizes.timed_rows, seed)
+
+    def _widened(self, size: int, seed: int) -> pd.DataFrame:
+        further = stratified(self.labelled[self.labelled["split"] == "test"], size, seed)
+        return pd.concat([self.sample, further]).drop_duplicates("id")
 
     def seconds(self, detector: Detector) -> float:
         """The time that a detector takes per summary, once its weights have loaded."""
@@ -79,6 +86,8 @@ class Benchmark:
         """All that the tables need of the scores and the labels, in a form that holds no label."""
         labels = self.labelled.reindex(columns=["id", "doc_id", "label", "label_inaccuracy"])
         scored = scores.merge(labels, on="id")
+        is_earlier = scored["detector"].str.startswith("cover-v")  # an earlier version stands beside the present one
+        scored = scored[~is_earlier | scored["id"].isin(self.cover_sample["id"])]
         main = scored[scored["variant"] == ""]
         scopes = {"all": main, "sample": scored[scored["id"].isin(self.sample["id"])]}
         if main["label_inaccuracy"].notna().any():
@@ -101,6 +110,7 @@ class LlmBenchmark:
         is_edit = labelled["dataset"] == "summedits"
         by_domain = stratified(labelled[is_edit].assign(dataset=labelled["origin"]), sizes.summedits_rows, seed)
         self.everything = stratified(labelled[~is_edit | labelled["id"].isin(by_domain["id"])], sizes.test_rows, seed)
+        self.cover_sample = stratified(self.everything, sizes.cover_rows, seed)
         self.sample = stratified(self.everything, sizes.costly_llm_rows, seed)
 
     def aggregate(self, scores: pd.DataFrame, compared: Iterable[tuple[str, str]]) -> dict[str, pd.DataFrame]:
@@ -109,12 +119,13 @@ class LlmBenchmark:
         if scored.empty:
             return {}
         scored = scored.assign(variant="")
-        on_all = scored[scored.groupby("detector")["id"].transform("size") == len(self.everything)]
+        main = scored[scored["id"].isin(self.cover_sample["id"])]
+        on_all = main[main.groupby("detector")["id"].transform("size") == len(self.cover_sample)]
         figures = []
         for scope, rows in {"all": on_all, "sample": scored[scored["id"].isin(self.sample["id"])]}.items():
             for detector, own in rows.groupby("detector", sort=False):
                 tables = [evaluate(own).query("measure == 'auc'")]
-                if detector in ("cover", "cover-fast"):
+                if detector.startswith("cover"):
                     tables.append(evaluate_verdicts(own, THRESHOLD))
                 figures.append(pd.concat(tables).assign(detector=detector, scope=scope))
         tests = _paired_tests(scored, compared).query("measure == 'auc'")

@@ -58,9 +58,9 @@ class WordReader(NLIModel):
     """
 
     def __init__(self, name: str, weights: Sequence[float] = (), memo: Memo = forgetful, rounded: bool = False) -> None:
-        super().__init__(name, memo)
         self.weights = list(weights)
         self.in_bfloat16 = rounded and best_device() == "cpu" and has_fast_bfloat16()
+        super().__init__(name, memo)
 
     @cached_property
     def _model(self) -> Any:

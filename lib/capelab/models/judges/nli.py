@@ -27,8 +27,13 @@ MAX_TOKENS = 500  # a pair's limit, as in SummaC
 
 _THREE_LABELS = [("entailment", "supports"), ("neutral", "not enough info"), ("contradiction", "refutes")]
 _TWO_LABELS = [
-    ("1", "label 1", "entailment", "supported", "consistent", "yes"),
-    ("0", "label 0", "not entailment", "unsupported", "not supported", "inconsistent", "hallucinated", "no"),
+    ("entailment", "supported", "consistent", "yes"),
+    ("not entailment", "unsupported", "not supported", "inconsistent", "hallucinated", "no"),
+]
+_NUMBERED = (["0", "1"], ["LABEL_0", "LABEL_1"])  # either of such labels may be the supported one
+_PROBE = [
+    ("The ferry runs every day.", "The ferry runs every day."),
+    ("The ferry runs every day.", "The king is dead."),
 ]
 
 
@@ -102,13 +107,12 @@ def _scores_of_distances(attention: Any, query: Any, key: Any, distances: Any, v
     return ((query @ as_key.mT).gather(-1, index) + (as_query @ key.mT).gather(-2, index)).flatten(0, 1)
 
 
-def classify(model: Any, checkpoint: Checkpoint, pairs: Sequence[Pair]) -> np.ndarray:
+def classify(model: Any, checkpoint: Checkpoint, pairs: Sequence[Pair], one_separator: bool = False) -> np.ndarray:
     """A pair classifier's probabilities, a row a pair."""
     import torch
 
     probabilities = np.zeros((len(pairs), model.config.num_labels))
-    as_minicheck = list(model.config.id2label.values()) in (["0", "1"], ["LABEL_0", "LABEL_1"])
-    for batch, inputs, _ in pair_batches(load_tokenizer(checkpoint), pairs, model, as_minicheck):
+    for batch, inputs, _ in pair_batches(load_tokenizer(checkpoint), pairs, model, one_separator):
         with torch.inference_mode():
             probabilities[batch] = model(**inputs).logits.softmax(-1).cpu().numpy()
     return probabilities
@@ -130,20 +134,33 @@ class NLIModel:
         self.name = self.checkpoint.name
         self.pinned = self.checkpoint.pinned
         self._memo = memo
-        self.order = label_order(self.name, load_config(self.checkpoint).id2label)
+        labels = load_config(self.checkpoint).id2label
+        is_numbered = list(labels.values()) in _NUMBERED
+        self.order = self._probed_order() if is_numbered else label_order(self.name, labels)
         self.has_contradiction = len(self.order) == 3
+        self._as_minicheck = is_numbered and self.order == [1, 0]
+
+    def _probed_order(self) -> list[int]:
+        """MiniCheck's label 1 means supported, and so does an RTE model's label 0."""
+        supported, unsupported = classify(self._model, self.checkpoint, _PROBE).argmax(-1).tolist()
+        if supported == unsupported:
+            raise StudyError(
+                f"{self.name} gives a supported and an unsupported sentence the same label, and its labels have no "
+                "names. If it is a checker, name them supported and unsupported in its config.json."
+            )
+        return [supported, unsupported]
 
     @cached_property
     def _model(self) -> Any:
         return load_classifier(self.checkpoint)
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
-        key = ["nli", 1, self.checkpoint.fingerprint, MAX_TOKENS]
+        key = ["nli", 2, self.checkpoint.fingerprint, MAX_TOKENS]
         label = f"NLI, {self.name.rpartition('/')[2][:24]}"
         return np.array(self._memo(label, key, pairs, self._infer, 128, "pairs")).reshape(-1, 3)
 
     def _infer(self, pairs: list[Pair]) -> list[list[float]]:
-        probabilities = classify(self._model, self.checkpoint, pairs)[:, self.order]
+        probabilities = classify(self._model, self.checkpoint, pairs, self._as_minicheck)[:, self.order]
         return np.pad(probabilities, [(0, 0), (0, 3 - len(self.order))]).tolist()
 
     def too_long(self, pairs: Sequence[Pair]) -> np.ndarray:
