@@ -13,7 +13,7 @@ from capelab import StudyError, load_detector
 from capelab.cli import main
 from capelab.data import example
 from capelab.data.fetch.rows import write_rows
-from capelab.data.samples import BENCHMARK, CHATS_FILE, FOR_TRAINING, LLM_BENCHMARK, SAMPLES
+from capelab.data.samples import BENCHMARK, CHAT_FILES, FOR_TRAINING, LLM_BENCHMARK, SAMPLES
 from capelab.data.training import among, training_rows
 from capelab.detectors.cover.head import CoverHead
 from capelab.detectors.cover.score import Cover
@@ -218,7 +218,9 @@ def data_folder(tmp_path):
         copied = rows(name, split, lambda n: article("own", n) if n else f"(Agency) Updated. {article('test', 0)}")
         write_rows(tmp_path / f"consistency/{name}.{split}.jsonl.gz", copied)
     chat = {"id": "1", "document": "Ann: I will pay.\nBen: Good.", "summary": "Ann will pay."}
-    write_rows(tmp_path / CHATS_FILE, [chat])
+    copied = chat | {"id": "2", "document": "Ann: I will go.\nBen: Good."}
+    write_rows(tmp_path / CHAT_FILES["train"], [chat, copied])
+    write_rows(tmp_path / CHAT_FILES["test"], [copied])
     for corpus, fields in SAMPLES.items():
         for split in ("train", "validation", "test"):
             row = dict.fromkeys(["id", *fields], f"{corpus} {split}")

@@ -14,7 +14,7 @@ SAMPLES = {"xsum": ("document", "summary"), "cnndm": ("article", "highlights")}
 BENCHMARK = ("cogensumm", "xsumfaith", "polytope", "factcc", "summeval", "frank")
 LLM_BENCHMARK = ("ragtruth", "tofueval", "summedits")  # summaries that large language models wrote or edited
 FOR_TRAINING = ("ragtruth-qa", "ragtruth-data", "defacto")  # in no benchmark; their one split is `train`
-CHATS_FILE = "corpora/samsum/train.jsonl.gz"
+CHAT_FILES = {split: f"corpora/samsum/{split}.jsonl.gz" for split in ("train", "test")}
 
 
 def needs_data_folder(what: str, folder: Path | None) -> Path:
@@ -48,9 +48,9 @@ def read_sample(folder: Path, corpus: str) -> pd.DataFrame:
     return rows[["id", "split", "document", "summary"]]
 
 
-def read_chats(folder: Path) -> pd.DataFrame:
-    """SAMSum's training split, with the columns id, document and summary."""
-    return _read(folder / CHATS_FILE, ["id", "document", "summary"])
+def read_chats(folder: Path, split: str) -> pd.DataFrame:
+    """A split of SAMSum, with the columns id, document and summary."""
+    return _read(folder / CHAT_FILES[split], ["id", "document", "summary"])
 
 
 def read_labelled(

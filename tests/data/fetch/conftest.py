@@ -57,7 +57,7 @@ def stand_in_hub(monkeypatch):
         def load_dataset(repository, config):
             if repository == "knkarthick/samsum":
                 chats = [{"id": "1", "dialogue": "Ann: Hi.", "summary": "Ann says hi."}, {"id": "2", "dialogue": None}]
-                return {"train": datasets.Dataset.from_list(chats)}
+                return dict.fromkeys(["train", "test"], datasets.Dataset.from_list(chats))
             names = {("EdinburghNLP/xsum", None): "xsum", ("abisee/cnn_dailymail", "3.0.0"): "cnndm"}
             name = (names | {("lytang/MeetingBank-transcript", None): "meetings"})[repository, config]
             hub.loads.append(name)

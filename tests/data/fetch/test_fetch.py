@@ -94,6 +94,7 @@ def test_fetch_builds_the_layout_once(server, stand_in_hub, corpora, tmp_path):
         "cnndm/validation.jsonl.gz": 488,
         "cnndm/test.jsonl.gz": 937,
         "corpora/samsum/train.jsonl.gz": 1,
+        "corpora/samsum/test.jsonl.gz": 1,
         "consistency/xsumfaith.validation.jsonl.gz": 1,
         "consistency/xsumfaith.test.jsonl.gz": 1,
     }

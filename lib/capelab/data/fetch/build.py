@@ -13,7 +13,7 @@ from capelab.data.fetch.ids import id_lists
 from capelab.data.fetch.originals import Original, read_original
 from capelab.data.fetch.rows import SPLITS, Row, numbered, write_rows
 from capelab.data.fetch.sources import SOURCES
-from capelab.data.samples import CHATS_FILE
+from capelab.data.samples import CHAT_FILES
 
 CORPUS_SPLITS = ("train", *SPLITS)
 
@@ -33,7 +33,7 @@ def fetch(folder: Path, *, sources: Mapping[str, Sequence[Original]] = SOURCES, 
     for name in hub.corpora:
         paths = {split: folder / name / f"{split}.jsonl.gz" for split in CORPUS_SPLITS}
         parts[name] = paths, partial(corpus_sample, name, hub)
-    parts["samsum"] = {"train": folder / CHATS_FILE}, hub.chats
+    parts["samsum"] = {split: folder / file for split, file in CHAT_FILES.items()}, hub.chats
     for name, originals in sources.items():
         paths = {split: folder / "consistency" / f"{name}.{split}.jsonl.gz" for split in originals[0].splits}
         parts[name] = paths, partial(labelled_set, name, originals, folder / "originals" / name, hub)

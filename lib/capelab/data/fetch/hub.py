@@ -71,12 +71,14 @@ class Hub:
         return found
 
     def chats(self) -> dict[str, list[Row]]:
-        """SAMSum's training split, less any row with no chat."""
-        table = _download(CHATS, None)["train"]
-        if not {"id", "dialogue", "summary"} <= set(table.column_names):
+        """SAMSum by split, less any row with no chat."""
+        fields, tables = {"id": "id", "document": "dialogue", "summary": "summary"}, _download(CHATS, None)
+        if not all(set(fields.values()) <= set(table.column_names) for table in tables.values()):
             raise StudyError(f"{CHATS} lacks the column id, dialogue or summary")
-        rows = [{"id": row["id"], "document": row["dialogue"], "summary": row["summary"]} for row in table]
-        return {"train": [row for row in rows if row["document"]]}
+        return {
+            split: [{ours: row[theirs] for ours, theirs in fields.items()} for row in table if row["dialogue"]]
+            for split, table in tables.items()
+        }
 
     def _splits(self, name: str) -> Mapping[str, Any]:
         if name not in self._loaded:
