@@ -3,14 +3,26 @@
 import ast
 import re
 import runpy
+import sys
+from types import SimpleNamespace
 
 import nbformat
+import pandas as pd
 import pytest
 
-from capelab.report.course import COMMON_PARAMETERS, NOTEBOOKS
+from capelab.common import places
+from capelab.common.memo import forgetful
+from capelab.data import example
+from capelab.metrics.measures import Measures
+from capelab.report import alpha_slider, effect, show_recorded
+from capelab.report.course import COMMON_PARAMETERS, EXHIBITS, NOTEBOOKS, READINGS
 from capelab.report.display.exercises import feedback
+from capelab.report.display.showing import in_words, recorded_folder
+from capelab.study import open_study
 
+LABS = [SimpleNamespace(name=path.stem, path=path) for path in sorted(places.ROOT.glob("notebooks/lab_*.ipynb"))]
 each_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.number)
+each_lesson = pytest.mark.parametrize("notebook", [*NOTEBOOKS, *LABS], ids=lambda notebook: notebook.name)
 
 
 def cells(notebook, tag):
@@ -32,7 +44,7 @@ def test_there_is_one_parameters_cell_with_the_known_names(notebook):
     assert re.findall(r"^(\w+) =", cell.source, re.MULTILINE) == [*COMMON_PARAMETERS, *notebook.parameters]
 
 
-@each_notebook
+@each_lesson
 def test_exercises_are_open_and_their_solutions_are_right(notebook):
     solutions, verdicts = runpy.run_path(notebook.path.parent / "solutions" / f"{notebook.name}.py"), []
 
@@ -44,7 +56,7 @@ def test_exercises_are_open_and_their_solutions_are_right(notebook):
     assert verdicts == [["Not attempted yet", "Correct.", "Not yet"]] * 2
 
 
-@each_notebook
+@each_lesson
 def test_the_committed_notebook_is_one_clean_run_without_corpus_text(notebook):
     code = [cell for cell in nbformat.read(notebook.path, 4).cells if cell.cell_type == "code"]
     outputs = [output for cell in code for output in cell.outputs]
@@ -52,4 +64,101 @@ def test_the_committed_notebook_is_one_clean_run_without_corpus_text(notebook):
     assert not [output for output in outputs if output.output_type == "error" or output.get("name") == "stderr"]
     assert not [cell for cell in cells(notebook, "corpus-text") if cell.outputs]
     assert not re.search(r"""[\s"'`]/(?:home|root|work|tmp|Users)/|widget-(?:view|state)""", notebook.path.read_text())
-    assert "**Finding.**" in notebook.path.read_text(encoding="utf-8")
+    assert notebook in LABS or "**Finding.**" in notebook.path.read_text(encoding="utf-8")
+
+
+@each_lesson
+def test_a_lesson_gives_its_aims_and_time_and_each_exercise_a_time_and_a_hint(notebook):
+    every = nbformat.read(notebook.path, 4).cells
+    assert re.search(r"you will be able to:\*\*\n\n- .*\*\*It takes\*\* about \d+ minutes", every[0].source, re.DOTALL)
+    tasks = [every[every.index(cell) - 1].source for cell in cells(notebook, "exercise")]
+    assert [bool(re.search(r"\(\d+ minutes\) .*<summary>Hint<", task, re.DOTALL)) for task in tasks] == [True, True]
+    assert not re.search(r"\bexec\(", "".join(cell.source for cell in every))
+
+
+@each_lesson
+def test_the_first_code_cell_is_the_same_set_up_everywhere(notebook):
+    first = next(cell for cell in nbformat.read(notebook.path, 4).cells if cell.cell_type == "code")
+    assert (first.source, first.metadata.tags) == (cells(NOTEBOOKS[0], "setup")[0].source, ["setup"])
+
+
+def test_the_set_up_installs_only_what_is_missing_and_only_from_the_setting(monkeypatch, capsys):
+    source, commands = cells(NOTEBOOKS[0], "setup")[0].source, []
+    monkeypatch.setattr("subprocess.run", lambda command, check: commands.append(command))
+    monkeypatch.delenv("CAPELAB_SOURCE", raising=False)
+    exec(source, {})
+    assert (commands, capsys.readouterr().out) == ([], "")
+
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    with pytest.raises(RuntimeError, match="CAPELAB_SOURCE is not set"):
+        exec(source, {})
+    monkeypatch.setenv("CAPELAB_SOURCE", "git+file:///a copy")
+    exec(source, {})
+    assert commands == [
+        [sys.executable, "-m", "pip", "install", "--quiet", "git+file:///a copy"],
+        [sys.executable, "-m", "spacy", "download", "en_core_web_sm"],
+    ]
+
+
+def run_lab(name, **given):
+    """The lab's variables at its end. Those that are `given` keep their values, as if a student had typed them."""
+    variables = {}
+    for cell in nbformat.read(places.ROOT / "notebooks" / f"{name}.ipynb", 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, variables)
+            variables.update(given)
+    return variables
+
+
+@pytest.mark.parametrize(("mine", "first"), [("Ynny nyny ynnn", "You"), ("yyyy ???? nnnn", "The writer")])
+def test_the_judges_are_measured_against_the_students_labels_once_those_are_complete(tiny, mine, first):
+    with pd.option_context("display.max_colwidth", 50):
+        lab = run_lab("lab_judge_the_judge", nli_model=str(tiny("nli").folder), mine=mine)
+    assert lab["labels"].name == first
+    counts = pd.DataFrame(lab["agreement"])[["False alarms", "Misses"]]
+    assert list(counts.loc["Entity precision"]) == [2, 6 if first == "You" else 5]
+
+
+def test_the_recorded_draws_hold_a_lucky_verdict_that_the_interval_over_draws_stops():
+    lab = run_lab("lab_lucky_verdict")
+    _, low, high = lab["mean_over_trainings"](lab["changes"].T)
+    assert lab["best"]["low"] > 0 and low < 0 < high
+
+
+def test_the_recorded_chat_gain_is_one_of_style_as_notebook_09_says_first():
+    assert "**The recorded gain is a vaguer style.**" in nbformat.read(NOTEBOOKS[8].path, 4).cells[0].source
+    gains, kinds = (EXHIBITS[name].read(recorded_folder(name)) for name in ("chat_effect", "chat_openings"))
+    assert effect(gains, "cape_self", "consistent").change > 0 and effect(gains, "cape_self", "describing").low > 0
+    assert max(effect(kinds, "cape_self", name).low for name in ("passes_describing", "passes_stating")) < 0
+
+
+def test_a_reading_follows_the_intervals_at_the_largest_alpha():
+    rows = [("cape_pp", 0.5, -9, -10, -8), ("cape_pp", 1, 2, 1, 3), ("lead", None, -2, -3, -1), ("dpo", 1, 5, -1, 9)]
+    table = pd.DataFrame(rows, columns=["system", "alpha", "change", "change_low", "change_high"])
+    assert in_words(table.assign(metric="rouge1"), ["rouge1", "cover"]) == (
+        "- **ROUGE-1.** *Clearly up:* CaPE_PP, α = 1 (+2.0). *Clearly down:* Lead sentence (-2.0). "
+        "*No clear change:* DPO, α = 1 (+5.0)."
+    )
+
+
+@pytest.mark.parametrize("name", READINGS)
+def test_every_recorded_comparison_has_a_reading_of_each_measure(name):
+    reading = in_words(EXHIBITS[name].read(recorded_folder(name)), READINGS[name])
+    assert len(reading.splitlines()) >= len(READINGS[name]) and "nan" not in reading
+
+
+def test_the_recorded_examples_are_shown_whole(monkeypatch):
+    shown = []
+    monkeypatch.setattr("IPython.display.display", lambda what, **_: shown.append(what))
+    with pd.option_context("display.max_colwidth", 50):
+        open_study("08", dict.fromkeys(COMMON_PARAMETERS) | {"profile": "quick"})
+        show_recorded("cape_table_10")
+        page = shown[-1]._repr_html_()
+    endings = EXHIBITS["cape_table_10"].read(recorded_folder("cape_table_10"))["summary"].str.split().str[-1]
+    assert "...</td>" not in page and all(f"{ending}</td>" in page for ending in endings)
+
+
+def test_the_sliders_list_names_articles_by_their_opening_words():
+    swept = pd.DataFrame({"id": "news-7", "alpha": [None, 1], "summary": "It shut.", "entity_precision": 1})
+    slider = alpha_slider(swept.assign(document=example.ARTICLE), Measures("en_core_web_sm", "words", forgetful))
+    assert slider.children[0].label == "1. The footbridge over the River Aldwen was closed in March after [...]"

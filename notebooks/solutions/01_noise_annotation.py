@@ -1,6 +1,6 @@
 """Solutions to the exercises of notebook 01."""
 
-from capelab.metrics import words
+from capelab import metrics
 
 
 def pooled_precision(supported, total):
@@ -9,4 +9,4 @@ def pooled_precision(supported, total):
 
 
 def is_supported(word, article):
-    return word.lower() in words(article)
+    return word.lower() in metrics.words(article)

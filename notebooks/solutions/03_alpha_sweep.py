@@ -1,7 +1,5 @@
 """Solutions to the exercises of notebook 03."""
 
-from itertools import product
-
 import numpy as np
 
 
@@ -15,6 +13,8 @@ def wise_ft(base, expert, alpha):
 
 
 def exact_p(differences):
+    from itertools import product
+
     # Two of the 2**n flips always match the real sum in size, so three articles cannot give less than 0.25.
     sums = [np.dot(signs, differences) for signs in product([1, -1], repeat=len(differences))]
     return np.mean(np.abs(sums) >= abs(sum(differences)))

@@ -1,9 +1,9 @@
 """Solutions to the exercises of notebook 05."""
 
-from math import comb
-
 
 def sign_test_p(wins, losses):
+    from math import comb
+
     decided = wins + losses
     tail = sum(comb(decided, k) for k in range(min(wins, losses) + 1)) / 2**decided
     return min(1.0, 2 * tail)

@@ -22,7 +22,7 @@ widgets.paste_box(cover, "The ferry runs daily. Tickets are free.", "")"""
     lab.run_all(address("widget.ipynb"))
     shows("a at 0")
     shows(MARKUP)
-    browser.find_element("css selector", ".widget-dropdown option[data-value='b']").click()
+    browser.find_element("css selector", ".widget-dropdown option:nth-child(2)").click()
     shows("b at 0")
     handle = browser.find_element("css selector", ".noUi-handle")
     pytest.importorskip("selenium.webdriver").ActionChains(browser).drag_and_drop_by_offset(handle, 200, 0).perform()

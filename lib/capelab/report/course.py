@@ -46,7 +46,7 @@ class Notebook:
         return {key: values[name] for name, key in self.parameters.items() if key and values.get(name) is not None}
 
     def saved_values(self) -> dict[str, Any]:
-        """The values of those parameters, as they are saved in its first cell."""
+        """The values of those parameters, as they are saved in its parameters cell."""
         cells = json.loads(self.path.read_bytes())["cells"]
         source = "".join("".join(cell["source"]) for cell in cells if "parameters" in cell["metadata"].get("tags", []))
         try:
@@ -55,7 +55,7 @@ class Notebook:
             return {name: ast.literal_eval(value) for name, value in values.items() if self.parameters.get(name)}
         except (SyntaxError, ValueError) as error:
             raise StudyError(
-                f"The first cell of {self.path.name} may give its parameters plain values only."
+                f"The parameters cell of {self.path.name} may give its parameters plain values only."
             ) from error
 
 
@@ -120,6 +120,23 @@ NOTEBOOKS = (
         reference_free=True,
     ),
 )
+# The comparisons that a notebook follows with a reading in words, and the measures that it speaks of.
+READINGS = {
+    "cape_table_1": ["entity_precision", "entity_recall", "rouge1"],
+    "rivals": ["entity_precision", "rouge1"],
+    "cape_table_3": ["mnli", "qafacteval-style"],
+    "cape_figure_3": ["entity_precision", "rouge1"],
+    "cape_figure_4": ["entity_precision", "rouge1"],
+    "cape_figure_5": ["entity_precision"],
+    "controls": ["entity_precision", "rouge1", "bigrams_copied"],
+    "seeds": ["entity_precision", "rouge1"],
+    "best_result": ["entity_precision", "cover", "rouge1"],
+    "trade_offs": ["entity_recall"],
+    "chat_sweep": ["coverage", "length", "bigrams_copied"],
+    "chat_contrasts": ["consistent", "bigrams_copied", "describing"],
+    "chat_effect": ["consistent", "length", "describing"],
+    "chat_openings": ["describing", "passes_describing", "passes_stating"],
+}
 EXHIBITS = {exhibit.name: exhibit for notebook in NOTEBOOKS for exhibit in notebook.exhibits}
 
 

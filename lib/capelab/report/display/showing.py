@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import pandas as pd
+
 from capelab.common import places
-from capelab.report.course import EXHIBITS, NOTEBOOKS, Notebook
+from capelab.report.course import EXHIBITS, NOTEBOOKS, READINGS, Notebook
 from capelab.report.display.highlight import say
+from capelab.report.evidence.draws import first_draw
+from capelab.report.names import METRIC_NAMES, in_any_version, system_label
 
 RECORDED = "xsum-cpu"  # the committed study that the notebooks show beside their own
 RECORDED_CHAT = "chat-cpu"  # the same, for notebook 09
@@ -26,6 +30,23 @@ def recorded_folder(name: str) -> Path:
     return places.FIGURES / (RECORDED_CHAT if _notebook(name).reference_free else RECORDED)
 
 
+def in_words(table: pd.DataFrame, metrics: list[str]) -> str:
+    """A list that says, for each metric, which systems clearly change it. Of a sweep it takes the largest alpha."""
+    rows = (first_draw(table) if "variant" in table else table.assign(variant="")).dropna(subset="change")
+    rows = rows[rows["alpha"].isna() | (rows["alpha"] == rows.groupby(["system", "variant"])["alpha"].transform("max"))]
+    lines = []
+    for metric in in_any_version(metrics, set(rows["metric"])):
+        groups: dict[str, list[str]] = {"Clearly up": [], "Clearly down": [], "No clear change": []}
+        for row in rows[rows["metric"] == metric].to_dict("records"):
+            way = "Clearly up" if row["change_low"] > 0 else "Clearly down" if row["change_high"] < 0 else None
+            against = f", against {row['against']}" if "against" in row else ""
+            label = system_label(row["system"], row["alpha"], row["variant"]) + against
+            groups[way or "No clear change"].append(f"{label} ({row['change']:+z.1f})")
+        sentences = [f"*{way}:* {'; '.join(systems)}." for way, systems in groups.items() if systems]
+        lines.append(f"- **{METRIC_NAMES[metric]}.** {' '.join(sentences)}")
+    return "\n".join(lines)
+
+
 def show(name: str, folder: Path) -> None:
     from IPython.display import Image, display
 
@@ -35,6 +56,8 @@ def show(name: str, folder: Path) -> None:
         display(view(EXHIBITS[name].read(folder).drop(columns="profile")))
     if (picture := folder / f"{name}.png").is_file():
         display(Image(picture.read_bytes(), alt=f"The figure {name.replace('_', ' ')}."))
+    if name in READINGS and (reading := in_words(EXHIBITS[name].read(folder), READINGS[name])):
+        say(f"**What it shows.**\n\n{reading}")
 
 
 def show_recorded(*names: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
@@ -23,7 +24,8 @@ def alpha_slider(swept: pd.DataFrame, measure: Measures) -> Any:
     rows = rows.assign(html=mark_entities(rows["summary"], rows["document"], measure))
     marked = rows.pivot(index="id", columns="alpha", values="html").loc[articles]
     documents = dict(zip(rows["id"], rows["document"], strict=True))
-    article = ipywidgets.Dropdown(options=list(marked.index), description="Article")
+    openings = [(f"{place}. {shorten(documents[name], 70)}", name) for place, name in enumerate(articles, 1)]
+    article = ipywidgets.Dropdown(options=openings, description="Article", layout={"width": "auto"})
     alpha = ipywidgets.SelectionSlider(options=[(f"{value:g}", value) for value in marked.columns], description="α")
     shown = ipywidgets.HTML()
 
