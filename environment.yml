@@ -54,4 +54,5 @@ dependencies:
       - krippendorff==0.9.0
       - peft==0.22.0
       - py3langid==0.4.0
+      - sphinx-mathjax-offline==0.0.2
       - trl==1.20.0

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Set up the environment if needed, then run the study.
 #   ./run_all.sh [--profile P] [--data DIR] [--out DIR] [--only 03] [--set key=value]... [--record]
-#   ./run_all.sh test [--slow] | lab | redraw | bench | <any capelab command>
+#   ./run_all.sh test [--slow] | lab | redraw | book --out DIR | bench | <any capelab command>
 #   ./run_all.sh python | accelerate | papermill ...    runs that program from the project's environment
 set -euo pipefail
 root="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"

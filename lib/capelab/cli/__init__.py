@@ -55,6 +55,9 @@ def _parser() -> argparse.ArgumentParser:
 
     commands.add_parser("lab", help="open the notebooks in JupyterLab; other options go to Jupyter")
 
+    book = commands.add_parser("book", help="build a static site from the saved notebooks and the docs")
+    book.add_argument("--out", type=Path, required=True, metavar="DIR", help="the site's folder; your files in it stay")
+
     fetch = commands.add_parser("fetch", help="build a data folder: corpus samples and human-labelled sets")
     fetch.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder to build")
 
