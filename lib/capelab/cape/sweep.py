@@ -1,4 +1,4 @@
-"""Trying summarizers on held-out articles, and the paper's rule for alpha."""
+"""Trying summarizers on held-out articles, and the rules for alpha."""
 
 from __future__ import annotations
 
@@ -15,8 +15,11 @@ from capelab.common.sections import Fraction, Listed, Section
 from capelab.metrics.measures import Measures
 from capelab.models.summarizer import History, Summarizer
 
+SMALL_COST = 0.05  # the share of ROUGE-1 that the smooth rule lets a model lose, unless the profile says otherwise
+
 
 class Sweep(Section):
+    rule: Literal["paper", "smooth"] = "paper"
     alphas: Annotated[list[Annotated[float, Field(gt=0)]], Listed, Field(min_length=1)] = [0.2, 0.4, 0.6, 0.8, 1.0]
     tolerance: Fraction = 0.01
     shorter: Fraction = 0.1
@@ -25,14 +28,15 @@ class Sweep(Section):
     def limits(self, base: pd.Series, scale: float = 1) -> dict[str, tuple[float, float]]:
         """From the base's mean scores, the lowest and the highest mean that each guarded metric may have.
 
-        With references this is the paper's rule. Without them, a model must not win by saying less or by quoting.
-        `scale` is 100 if the scores are in points.
+        Without references, a model must not win by saying less or by quoting. Entity recall is far noisier than
+        ROUGE-1, so the smooth rule gives it twice the tolerance. `scale` is 100 if the scores are in points.
         """
         if "coverage" in base.dropna():
             limits = {metric: ((1 - self.shorter) * base[metric], math.inf) for metric in ("length", "coverage")}
             limits["bigrams_copied"] = (-math.inf, base["bigrams_copied"] + scale * self.copying)
         else:
-            limits = {metric: ((1 - self.tolerance) * base[metric], math.inf) for metric in ("rouge1", "entity_recall")}
+            losses = {"rouge1": self.tolerance, "entity_recall": self.tolerance * (2 if self.rule == "smooth" else 1)}
+            limits = {metric: ((1 - loss) * base[metric], math.inf) for metric, loss in losses.items()}
         return {metric: limit for metric, limit in limits.items() if pd.notna(base[metric])}
 
 
@@ -49,13 +53,20 @@ class Choice(NamedTuple):
 
 def choose_alpha(swept: pd.DataFrame, base: pd.DataFrame, rule: Sweep) -> Choice:
     """The largest alpha that keeps within the rule's limits; or else the smallest."""
-    means = swept.groupby("alpha").mean(numeric_only=True)
-    allowed = means.index
+    allowed = set(swept["alpha"])
     for metric, (lowest, highest) in rule.limits(base.mean(numeric_only=True)).items():
-        allowed = allowed[means.loc[allowed, metric].between(lowest, highest)]
-    if len(allowed):
-        return Choice(float(allowed.max()), "rule")
-    return Choice(float(means.index.min()), "fallback")
+        means = [swept.groupby("alpha")[metric].mean()] if rule.rule == "paper" else _band(swept, base, metric)
+        allowed = allowed.intersection(*(each.index[each.between(lowest, highest)] for each in means))
+    return Choice(float(max(allowed)), "rule") if allowed else Choice(float(swept["alpha"].min()), "fallback")
+
+
+def _band(swept: pd.DataFrame, base: pd.DataFrame, metric: str) -> list[pd.Series]:
+    """The least-squares curve base + b x alpha², with b one standard error lower and one higher."""
+    changes = swept.pivot(index="id", columns="alpha", values=metric).sub(base.set_index("id")[metric], axis=0)
+    squares = changes.columns.to_series() ** 2
+    by_article = changes @ squares / (squares @ squares)
+    error = by_article.sem() if by_article.count() > 1 else 0
+    return [base[metric].mean() + (by_article.mean() + side * error) * squares for side in (-1, 1)]
 
 
 @dataclass(frozen=True)

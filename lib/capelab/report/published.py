@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Literal
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ def published(name: str, corpus: str | None = None) -> pd.DataFrame:
     return table if corpus is None else table[table["corpus"] == paper_corpus(corpus)]
 
 
-def paper_corpus(corpus: str) -> str:
+def paper_corpus(corpus: str) -> Literal["xsum", "cnndm"]:
     return "cnndm" if corpus in ("cnndm", "abisee/cnn_dailymail") else "xsum"
 
 

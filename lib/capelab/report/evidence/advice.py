@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from capelab.cape.sweep import Sweep
+from capelab.cape.sweep import SMALL_COST, Sweep
 from capelab.common.stats import growth_to_decide
-from capelab.report.evidence.comparisons import gain_per_copying
-from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, in_any_version
+from capelab.report.evidence.comparisons import cheap_gains
+from capelab.report.names import METRIC_NAMES, in_any_version
 from capelab.report.views import Effect
 
 USE, KEEP, TOO_LITTLE = "Use this model", "Keep your base", "Too little data"
@@ -40,32 +40,36 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
         needed = math.ceil(articles * FEWEST_ARTICLES / max(1, gain.articles))
         return Advice(TOO_LITTLE, f"{change}. An interval needs at least {needed:,} test articles (corpus.test).")
 
-    guarded = rule.limits(base, scale=100)
-    for guard, (lowest, highest) in guarded.items():
-        if base[guard] + effects[guard].high < lowest or base[guard] + effects[guard].low > highest:
-            cost = f"{METRIC_NAMES[guard]} changes by {effects[guard]}"
-            return Advice(KEEP, f"{change}. But {cost}, which is clearly more than the rule for alpha allows.")
-
-    added = effects["bigrams_copied"].change
-    bar = added * gain_per_copying(base[metric], base["bigrams_copied"]) if added > 0 else 0.0
-    change += f", where the added copying alone would give {bar:+.1f}" if bar else ""
-    if gain.low > bar:
-        watched = {*guarded, "bigrams_copied", "describing"}
-        costs = [name for name, effect in effects.items() if name in watched and _is_a_cost(name, effect)]
-        price = " ".join(f"It has a cost: {METRIC_NAMES[name]} changes by {effects[name]}." for name in costs)
-        return Advice(
-            USE, f"{change}. The whole interval is above {'that' if bar else 'zero'}. {price or 'No cost is clear.'}"
-        )
-    if gain.high < bar + _WORTHWHILE:
+    bar = _bar(metric, base, effects)
+    change += f", where changes in copying, style and length alone could give {bar:+.1f}" if bar else ""
+    if gain.high < bar + _WORTHWHILE and gain.low <= bar:
         return Advice(KEEP, f"{change}. That rules out a real gain of {_WORTHWHILE:g} point.")
-    # The study is decided once its interval leaves out the bar, or else the smallest gain that is worth having.
+    # Each open question, with the growth that would settle it. For the gain, that is to leave out the bar, or else the
+    # smallest gain that is worth having.
     distance = max(gain.change - bar, bar + _WORTHWHILE - gain.change)
-    needed = math.ceil(articles * growth_to_decide(gain.low, gain.high, distance))
-    return Advice(
-        TOO_LITTLE,
-        f"{change}. To decide, about {needed:,} test articles are needed (corpus.test), and this run has {articles:,}.",
-    )
+    doubts = {} if gain.low > bar else {"the gain is real": growth_to_decide(gain.low, gain.high, distance)}
+    costs = []
+    small = rule.model_copy(update={"rule": "smooth", "tolerance": max(rule.tolerance, SMALL_COST)})
+    for guard, (lowest, highest) in small.limits(base, scale=100).items():
+        cost, least, most = effects[guard], lowest - base[guard], highest - base[guard]
+        limit = min(least, most, key=abs)
+        costs.append(f"{METRIC_NAMES[guard]} changes by {cost}, and its limit is {limit:+z.1f}.")
+        if cost.high < least or cost.low > most:
+            return Advice(KEEP, f"{change}. But the cost is too high. {costs[-1]}")
+        if not least <= cost.low <= cost.high <= most:
+            growth = growth_to_decide(cost.low, cost.high, abs(cost.change - limit))
+            doubts[f"{METRIC_NAMES[guard]} is within its limit"] = growth
+    if not doubts:
+        return Advice(USE, " ".join([f"{change}. The whole interval is above {'that' if bar else 'zero'}.", *costs]))
+    growth = max(doubts.values())
+    needed = f"about {math.ceil(articles * growth):,}" if growth < 100 else f"over {100 * articles:,}"
+    unshown = f"It is not shown that {', or that '.join(doubts)}."
+    remedy = f"To decide, {needed} test articles are needed (corpus.test), and this run has {articles:,}."
+    return Advice(TOO_LITTLE, " ".join([f"{change}.", *costs, unshown, remedy]))
 
 
-def _is_a_cost(metric: str, effect: Effect) -> bool:
-    return effect.low > 0 if metric in LOWER_IS_BETTER else effect.high < 0
+def _bar(metric: str, base: pd.Series, effects: dict[str, Effect]) -> float:
+    """The points that the model's copying, vagueness and brevity could gain. A move the other way earns no credit."""
+    units = pd.Series({name: 1 if name == "length" else 100 for name in base.index})
+    rates = cheap_gains(metric, base / units)
+    return sum(max(0.0, 100 * rate * effects[name].change / units[name]) for name, rate in rates.items())

@@ -7,14 +7,15 @@ from itertools import product
 import pandas as pd
 
 from capelab.report.evidence.claims import Gap, System
-from capelab.report.evidence.draws import further
+from capelab.report.evidence.draws import trainings
 from capelab.report.names import in_any_version
+from capelab.report.published import paper_corpus
 from capelab.report.record import Record
 
 _FAITHFULNESS = ["entity_precision", "dae_summary"]
 _GAINS = [*_FAITHFULNESS, "cover"]
 _COSTS = ["rouge1", "entity_recall", "bigrams_copied"]
-_BEYOND_COPYING = "the base, beyond copying"
+_BEYOND_COPYING = "the base, beyond copying and style"
 _AGAINST = {
     "the base": System("base"),
     _BEYOND_COPYING: System("base"),
@@ -40,12 +41,12 @@ def best_variant(record: Record) -> str:
 def best_gaps(record: Record) -> pd.DataFrame:
     """The best variant's gains and costs, as the mean of all its draws. It has no rows if there is only one."""
     system, entries = System(f"cape_{best_variant(record)}", "chosen"), []
-    first = system.among(record.split("test"))
-    is_drawn_again = len(first) and further(first, record.split("test"), "rouge1")
+    first, corpus = system.among(record.split("test")), paper_corpus(record.about.corpus)
+    is_drawn_again = len(first) and len(trainings(first, record.split("test"), "rouge1")) > 1
     for against, metric in product(_AGAINST, in_any_version([*_GAINS, *_COSTS], first) if is_drawn_again else []):
         if against == _BEYOND_COPYING and metric in _COSTS:
             continue
-        gap = Gap("test", metric, system, _AGAINST[against], beyond_copying=against == _BEYOND_COPYING)
+        gap = Gap("test", metric, system, _AGAINST[against], beyond_copying=against == _BEYOND_COPYING, corpus=corpus)
         if (evidence := gap.measure(record)).rows:
             entries.append((system.name, first["alpha"].iloc[0], against, metric, *evidence))
     figures = ["change", "change_low", "change_high", "paired_n", "source"]

@@ -11,14 +11,17 @@ from typing import Literal, NamedTuple
 import pandas as pd
 from pydantic import TypeAdapter
 
-from capelab.common.stats import growth_to_decide, mean_over_trainings
-from capelab.report.evidence.comparisons import base_of, gain_per_copying
-from capelab.report.evidence.draws import counted, further
-from capelab.report.names import METRIC_NAMES, in_any_version, versions
+from capelab.common.stats import growth_to_decide
+from capelab.report.evidence.comparisons import base_of, cheap_gains, chose_data
+from capelab.report.evidence.draws import UNTRAINED, counted, luck, trainings, widened
+from capelab.report.names import METRIC_NAMES, in_any_version, run_label, system_label, versions
+from capelab.report.published import paper_corpus
 from capelab.report.record import Record
+from capelab.report.views import signed
 
 REPRODUCED, NOT_REPRODUCED, TOO_LITTLE = "reproduced", "not reproduced", "too little data"
-_UNTRAINED = {"base", "lead"}
+_EQUAL_COST = 0.01  # of ROUGE-1, which is the loss that the paper calls marginal
+Side = list[pd.DataFrame]  # the rows of each training of one system, at one alpha
 
 
 class Evidence(NamedTuple):
@@ -32,7 +35,7 @@ class Evidence(NamedTuple):
 
 
 class System(NamedTuple):
-    """Which rows of the results. `alpha` is a number, or "chosen" for the one that the paper's rule picked."""
+    """Which rows of the results. `alpha` is a number, "chosen" for the one that the rule picked, or None for any."""
 
     name: str
     alpha: float | Literal["chosen"] | None = None
@@ -49,8 +52,9 @@ class System(NamedTuple):
 class Gap:
     """The first system minus the second, in points or `relative` to the second, as the mean of all their trainings.
 
-    `beyond_copying` takes off what the second would gain by mixing in copied sentences until it copied as much.
-    A study whose model has `not_with` in its name is passed over, and so are systems on different bases.
+    `rivals` meet only by a judge that chose data for neither, and at alphas at which their ROUGE-1 is equal.
+    `beyond_copying` takes off what any added copying, vagueness or brevity would gain. A study is passed over if it
+    stands beside another `corpus` of the paper's, or its model has `not_with` in its name, or the bases differ.
     """
 
     split: str
@@ -60,53 +64,75 @@ class Gap:
     relative: bool = False
     beyond_copying: bool = False
     not_with: str | None = None
+    rivals: bool = False
+    corpus: Literal["xsum", "cnndm"] = "xsum"
 
     def measure(self, record: Record) -> Evidence:
-        if not record.has("summaries") or (self.not_with and self.not_with in record.about.model):
+        fits = paper_corpus(record.about.corpus) == self.corpus and record.has("summaries")
+        if not fits or (self.not_with and self.not_with in record.about.model):
             return Evidence()
         rows = record.split(self.split)
-        rows = rows[rows["system"].isin(["base", self.first.name, self.second.name])].set_index("id").sort_index()
-        ours, theirs = self.first.among(rows), self.second.among(rows)
+        rows = rows[rows["system"].isin(["base", self.first.name, self.second.name])]
+        if self.metric not in rows and record.has("table_3") and self.metric in (judged := record.table("table_3")):
+            rows = rows.merge(judged[["system", "alpha", "variant", "id", self.metric]], "left")
+        rows = rows.set_index("id").sort_index()
         metric = next(iter(in_any_version([self.metric], rows)), None)
-        if metric is None or not ours[metric].count() or not theirs[metric].count():
+        if metric is None or not (sides := self._meeting(rows, metric)):
             return Evidence()
-        more = [further(side, rows, metric) for side in (ours, theirs)]
-        if all(more):
-            trainings = [(ours, theirs), *zip(*more, strict=False)]
-        else:  # a side that was trained once, or never, meets every training of the other
-            trainings = list(product([ours, *more[0]], [theirs, *more[1]]))
-        if not all(_share_a_base(one.iloc[0], other.iloc[0]) for one, other in trainings):
+        pairs = list(zip(*sides, strict=True) if len(sides[0]) == len(sides[1]) else product(*sides))
+        if not all(_share_a_base(one.iloc[0], other.iloc[0]) for one, other in pairs):
             return Evidence()
-        differences = pd.DataFrame([self._differences(one, other, rows, metric) for one, other in trainings])
-        source = [record.about.profile, self.split]
-        if any(more):
-            sides = zip(more, (self.first, self.second), strict=True)
-            counts = [counted(others) if others else "1" for others, side in sides if side.name not in _UNTRAINED]
-            source.append(" against ".join(dict.fromkeys(counts)))
-        if metric != self.metric:
-            source.append(METRIC_NAMES[metric])
-        return Evidence(*mean_over_trainings(differences), int(differences.mean().count()), ", ".join(source))
+        scale = 100 / (pd.concat(sides[1])[metric].mean() if self.relative else 1)
+        differences = scale * pd.DataFrame([self._differences(one, other, rows, metric) for one, other in pairs])
+        tested = record.split("test")
+        found = widened(differences, [scale * luck(side, tested, metric) for side in sides if metric in tested])
+        judge = METRIC_NAMES.get(metric, metric.replace("_", " ")) + " †" * any(
+            chose_data(side[0], metric) for side in sides
+        )
+        source = f"{record.about.profile}, {self.split}, {judge}: {' minus '.join(map(_side_label, sides))}"
+        return Evidence(*found, int(differences.mean().count()), source)
+
+    def _meeting(self, rows: pd.DataFrame, metric: str) -> tuple[Side, Side] | None:
+        """The two sides, if they can meet. Rivals do so at the alphas at which they are nearest in ROUGE-1."""
+        ours, theirs = (
+            [
+                trainings(first, rows, metric)
+                for _, first in system.among(rows).groupby("alpha", dropna=False)
+                if first[metric].count() and not (self.rivals and chose_data(first, metric))
+            ]
+            for system in (self.first, self.second)
+        )
+        meetings = list(product(ours, theirs))
+        if self.rivals:
+            meetings = sorted((sides for sides in meetings if _cost_gap(sides) <= _EQUAL_COST), key=_cost_gap)
+        return next(iter(meetings), None)
 
     def _differences(self, ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame, metric: str) -> pd.Series:
-        first, second = _sides(ours, theirs, rows, metric)
-        differences = first - second
-        if self.beyond_copying:
-            copied, copied_before = _sides(ours, theirs, rows, "bigrams_copied")
-            differences -= (copied - copied_before) * gain_per_copying(100 * second.mean(), 100 * copied_before.mean())
-        return 100 * differences / (second.mean() if self.relative else 1)
+        ours, theirs = _with_own_base(ours, theirs, rows), _with_own_base(theirs, ours, rows)
+        differences = ours[metric] - theirs[metric]
+        for name, rate in cheap_gains(metric, theirs.mean(numeric_only=True)).items() if self.beyond_copying else ():
+            if (charge := rate * (ours[name] - theirs[name])).mean() > 0:
+                differences -= charge.fillna(0)
+        return differences
+
+
+def _cost_gap(sides: tuple[Side, Side]) -> float:
+    one, other = (pd.concat(side)["rouge1"].mean() for side in sides)
+    return float(abs(one / other - 1))
+
+
+def _side_label(side: Side) -> str:
+    system, alpha, variant = side[0][["system", "alpha", "variant"]].iloc[0]
+    return system_label(system, alpha, variant) + ("" if system in UNTRAINED else f" ({counted(side)})")
 
 
 def _share_a_base(one: pd.Series, other: pd.Series) -> bool:
-    return not _UNTRAINED.isdisjoint([one["system"], other["system"]]) or one["baseline"] == other["baseline"]
+    return not UNTRAINED.isdisjoint([one["system"], other["system"]]) or one["baseline"] == other["baseline"]
 
 
-def _sides(ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame, metric: str) -> tuple[pd.Series, pd.Series]:
-    """The two systems' values. The base is the other side's own."""
-    if ours["system"].iloc[0] == "base":
-        ours = base_of(theirs, rows)
-    elif theirs["system"].iloc[0] == "base":
-        theirs = base_of(ours, rows)
-    return ours[metric], theirs[metric]
+def _with_own_base(side: pd.DataFrame, other: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Where one side is the base, it is the other side's own."""
+    return base_of(other, rows) if side["system"].iloc[0] == "base" else side
 
 
 @dataclass(frozen=True)
@@ -123,9 +149,9 @@ class DetectorGap:
         found = [pair for pair in product(_run_versions(self.first), _run_versions(self.second)) if pair in tests.index]
         if not found:
             return Evidence()
-        earlier = [METRIC_NAMES[run.partition(",")[0]] for run in found[0] if run not in (self.first, self.second)]
-        test, source = tests.loc[found[0]], [record.about.profile, "human labels", *dict.fromkeys(earlier)]
-        return Evidence(test["difference"], test["low"], test["high"], test["rows"], ", ".join(source))
+        test, runs = tests.loc[found[0]], " minus ".join(run_label(*run.split(", ", 1)) for run in found[0])
+        source = f"{record.about.profile}, human labels, {runs}"
+        return Evidence(test["difference"], test["low"], test["high"], test["rows"], source)
 
 
 def _run_versions(run: str) -> list[str]:
@@ -135,11 +161,11 @@ def _run_versions(run: str) -> list[str]:
 
 @dataclass(frozen=True)
 class StudyClaim:
-    """The statement that a gap is above the `bar`, or that each of several is."""
+    """The statement that a gap is above the `bar`, or that each of several is. With none, it stays open."""
 
     text: str
     measure: str
-    gaps: Gap | DetectorGap | list[Gap]
+    gaps: Gap | DetectorGap | list[Gap | DetectorGap]
     published: float | None = None
     bar: float = 0.0
 
@@ -154,10 +180,8 @@ def _first_measured(gap: Gap | DetectorGap, records: Sequence[Record]) -> Eviden
 
 
 def weakest(rivals: Sequence[Evidence], bar: float = 0.0) -> Evidence:
-    """For a claim to beat several rivals: a clear defeat if there is one, else the least certain victory."""
-    if not all(evidence.rows for evidence in rivals):
-        return Evidence()
-    return min(rivals, key=lambda evidence: (evidence.high >= bar, evidence.low))
+    """For a claim on several gaps: a clear defeat, or else a missing measurement, or else the least certain victory."""
+    return min(rivals, key=lambda each: (not each.high < bar, each.rows > 0, each.low), default=Evidence())
 
 
 def verdict(evidence: Evidence, bar: float = 0.0) -> str:
@@ -194,8 +218,7 @@ def readable(claims: pd.DataFrame) -> pd.DataFrame:
         cells = {"Difference in": claim["measure"]}
         if "published" in claim:
             cells["Published"] = "none" if pd.isna(claim["published"]) else f"{claim['published']:+.1f}"
-        ours = f"{claim['ours']:+z.1f} [{claim['low']:+.1f}, {claim['high']:+.1f}]"
-        cells["Ours"] = ours if claim["rows"] else "none"
+        cells["Ours"] = signed(claim["ours"], claim["low"], claim["high"]) if claim["rows"] else "none"
         cells["Must exceed"] = f"{claim['bar']:g}"
         cells["Measured on"] = f"{claim['source']}, n = {claim['rows']:,}" if claim["rows"] else claim["source"]
         rows[claim["claim"]] = cells | {"Verdict": claim["verdict"] + _needs(claim["growth_to_decide"])}

@@ -19,7 +19,7 @@ KEYS = ["system", "alpha", "variant"]
 _CHANGE = ["paired_n", "change", "change_low", "change_high", "p"]
 # The columns that are as good as the metric that chose a system's data.
 _COVERS = ("cover", "cover-fast")
-_SAME_JUDGE = {"dae": ("dae_arc", "dae_summary"), "cover": _COVERS, "cover-fast": _COVERS}
+_SAME_JUDGE = {"dae": ("dae", "dae_arc", "dae_summary"), "cover": _COVERS, "cover-fast": _COVERS}
 THRESHOLDS = ["precision", "errors"]  # what the variants of an anti-expert vary
 CHOSE_DATA = "this metric chose the system's data"
 
@@ -66,7 +66,7 @@ def compare(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
             scale = 1 if metric == "length" else 100
             values.append(scale * group[metric].to_numpy(float))
             differences.append(values[-1] - scale * base[metric].to_numpy(float))
-            note = CHOSE_DATA if _chose_data(group["chosen_by"].iloc[0], unversioned(metric)) else ""
+            note = CHOSE_DATA if chose_data(group, metric) else ""
             entries.append((*key, metric, group["baseline"].iloc[0], note))
 
     table = pd.DataFrame(entries, columns=[*KEYS, "metric", "baseline", "note"])
@@ -90,13 +90,25 @@ def _place(group: tuple[Any, pd.DataFrame]) -> tuple[int, float]:
     return order.index(first["system"]) if first["system"] in order else len(order), threshold
 
 
-def _chose_data(chosen_by: str, metric: str) -> bool:
-    return any(metric == judge or metric in _SAME_JUDGE.get(judge, ()) for judge in chosen_by.split())
+def chose_data(rows: pd.DataFrame, metric: str) -> bool:
+    """Whether the metric, or one that is as good as it, chose the training data behind one system's rows."""
+    return any(unversioned(metric) in _SAME_JUDGE.get(judge, [judge]) for judge in rows["chosen_by"].iloc[0].split())
 
 
-def gain_per_copying(faithfulness: float, copying: float) -> float:
-    """Points gained for each point of copying, when summaries give way to copied sentences, which score 100 on both."""
-    return (100 - faithfulness) / (100 - copying)
+def cheap_gains(metric: str, base: pd.Series) -> dict[str, float]:
+    """What a system gains in the metric, with no more care for facts, for each unit of copying, vagueness or length.
+
+    `base` has the means, as shares. Copied sentences score 1 on both counts, and the recorded random contrasts gain
+    about four times what mixing them in would. A summary that names nothing, or only describes the text, is taken to
+    pass for that reason alone. Every word is taken to be an equal chance to fail.
+    """
+    score = base[metric]
+    rates = {"no_entity": 1.0, "describing": 1.0}
+    if base.get("bigrams_copied", 1) < 1:
+        rates["bigrams_copied"] = 4 * (1 - score) / (1 - base["bigrams_copied"])
+    if score > 0 and base.get("length", 0) > 0:
+        rates["length"] = score * np.log(score) / base["length"]
+    return {name: rate for name, rate in rates.items() if name in base}
 
 
 def with_costs(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:

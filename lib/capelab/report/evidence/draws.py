@@ -6,13 +6,15 @@ it shares pairs with the first.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
 
-from capelab.common.stats import mean_over_trainings
+from capelab.common.stats import Estimate, mean_intervals, mean_over_trainings
 from capelab.report.evidence.comparisons import base_of
 
+UNTRAINED = {"base", "lead"}
 _KINDS = ("draw", "seed")
 
 
@@ -21,23 +23,48 @@ def first_draw(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[~rows["varied"].isin(_KINDS)]
 
 
-def further(first: pd.DataFrame, among: pd.DataFrame, metric: str) -> list[pd.DataFrame]:
-    """From `among`, the further trainings of the system whose rows are `first`, at its alpha, that have the metric.
+def trainings(first: pd.DataFrame, among: pd.DataFrame, metric: str) -> list[pd.DataFrame]:
+    """One system's `first` rows, and from `among` its further trainings at that alpha that have the metric.
 
     Seeds share the first draw's pairs, so they count only where there are no draws.
     """
     system, alpha, variant = first[["system", "alpha", "variant"]].iloc[0]
-    if variant:
-        return []
-    rows = among[(among["system"] == system) & (among["alpha"] == alpha)]
+    rows = among[(among["system"] == system) & (among["alpha"] == alpha) & (not variant)]
     scored = [group for _, group in rows.groupby("variant") if group[metric].count()]
     draws, seeds = ([group for group in scored if group["varied"].iloc[0] == kind] for kind in _KINDS)
-    return draws or seeds
+    return [first, *(draws or seeds)]
 
 
-def counted(others: Sequence[pd.DataFrame]) -> str:
-    """`3 draws` or `3 seeds`, for two further trainings."""
-    return f"{len(others) + 1} {others[0]['varied'].iloc[0]}s"
+def counted(side: Sequence[pd.DataFrame]) -> str:
+    """`3 draws`, `3 seeds` or `1 training`."""
+    return f"{len(side)} {side[-1]['varied'].iloc[0]}s" if len(side) > 1 else "1 training"
+
+
+def luck(side: Sequence[pd.DataFrame], tested: pd.DataFrame, metric: str) -> float:
+    """The 95% half-width that training adds to one system's mean, by the spread of the draws of all its siblings.
+
+    They are the `tested` systems that were trained again at its alpha, or else at alpha 1. With none, it is 0.
+    """
+    from scipy.stats import t
+
+    system, alpha = side[0][["system", "alpha"]].iloc[0]
+    rows = tested[tested["variant"].eq("") | tested["varied"].isin(_KINDS)]
+    means = rows.groupby(["alpha", "system", "variant"])[metric].mean().groupby(["alpha", "system"])
+    spreads = pd.DataFrame({"variance": means.var(), "freedom": means.count() - 1}).dropna().reset_index()
+    siblings = spreads[spreads["alpha"] == (alpha if alpha in set(spreads["alpha"]) else 1)]
+    if system in UNTRAINED or not (freedom := siblings["freedom"].sum()):
+        return 0.0
+    return float(t.ppf(0.975, freedom) * math.sqrt(siblings["variance"] @ siblings["freedom"] / freedom / len(side)))
+
+
+def widened(changes: pd.DataFrame, lucks: Sequence[float]) -> Estimate:
+    """The mean of the trainings' changes. Its interval is their own, or the articles' with the `lucks` if wider."""
+    own = mean_over_trainings(changes)
+    if not any(lucks):
+        return own
+    articles = mean_intervals(changes.mean())[0]
+    half_width = math.hypot((articles.high - articles.low) / 2, *lucks)
+    return Estimate(own.value, min(own.low, own.value - half_width), max(own.high, own.value + half_width))
 
 
 def over_draws(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
@@ -48,12 +75,10 @@ def over_draws(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
     rows, entries = rows.set_index("id").sort_index(), []
     for (system, alpha), first in rows[rows["variant"] == ""].groupby(["system", "alpha"]):
         for metric in metrics:
-            if not (others := further(first, rows, metric)):
-                continue
-            trainings = (first, *others)
-            changes = 100 * pd.DataFrame([each[metric] - base_of(each, rows)[metric] for each in trainings])
-            means = changes.mean(axis=1)
-            figures = (*mean_over_trainings(changes), means.min(), means.max())
-            entries.append((system, alpha, counted(others), metric, changes.mean().count(), *figures))
+            if len(side := trainings(first, rows, metric)) > 1:
+                changes = 100 * pd.DataFrame([each[metric] - base_of(each, rows)[metric] for each in side])
+                means = changes.mean(axis=1)
+                figures = (*widened(changes, [100 * luck(side, rows, metric)]), means.min(), means.max())
+                entries.append((system, alpha, counted(side), metric, changes.mean().count(), *figures))
     columns = ["system", "alpha", "trainings", "metric", "paired_n"]
     return pd.DataFrame(entries, columns=[*columns, "change", "change_low", "change_high", "lowest", "highest"])

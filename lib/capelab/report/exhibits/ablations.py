@@ -5,26 +5,14 @@ from __future__ import annotations
 import pandas as pd
 
 from capelab.report.evidence.best import best_gaps
-from capelab.report.evidence.comparisons import (
-    THRESHOLDS,
-    compare,
-    measured,
-    with_bases,
-)
+from capelab.report.evidence.comparisons import THRESHOLDS, compare, measured, with_bases
 from capelab.report.evidence.draws import first_draw, over_draws
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.exhibit import Exhibit, Picture, exhibit
 from capelab.report.exhibits.sweep import over_alpha
-from capelab.report.names import (
-    MAIN_METRICS,
-    METRIC_NAMES,
-    RIVALS,
-    in_any_version,
-    system_label,
-    unversioned,
-)
+from capelab.report.names import MAIN_METRICS, METRIC_NAMES, RIVALS, in_any_version, system_label, unversioned
 from capelab.report.published import beside_published
-from capelab.report.record import Record
+from capelab.report.record import Record, parse_variants
 from capelab.report.views import by_system, draw_ranges, grid, side_by_side, signed
 
 
@@ -119,11 +107,11 @@ seeds = Exhibit(
 best_result = Exhibit("best_result", ("summaries",), best_gaps, _best_view)
 
 
-@exhibit("summaries", rows=lambda record: record.with_bases(first_draw(record.split("test"))))
+@exhibit("summaries", rows=lambda record: record.with_bases(record.split("test")))
 def trade_offs(rows: pd.DataFrame, record: Record) -> Picture:
     table = compare(rows, MAIN_METRICS)
     source = (
-        f"{record.articles('test')}. Each point is a system's paired change from the base; trade_offs.csv has "
-        "the intervals. Blue: contrasts. Orange: other methods. Grey: controls."
+        f"{record.articles('test')}. Changes from the base: a small dot for each training, and a large one for their "
+        "mean. trade_offs.csv has the intervals. Blue: contrasts. Orange: other methods. Grey: controls."
     )
-    return Picture(plots.gains_against_costs(table), source, table)
+    return Picture(plots.gains_against_costs(parse_variants(table)), source, table)

@@ -9,10 +9,7 @@ import pandas as pd
 from capelab.report.evidence.comparisons import compare
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.exhibit import Picture, exhibit
-from capelab.report.names import (
-    SELF_METRICS,
-    in_any_version,
-)
+from capelab.report.names import SELF_METRICS, in_any_version
 from capelab.report.record import Record
 from capelab.report.views import by_system, plain
 

@@ -9,16 +9,15 @@ from typing import Any
 
 import pandas as pd
 
+from capelab.detectors.measuring.evaluation import VERDICT_NAMES
 from capelab.report.evidence.claims import NOT_REPRODUCED, REPRODUCED, TOO_LITTLE, Gap, System, readable, saved_verdicts
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE
 from capelab.report.exhibits.exhibit import Exhibit, Picture, exhibit
-from capelab.report.names import (
-    METRIC_NAMES,
-    system_label,
-)
+from capelab.report.names import METRIC_NAMES, system_label
 from capelab.report.published import published
 from capelab.report.record import Record
+from capelab.report.views import grid, with_interval
 
 _SYSTEMS = ("cape_pp", "cape_token")
 _METRICS = ("entity_precision", "dae_summary", "rouge1", "bigrams_copied")
@@ -31,11 +30,24 @@ own_findings = Exhibit("own_findings", ("claims",), partial(saved_verdicts, own=
 
 @exhibit("claims", rows=claims.rows)
 def verdicts(table: pd.DataFrame, record: Record) -> Picture:
-    profiles = " and ".join(
-        dict.fromkeys(source.partition(",")[0] for source in table.loc[table["rows"] > 0, "source"])
-    )
-    source = f"Recorded results of {profiles}. claims.csv says what each difference is in."
-    return Picture(plots.against_bars(table, {REPRODUCED: BLUE, NOT_REPRODUCED: ORANGE, TOO_LITTLE: GREY}), source)
+    shown = table[table["rows"] > 0]
+    source = f"claims.csv names the systems and judges. {len(table) - len(shown)} more claims have no fair measurement."
+    return Picture(plots.against_bars(shown, {REPRODUCED: BLUE, NOT_REPRODUCED: ORANGE, TOO_LITTLE: GREY}), source)
+
+
+def _judges_errors(record: Record) -> pd.DataFrame:
+    tables = [each.table("detector_figures") for each in record.sources() if each.has("detector_figures")]
+    found = (table.query("scope == 'verdicts'").drop(columns=["variant", "scope"]) for table in tables)
+    return next(filter(len, found), pd.DataFrame())
+
+
+def _errors_view(table: pd.DataFrame) -> pd.DataFrame:
+    names = table["detector"].map(METRIC_NAMES) + table["rows"].map(" (n = {:,.0f})".format)
+    figures = map(with_interval, table["value"], table["low"], table["high"])
+    return grid(zip(names, table["measure"].map(VERDICT_NAMES), figures, strict=True))
+
+
+judges_errors = Exhibit("judges_errors", (), _judges_errors, _errors_view)
 
 
 def _on_xsum(record: Record) -> pd.DataFrame:
@@ -59,7 +71,7 @@ def _the_papers() -> Iterator[dict[str, Any]]:
 
 
 def _label(row: pd.Series) -> str:
-    return f"{row['model'].rpartition('/')[2]}: {system_label(row['system'], row['alpha'])}\n({row['source']})"
+    return f"{row['model'].rpartition('/')[2]}: {system_label(row['system'], row['alpha'])}\n({row['source'].partition(',')[0]})"
 
 
 @exhibit(rows=_on_xsum)
@@ -67,8 +79,8 @@ def across_models(ours: pd.DataFrame, record: Record) -> Picture:
     articles = ours.groupby("model", sort=False)["paired_n"].max()
     sizes = ", ".join(f"{count:,} for {model}" for model, count in articles.items())
     source = (
-        f"Recorded results on XSum's test articles: {sizes}. Paired 95% intervals. D_sum is model-judged, and the "
-        "paper's judge is another DAE. Diamonds are the paper's figures, which leave out copying."
+        f"Recorded results on XSum's test articles: {sizes}. Paired 95% intervals; only xsum-cpu's cover training too. "
+        "D_sum is model-judged, and the paper's judge is another DAE. Diamonds are the paper's figures."
     )
     table = pd.concat([ours, pd.DataFrame(_the_papers())], ignore_index=True)
     shown = table.rename(columns={"change": "value", "change_low": "low", "change_high": "high"})

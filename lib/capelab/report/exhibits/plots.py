@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.patches import Patch
 
-from capelab.report.evidence.comparisons import base_of
+from capelab.report.evidence.comparisons import KEYS, base_of, cheap_gains
+from capelab.report.evidence.draws import UNTRAINED, first_draw
 from capelab.report.exhibits.canvas import (
     BLUE,
     GREEN,
@@ -143,11 +144,11 @@ def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, floa
 
 
 def gains_against_costs(table: pd.DataFrame) -> Any:
-    """From a comparison: each system's gain in entity precision against three costs, with a question for each."""
-    systems = table[table["system"] != "base"]
-    points = systems.pivot(index=["system", "alpha", "variant"], columns="metric", values="change").reset_index()
-    lead = points[points["system"] == "lead"]
-    points = points[points["system"] != "lead"].dropna(subset="entity_precision")
+    """From a comparison: each system's gain in entity precision against three costs, in every training."""
+    systems = table[~table["system"].isin(UNTRAINED)]
+    draws = systems.pivot(index=[*KEYS, "varied"], columns="metric", values="change").reset_index()
+    draws["variant"] = first_draw(draws)["variant"].reindex(draws.index, fill_value="")
+    points = draws.groupby(KEYS, dropna=False).mean(numeric_only=True).reset_index().dropna(subset="entity_precision")
     questions = {
         "rouge1": ("Does the gain cost quality?", "further left is worse"),
         "entity_recall": ("Does it come from naming less?", "further left is worse"),
@@ -161,14 +162,17 @@ def gains_against_costs(table: pd.DataFrame) -> Any:
         labels[-1].append((0, 0, "Base", "black"))
         for x, y, _, colour in labels[-1]:
             axis.plot(x, y, "o", color=colour, zorder=3)
+        for _, row in draws.iterrows():
+            axis.plot(row[cost], row["entity_precision"], ".", color=_tag(row, points)[1], alpha=0.4)
         axis.axhline(0, color=PALE, linewidth=1)
         axis.axvline(0, color=PALE, linewidth=1)
         axis.margins(x=0.3, y=0.1)
         axis.locator_params("x", nbins=6)
-        answer = _clear_costs(systems[(systems["metric"] == cost) & (systems["system"] != "lead")])
-        if cost == "bigrams_copied" and len(lead) and lead[cost].item() > 0:
-            answer = _against_copying(axis, systems, lead["entity_precision"].item() / lead[cost].item())
-        axis.set(title=f"{question}\n{answer}", xlabel=f"{METRIC_NAMES[cost]}: change in points\n({worse})")
+        axis.set(title=question, xlabel=f"{METRIC_NAMES[cost]}: change in points\n({worse})")
+    base = table[(table["system"] == "base") & (table["variant"] == "")].set_index("metric")["mean"] / 100
+    if pd.notna(slope := cheap_gains("entity_precision", base).get("bigrams_copied")):
+        axes[-1].axline((0, 0), slope=slope, linestyle=":", color="black", label="what copying could gain")
+        axes[-1].legend(loc="lower right")
     axes[0].set_ylabel("Change in entity precision (points)")
     figure.draw_without_rendering()
     for axis, texts in zip(axes, labels, strict=True):
@@ -183,22 +187,6 @@ def _tag(row: pd.Series, points: pd.DataFrame) -> tuple[str, str]:
     if row["system"] == "random_control":
         return label, "#555555"
     return label, ORANGE if row["system"] in (*RIVALS, "own") else BLUE
-
-
-def _against_copying(axis: Any, systems: pd.DataFrame, slope: float) -> str:
-    """Draw what mixing in lead sentences would gain, and count the systems whose whole interval is above that."""
-    right = axis.get_xlim()[1]
-    axis.plot([0, right], [0, slope * right], ":", color="black", label="what copying alone gains", scalex=False)
-    axis.legend(loc="lower right")
-    models = systems[systems["system"] != "lead"]
-    copying = models.loc[models["metric"] == "bigrams_copied", "change"].clip(0).to_numpy()
-    above = models.loc[models["metric"] == "entity_precision", "change_low"].to_numpy() > slope * copying
-    return f"{above.sum()} of {len(above)} gain clearly more"
-
-
-def _clear_costs(rows: pd.DataFrame) -> str:
-    costly = sum(outcome(row) == "a clear cost" for _, row in rows.iterrows())
-    return f"{costly} of {len(rows)} pay a clear cost"
 
 
 def against_bars(table: pd.DataFrame, colours: Mapping[str, str]) -> Any:

@@ -9,10 +9,7 @@ import pandas as pd
 from capelab.report.evidence.comparisons import compare, kinds_of_change, measured, most_changed, with_bases, with_costs
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.exhibit import Picture, exhibit
-from capelab.report.names import (
-    MAIN_METRICS,
-    RIVALS,
-)
+from capelab.report.names import MAIN_METRICS, RIVALS
 from capelab.report.published import beside_published, paper_corpus, published, with_published
 from capelab.report.record import Record
 from capelab.report.views import plain, side_by_side
