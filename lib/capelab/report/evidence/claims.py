@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from typing import Literal, NamedTuple
 
@@ -80,7 +81,8 @@ class Gap:
         if metric is None or not (sides := self._meeting(rows, metric)):
             return Evidence()
         pairs = list(zip(*sides, strict=True) if len(sides[0]) == len(sides[1]) else product(*sides))
-        if not all(_share_a_base(one.iloc[0], other.iloc[0]) for one, other in pairs):
+        trained = UNTRAINED.isdisjoint([self.first.name, self.second.name])
+        if trained and any(one["baseline"].iloc[0] != other["baseline"].iloc[0] for one, other in pairs):
             return Evidence()
         scale = 100 / (pd.concat(sides[1])[metric].mean() if self.relative else 1)
         differences = scale * pd.DataFrame([self._differences(one, other, rows, metric) for one, other in pairs])
@@ -94,21 +96,18 @@ class Gap:
 
     def _meeting(self, rows: pd.DataFrame, metric: str) -> tuple[Side, Side] | None:
         """The two sides, if they can meet. Rivals do so at the alphas at which they are nearest in ROUGE-1."""
-        ours, theirs = (
-            [
-                trainings(first, rows, metric)
-                for _, first in system.among(rows).groupby("alpha", dropna=False)
-                if first[metric].count() and not (self.rivals and chose_data(first, metric))
-            ]
-            for system in (self.first, self.second)
-        )
-        meetings = list(product(ours, theirs))
+        ours, theirs = (system.among(rows).groupby("alpha", dropna=False) for system in (self.first, self.second))
+        found = product(*([trainings(first, rows, metric) for _, first in alphas] for alphas in (ours, theirs)))
+        meetings = [(one, other) for one, other in found if one and other]
         if self.rivals:
-            meetings = sorted((sides for sides in meetings if _cost_gap(sides) <= _EQUAL_COST), key=_cost_gap)
+            neutral = (sides for sides in meetings if not any(chose_data(side[0], metric) for side in sides))
+            meetings = sorted((sides for sides in neutral if _cost_gap(sides) <= _EQUAL_COST), key=_cost_gap)
         return next(iter(meetings), None)
 
     def _differences(self, ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame, metric: str) -> pd.Series:
-        ours, theirs = _with_own_base(ours, theirs, rows), _with_own_base(theirs, ours, rows)
+        """For each article. Where one side is the base, it is the other side's own."""
+        ours = base_of(theirs, rows) if self.first.name == "base" else ours
+        theirs = base_of(ours, rows) if self.second.name == "base" else theirs
         differences = ours[metric] - theirs[metric]
         for name, rate in cheap_gains(metric, theirs.mean(numeric_only=True)).items() if self.beyond_copying else ():
             if (charge := rate * (ours[name] - theirs[name])).mean() > 0:
@@ -124,15 +123,6 @@ def _cost_gap(sides: tuple[Side, Side]) -> float:
 def _side_label(side: Side) -> str:
     system, alpha, variant = side[0][["system", "alpha", "variant"]].iloc[0]
     return system_label(system, alpha, variant) + ("" if system in UNTRAINED else f" ({counted(side)})")
-
-
-def _share_a_base(one: pd.Series, other: pd.Series) -> bool:
-    return not UNTRAINED.isdisjoint([one["system"], other["system"]]) or one["baseline"] == other["baseline"]
-
-
-def _with_own_base(side: pd.DataFrame, other: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """Where one side is the base, it is the other side's own."""
-    return base_of(other, rows) if side["system"].iloc[0] == "base" else side
 
 
 @dataclass(frozen=True)
@@ -172,10 +162,11 @@ class StudyClaim:
     def evidence(self, records: Sequence[Record]) -> Evidence:
         """Each gap comes from the first record that has it."""
         gaps = self.gaps if isinstance(self.gaps, list) else [self.gaps]
-        return weakest([_first_measured(gap, records) for gap in gaps], self.bar)
+        return weakest([_first_measured(gap, tuple(records)) for gap in gaps], self.bar)
 
 
-def _first_measured(gap: Gap | DetectorGap, records: Sequence[Record]) -> Evidence:
+@lru_cache(256)
+def _first_measured(gap: Gap | DetectorGap, records: tuple[Record, ...]) -> Evidence:
     return next((evidence for record in records if (evidence := gap.measure(record)).rows), Evidence())
 
 

@@ -111,11 +111,6 @@ def cheap_gains(metric: str, base: pd.Series) -> dict[str, float]:
     return {name: rate for name, rate in rates.items() if name in base}
 
 
-def with_costs(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """A comparison, with each system's measured seconds of training, and of inference per article."""
-    return table.merge(rows.drop_duplicates(KEYS)[[*KEYS, "training_seconds", "inference_seconds"]], "left", KEYS)
-
-
 def kinds_of_change(base: pd.DataFrame, system: pd.DataFrame, count: int = 2) -> dict[str, list[str]]:
     """Articles on which only one of the two summaries has an unsupported entity word.
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from capelab.common.stats import Estimate, mean_intervals, mean_over_trainings
+from capelab.common.stats import Estimate, mean_over_trainings
 from capelab.report.evidence.comparisons import base_of
 
 UNTRAINED = {"base", "lead"}
@@ -24,15 +24,15 @@ def first_draw(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def trainings(first: pd.DataFrame, among: pd.DataFrame, metric: str) -> list[pd.DataFrame]:
-    """One system's `first` rows, and from `among` its further trainings at that alpha that have the metric.
+    """One system's `first` rows, and from `among` its further trainings at that alpha; none if one has no score.
 
     Seeds share the first draw's pairs, so they count only where there are no draws.
     """
     system, alpha, variant = first[["system", "alpha", "variant"]].iloc[0]
     rows = among[(among["system"] == system) & (among["alpha"] == alpha) & (not variant)]
-    scored = [group for _, group in rows.groupby("variant") if group[metric].count()]
-    draws, seeds = ([group for group in scored if group["varied"].iloc[0] == kind] for kind in _KINDS)
-    return [first, *(draws or seeds)]
+    draws, seeds = ([group for _, group in rows[rows["varied"] == kind].groupby("variant")] for kind in _KINDS)
+    side = [first, *(draws or seeds)]
+    return side if all(each[metric].count() for each in side) else []
 
 
 def counted(side: Sequence[pd.DataFrame]) -> str:
@@ -62,8 +62,7 @@ def widened(changes: pd.DataFrame, lucks: Sequence[float]) -> Estimate:
     own = mean_over_trainings(changes)
     if not any(lucks):
         return own
-    articles = mean_intervals(changes.mean())[0]
-    half_width = math.hypot((articles.high - articles.low) / 2, *lucks)
+    half_width = math.hypot(1.96 * changes.mean().sem(ddof=0), *lucks)
     return Estimate(own.value, min(own.low, own.value - half_width), max(own.high, own.value + half_width))
 
 

@@ -12,7 +12,7 @@ from capelab.report.exhibits.exhibit import Exhibit, Picture, exhibit
 from capelab.report.exhibits.sweep import over_alpha
 from capelab.report.names import MAIN_METRICS, METRIC_NAMES, RIVALS, in_any_version, system_label, unversioned
 from capelab.report.published import beside_published
-from capelab.report.record import Record, parse_variants
+from capelab.report.record import Record
 from capelab.report.views import by_system, draw_ranges, grid, side_by_side, signed
 
 
@@ -110,8 +110,5 @@ best_result = Exhibit("best_result", ("summaries",), best_gaps, _best_view)
 @exhibit("summaries", rows=lambda record: record.with_bases(record.split("test")))
 def trade_offs(rows: pd.DataFrame, record: Record) -> Picture:
     table = compare(rows, MAIN_METRICS)
-    source = (
-        f"{record.articles('test')}. Changes from the base: a small dot for each training, and a large one for their "
-        "mean. trade_offs.csv has the intervals. Blue: contrasts. Orange: other methods. Grey: controls."
-    )
-    return Picture(plots.gains_against_costs(parse_variants(table)), source, table)
+    source = f"{record.articles('test')}. Each point is one training. trade_offs.csv has the intervals."
+    return Picture(plots.gains_against_costs(table), source, table)

@@ -11,9 +11,7 @@ from capelab.models.summarizer import Summarizer
 from capelab.report.evidence.comparisons import compare, measured
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.exhibit import Exhibit, Picture, exhibit
-from capelab.report.names import (
-    MAIN_METRICS,
-)
+from capelab.report.names import MAIN_METRICS
 from capelab.report.published import beside_published, paper_corpus
 from capelab.report.record import Record
 from capelab.report.views import side_by_side

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import product
-from typing import Any
 
 import pandas as pd
 
@@ -62,16 +60,16 @@ def _on_xsum(record: Record) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "system", "alpha", "metric", *figures])
 
 
-def _the_papers() -> Iterator[dict[str, Any]]:
+def _the_papers() -> pd.DataFrame:
     paper = published("cape_table_2", "xsum").set_index("system")
-    for metric in paper.columns.intersection(_METRICS):
-        row = {"model": "facebook/bart-large", "system": "cape_pp", "alpha": paper["alpha"]["cape_pp"]}
-        change = paper[metric]["cape_pp"] - paper[metric]["base"]
-        yield row | {"metric": metric, "change": change, "source": _PUBLISHED}
+    changes = paper.filter(_METRICS).loc["cape_pp"] - paper.filter(_METRICS).loc["base"]
+    about = {"model": "facebook/bart-large", "system": "cape_pp", "alpha": paper["alpha"]["cape_pp"]}
+    return pd.DataFrame({**about, "metric": changes.index, "change": changes.to_numpy(), "source": _PUBLISHED})
 
 
 def _label(row: pd.Series) -> str:
-    return f"{row['model'].rpartition('/')[2]}: {system_label(row['system'], row['alpha'])}\n({row['source'].partition(',')[0]})"
+    model, profile = row["model"].rpartition("/")[2], row["source"].partition(",")[0]
+    return f"{model}: {system_label(row['system'], row['alpha'])}\n({profile})"
 
 
 @exhibit(rows=_on_xsum)
@@ -82,7 +80,7 @@ def across_models(ours: pd.DataFrame, record: Record) -> Picture:
         f"Recorded results on XSum's test articles: {sizes}. Paired 95% intervals; only xsum-cpu's cover training too. "
         "D_sum is model-judged, and the paper's judge is another DAE. Diamonds are the paper's figures."
     )
-    table = pd.concat([ours, pd.DataFrame(_the_papers())], ignore_index=True)
+    table = pd.concat([ours, _the_papers()], ignore_index=True)
     shown = table.rename(columns={"change": "value", "change_low": "low", "change_high": "high"})
     shown = shown.assign(label=table.apply(_label, axis=1), is_published=table["source"] == _PUBLISHED)
     figure = plots.intervals(shown, table["metric"].map(METRIC_NAMES), "Change in points", 0)

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.patches import Patch
 
 from capelab.report.evidence.comparisons import KEYS, base_of, cheap_gains
-from capelab.report.evidence.draws import UNTRAINED, first_draw
+from capelab.report.evidence.draws import UNTRAINED
 from capelab.report.exhibits.canvas import (
     BLUE,
     GREEN,
@@ -22,11 +22,10 @@ from capelab.report.exhibits.canvas import (
     PALE,
     PALETTE,
     error_bars,
-    label_points,
     panels,
     shared_legend,
 )
-from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, RIVALS, row_label, system_label
+from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, row_label, system_label
 
 _OUTCOMES = {"a clear gain": BLUE, "a clear cost": ORANGE, "no clear change": PALE}
 
@@ -144,49 +143,30 @@ def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, floa
 
 
 def gains_against_costs(table: pd.DataFrame) -> Any:
-    """From a comparison: each system's gain in entity precision against three costs, in every training."""
-    systems = table[~table["system"].isin(UNTRAINED)]
-    draws = systems.pivot(index=[*KEYS, "varied"], columns="metric", values="change").reset_index()
-    draws["variant"] = first_draw(draws)["variant"].reindex(draws.index, fill_value="")
-    points = draws.groupby(KEYS, dropna=False).mean(numeric_only=True).reset_index().dropna(subset="entity_precision")
+    """From a comparison: the gain in entity precision against three costs, with a point for every training."""
+    import seaborn as sns
+
+    points = table[~table["system"].isin(UNTRAINED)].pivot(index=KEYS, columns="metric", values="change").reset_index()
+    points["label"] = list(map(system_label, points["system"], points["alpha"]))
     questions = {
         "rouge1": ("Does the gain cost quality?", "further left is worse"),
         "entity_recall": ("Does it come from naming less?", "further left is worse"),
         "bigrams_copied": ("Is it only copying?", "further right is worse"),
     }
-    figure, axes = panels(3, 3, 13, max(5.6, 0.42 * len(points)) if len(points) > 4 else 3.8, sharey=True)
-    labels = []
+    colours = dict(zip(points["label"].unique(), cycle(PALETTE)))
+    marks = {"hue": "label", "style": "label", "palette": colours, "s": 60}
+    figure, axes = panels(3, 3, 13, 4.2 + 0.08 * len(colours), sharey=True)
     for axis, (cost, (question, worse)) in zip(axes, questions.items(), strict=True):
-        shown = points.dropna(subset=cost)
-        labels.append([(row[cost], row["entity_precision"], *_tag(row, points)) for _, row in shown.iterrows()])
-        labels[-1].append((0, 0, "Base", "black"))
-        for x, y, _, colour in labels[-1]:
-            axis.plot(x, y, "o", color=colour, zorder=3)
-        for _, row in draws.iterrows():
-            axis.plot(row[cost], row["entity_precision"], ".", color=_tag(row, points)[1], alpha=0.4)
-        axis.axhline(0, color=PALE, linewidth=1)
-        axis.axvline(0, color=PALE, linewidth=1)
-        axis.margins(x=0.3, y=0.1)
-        axis.locator_params("x", nbins=6)
+        sns.scatterplot(points, x=cost, y="entity_precision", ax=axis, **marks)
+        axis.plot(0, 0, "k+", markersize=14, label="Base")
         axis.set(title=question, xlabel=f"{METRIC_NAMES[cost]}: change in points\n({worse})")
+        axis.set_ylabel("Change in entity precision (points)")
+        axis.legend().remove()
     base = table[(table["system"] == "base") & (table["variant"] == "")].set_index("metric")["mean"] / 100
     if pd.notna(slope := cheap_gains("entity_precision", base).get("bigrams_copied")):
         axes[-1].axline((0, 0), slope=slope, linestyle=":", color="black", label="what copying could gain")
-        axes[-1].legend(loc="lower right")
-    axes[0].set_ylabel("Change in entity precision (points)")
-    figure.draw_without_rendering()
-    for axis, texts in zip(axes, labels, strict=True):
-        label_points(axis, texts)
+    shared_legend(figure, axes)
     return figure
-
-
-def _tag(row: pd.Series, points: pd.DataFrame) -> tuple[str, str]:
-    """A point's shortest clear label, and the colour of its kind: contrasts, rivals or controls."""
-    several = points.loc[points["system"] == row["system"], "alpha"].nunique() > 1
-    label = system_label(row["system"], row["alpha"] if several else np.nan, row["variant"])
-    if row["system"] == "random_control":
-        return label, "#555555"
-    return label, ORANGE if row["system"] in (*RIVALS, "own") else BLUE
 
 
 def against_bars(table: pd.DataFrame, colours: Mapping[str, str]) -> Any:

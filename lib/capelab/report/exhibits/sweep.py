@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from capelab.report.evidence.comparisons import compare, kinds_of_change, measured, most_changed, with_bases, with_costs
+from capelab.report.evidence.comparisons import KEYS, compare, kinds_of_change, measured, most_changed, with_bases
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.exhibit import Picture, exhibit
 from capelab.report.names import MAIN_METRICS, RIVALS
@@ -67,7 +67,8 @@ def _of_table_2(record: Record) -> pd.DataFrame:
 @exhibit("summaries", rows=_of_table_2, view=_without_rivals)
 def cape_table_2(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
     """The paper's main table, from whichever of its systems are recorded."""
-    return with_costs(beside_published(compare(rows, measured(rows)), "cape_table_2", record.about), rows)
+    seconds = rows.drop_duplicates(KEYS)[[*KEYS, "training_seconds", "inference_seconds"]]
+    return beside_published(compare(rows, measured(rows)), "cape_table_2", record.about).merge(seconds, "left", KEYS)
 
 
 @exhibit("summaries", rows=lambda record: record.systems("test", [*record.about.contrasts, "own"]))
