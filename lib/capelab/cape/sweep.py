@@ -61,11 +61,11 @@ def choose_alpha(swept: pd.DataFrame, base: pd.DataFrame, rule: Sweep) -> Choice
 
 
 def _band(swept: pd.DataFrame, base: pd.DataFrame, metric: str) -> list[pd.Series]:
-    """The least-squares curve base + b x alpha², with b one standard error lower and one higher."""
+    """The least-squares curve base + b x alpha², with b at each end of its 95% interval."""
     changes = swept.pivot(index="id", columns="alpha", values=metric).sub(base.set_index("id")[metric], axis=0)
     squares = changes.columns.to_series() ** 2
     by_article = changes @ squares / (squares @ squares)
-    error = by_article.sem() if by_article.count() > 1 else 0
+    error = 1.96 * by_article.sem() if by_article.count() > 1 else 0
     return [base[metric].mean() + (by_article.mean() + side * error) * squares for side in (-1, 1)]
 
 

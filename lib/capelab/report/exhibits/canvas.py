@@ -20,7 +20,6 @@ from capelab.common.files import replacing
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#7f7f7f"
 PALE = "#bbbbbb"
 PALETTE = [BLUE, ORANGE, GREEN, PINK, "#e69f00", "#56b4e9", "#000000"]
-MARKERS = "osD^vP*X"
 
 
 def panels(count: int, columns: int, width: float, height: float, **options: Any) -> tuple[Figure, list[Any]]:

@@ -13,18 +13,7 @@ from matplotlib.patches import Patch
 
 from capelab.report.evidence.comparisons import KEYS, base_of, cheap_gains
 from capelab.report.evidence.draws import UNTRAINED
-from capelab.report.exhibits.canvas import (
-    BLUE,
-    GREEN,
-    GREY,
-    MARKERS,
-    ORANGE,
-    PALE,
-    PALETTE,
-    error_bars,
-    panels,
-    shared_legend,
-)
+from capelab.report.exhibits.canvas import BLUE, GREEN, GREY, ORANGE, PALE, PALETTE, error_bars, panels, shared_legend
 from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, row_label, system_label
 
 _OUTCOMES = {"a clear gain": BLUE, "a clear cost": ORANGE, "no clear change": PALE}
@@ -127,7 +116,7 @@ def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, floa
     for axis, metric in zip(axes, metrics, strict=True):
         rows = table[table["metric"] == metric]
         groups = rows[rows["system"] != "base"].groupby(["system", "variant"], sort=False)
-        for ((system, variant), swept), colour, marker in zip(groups, cycle(PALETTE), cycle(MARKERS)):
+        for ((system, variant), swept), colour, marker in zip(groups, cycle(PALETTE), cycle("osD^vP*X")):
             base = base_of(swept, rows).assign(alpha=0, change=0, change_low=0, change_high=0)
             line = pd.concat([base, swept])
             ends = (line["mean"] + line[end] - line["change"] for end in ("change_low", "change_high"))
