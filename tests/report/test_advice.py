@@ -30,11 +30,13 @@ def advise(rows):
     ("changes", "verdict", "reason"),
     [
         ({"gain": 3}, "Use this model", "above zero"),
-        ({"gain": 3, "rouge": -0.2, "copying": 2}, "Use this model", "copying alone would give +1.0"),
-        ({"gain": 3, "rouge": -0.2}, "Use this model", "It has a cost: ROUGE-1 changes by -0.2"),
-        ({"gain": 3, "rouge": -0.4}, "Keep your base", "ROUGE-1 changes by -0.4"),
-        ({"gain": 3, "recall": -2}, "Keep your base", "Entity recall changes by -2.0"),
-        ({"gain": 3, "copying": 10}, "Keep your base", "copying alone would give +5.0"),
+        ({"gain": 4, "copying": 1}, "Use this model", "length alone could give +2.0"),
+        ({"gain": 3, "rouge": -1}, "Use this model", "ROUGE-1 changes by -1.0 points"),
+        ({"gain": 3, "rouge": -2}, "Keep your base", "its limit is -1.5"),
+        ({"gain": 3, "recall": -4}, "Keep your base", "Entity recall changes by -4.0"),
+        ({"gain": 3, "rouge": [20, -20] * 200}, "Too little data", "not shown that ROUGE-1 is within its limit"),
+        ({"gain": 3, "copying": 2.5}, "Keep your base", "length alone could give +5.0"),
+        ({"gain": 0.5, "copying": -10}, "Too little data", "not shown that the gain is real"),
         ({"gain": -1}, "Keep your base", "rules out a real gain"),
         ({"gain": 2, "articles": 40}, "Too little data", "this run has 40"),
         ({"gain": 30, "articles": 10}, "Too little data", "at least 30 test articles"),
@@ -46,12 +48,17 @@ def test_the_rule(advise, changes, verdict, reason):
     assert reason in advice.reason
 
 
-def test_a_drift_into_describing_the_text_is_named_as_a_cost(rows):
-    same = {"coverage": 0.2, "length": 20.0, "bigrams_copied": 0.5}
-    base = rows("base", consistent=[0, 1] * 20, describing=0, **same)
-    model = rows("cape_self", 1, consistent=[1] * 40, describing=[1, 0] * 20, **same)
-    advice = recommend(compare(pd.concat([base, model]), SELF_METRICS), Sweep())
-    assert "It has a cost: Describes the text changes by +50.0" in advice.reason
+@pytest.mark.parametrize(
+    ("style", "verdict"),
+    [({}, "Use this model"), ({"describing": 0.1}, "Keep your base"), ({"length": 18.2}, "Keep your base")],
+)
+def test_a_gain_that_vagueness_or_brevity_explains_is_not_recommended(rows, style, verdict):
+    same = {"coverage": 0.2, "length": 20.0, "bigrams_copied": 0.5, "describing": 0.0}
+    base, model = (
+        rows("base", consistent=[0.5] * 40, **same),
+        rows("cape_self", 1, consistent=[0.53] * 40, **same | style),
+    )
+    assert recommend(compare(pd.concat([base, model]), SELF_METRICS), Sweep()).verdict == verdict
 
 
 @pytest.mark.parametrize("gain", [-0.3, 0.2, 0.5, 1.0])

@@ -56,7 +56,7 @@ def test_the_best_result_is_the_mean_of_the_draws_against_the_base_copying_and_c
     second = system("cape_pp", 0.4, 0.8, 0.5, 0.28, variant="draw=1", chosen="rule")
     chance = system("random_control", 1, 0.52), system("random_control", 1, 0.54, variant="draw=1")
     table = best_gaps(record(first, second, *chance)).query("metric == 'entity_precision'").set_index("against")
-    expected = {"the base": 20, "the base, beyond copying": 20 - 8 * 50 / 80, "the random control": 17}
+    expected = {"the base": 20, "the base, beyond copying and style": 20 - 8 * 4 * 50 / 80, "the random control": 17}
     assert table["change"].to_dict() == pytest.approx(expected)
-    assert set(table["source"]) == {"p, test, 2 draws"}
+    assert table.at["the random control", "source"].endswith("α = 0.4 (2 draws) minus Random control, α = 1 (2 draws)")
     assert best_gaps(record(first)).empty and best_gaps(record()).empty

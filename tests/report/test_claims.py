@@ -21,7 +21,7 @@ from capelab.report.evidence.claims import (
 from capelab.report.evidence.headline import agreement
 from capelab.report.record import Record
 from capelab.study import records
-from capelab.study.drawing import open_record
+from capelab.study.drawing import open_record, saved_record
 from capelab.study.profile import load_profile
 from capelab.study.settings import Profile
 
@@ -52,15 +52,20 @@ def test_verdicts(low, high, bar, expected):
 def test_the_weakest_comparison_decides_and_a_missing_one_leaves_the_claim_open():
     won, unclear, lost = Evidence(5, 3, 7, 2), Evidence(0, -9, 9, 2), Evidence(-2, -3, -1, 2)
     assert [weakest(rivals) for rivals in ([won, unclear], [won, unclear, lost])] == [unclear, lost]
-    assert verdict(weakest([won, Evidence()])) == "too little data"
+    assert verdict(weakest([won, Evidence()])) == verdict(weakest([])) == "too little data"
+    assert weakest([Evidence(), lost]) == lost
 
 
-@pytest.mark.parametrize(("variant", "source"), [("draw=2", "p, test, 2 draws"), ("seed=1", "p, test, 2 seeds")])
+@pytest.mark.parametrize(("variant", "source"), [("draw=2", "2 draws"), ("seed=1", "2 seeds")])
 def test_trainings_are_averaged_over_the_articles_with_both_scores(rows, record, variant, source):
     again = rows("cape_pp", 1, rouge1=[0.5, math.nan, 1]).assign(variant=variant)
     saved = record(rows("base", rouge1=[0.2, 0.4, math.nan]), rows("cape_pp", 1, rouge1=[0.3, 0.6, 1]), again)
     found = measure(Gap("test", "rouge1", AT_1, BASE), saved)
-    assert (found.ours, found.rows, found.source) == (pytest.approx((15 + 30) / 2), 2, source)
+    assert (found.ours, found.rows, found.source) == (
+        pytest.approx((15 + 30) / 2),
+        2,
+        f"p, test, ROUGE-1: CaPE_PP, α = 1 ({source}) minus Base",
+    )
 
 
 def test_draws_meet_their_like_at_the_chosen_alpha_and_outrank_seeds(rows, record):
@@ -72,16 +77,75 @@ def test_draws_meet_their_like_at_the_chosen_alpha_and_outrank_seeds(rows, recor
     strays = system("cape_pp", 1, 0.9, "draw=2"), system("cape_pp", 0.5, 0.9, "seed=1")
     saved = record(system("base", math.nan, 0), *ours, *theirs, *strays)
     found = measure(Gap("test", "rouge1", System("cape_pp", "chosen"), System("cape_dd", 1)), saved)
-    assert found[:3] == pytest.approx([10, 10, 10]) and found.source == "p, test, 2 draws"
+    assert found.ours == pytest.approx(10) and found.source.count("(2 draws)") == 2
 
 
-def test_a_claim_counts_only_the_trainings_that_were_made_and_scored(rows, record):
+def test_a_judge_that_read_only_some_draws_gives_no_verdict(rows, record):
     scores = {"rouge1": [0.3, 0.4], "mnli": [0.5, 0.6]}
     again = rows("cape_pp", 1, rouge1=[0.5, 0.6]).assign(variant="draw=1")
     saved = record(rows("base", **scores), rows("cape_pp", 1, **scores), rows("ensemble", **scores), again)
-    assert measure(Gap("test", "mnli", AT_1, BASE), saved) == Evidence(0, 0, 0, 2, "p, test")
+    assert measure(Gap("test", "mnli", AT_1, BASE), saved) == Evidence()
     found = measure(Gap("test", "rouge1", AT_1, System("ensemble")), saved)
-    assert (found.ours, found.source) == (pytest.approx(10), "p, test, 2 draws against 1")
+    assert found.ours == pytest.approx(10) and found.source.endswith("(2 draws) minus Ensemble (1 training)")
+
+
+def test_lucky_draws_and_a_single_training_take_the_spread_of_their_siblings(rows, record):
+    def drawn(name, *scores):
+        return [
+            rows(name, 1, rouge1=[score] * 2).assign(variant=f"draw={n}" if n else "") for n, score in enumerate(scores)
+        ]
+
+    saved = record(
+        rows("base", rouge1=[0.3] * 2),
+        *drawn("cape_pp", 0.4, 0.4, 0.4),
+        *drawn("cape_dd", 0.3, 0.4, 0.5),
+        *drawn("cape_ss", 0.4),
+    )
+    lucky, single, wide = (
+        measure(Gap("test", "rouge1", System(f"cape_{name}"), BASE), saved) for name in ("pp", "ss", "dd")
+    )
+    # The pooled variance is 50, with four degrees of freedom. The widest keeps its own 100, with two.
+    assert lucky.high - 10 == pytest.approx(2.776 * math.sqrt(50 / 3), rel=1e-3)
+    assert single.high - 10 == pytest.approx(2.776 * math.sqrt(50), rel=1e-3)
+    assert wide.high - 10 == pytest.approx(4.303 * math.sqrt(100 / 3), rel=1e-3)
+
+
+def test_rivals_meet_at_equal_rouge_before_a_judge_that_chose_for_neither(rows, record):
+    def system(name, alpha, rouge, score, chosen_by="entity_precision"):
+        return rows(name, alpha, rouge1=[rouge], dae_summary=score, entity_precision=score).assign(chosen_by=chosen_by)
+
+    ours = system("cape_pp", 0.2, 0.299, 0.55), system("cape_pp", 1, 0.25, 0.9)
+    theirs = (
+        system("pp", math.nan, 0.3, 0.52, ""),
+        system("ensemble", math.nan, 0.32, 0.4, ""),
+        system("expert_d", math.nan, 0.3, 0.5, "dae"),
+    )
+    saved = record(system("base", math.nan, 0.3, 0.5, ""), *ours, *theirs)
+    gap = Gap("test", "dae_summary", System("cape_pp"), System("pp"), rivals=True)
+    assert measure(gap, saved).ours == pytest.approx(3)
+    for unfair in ({"metric": "entity_precision"}, {"second": System("ensemble")}, {"second": System("expert_d")}):
+        assert measure(replace(gap, **unfair), saved) == Evidence()
+
+
+def test_a_claim_is_measured_on_its_own_corpus_and_by_the_judges_of_table_3(rows, record):
+    xsum = record(rows("base", rouge1=[0.2]), rows("cape_pp", 1, rouge1=[0.3]))
+    tables = {
+        "summaries": xsum.table("summaries"),
+        "table_3": pd.concat([rows("base", mnli=[0.5]), rows("cape_pp", 1, mnli=[0.7])]),
+    }
+    cnndm = Record(replace(xsum.about, corpus="cnndm", profile="c"), tables.get)
+    assert measure(Gap("test", "rouge1", AT_1, BASE), cnndm, xsum).source.startswith("p, ")
+    assert measure(Gap("test", "mnli", AT_1, BASE, corpus="cnndm"), xsum, cnndm).ours == pytest.approx(20)
+
+
+@pytest.mark.parametrize("metric", ["entity_precision", "dae_summary", "cover"])
+def test_no_recorded_random_contrast_gains_beyond_copying_and_style(root, metric):
+    saved = saved_record(root / "data" / "results" / "xsum-cpu", "06")
+    for draw in ("draw=1", "draw=2"):
+        rows = saved.split("test").query("system == 'base' or (system == 'random_control' and variant == @draw)")
+        alone = Record(saved.about, {"summaries": rows.assign(variant="")}.get)
+        found = measure(Gap("test", metric, System("random_control"), BASE, beyond_copying=True), alone)
+        assert found.rows and found.low < 0
 
 
 def test_an_open_claim_says_how_much_data_would_decide_it(rows, record):
@@ -97,12 +161,14 @@ def test_an_open_claim_says_how_much_data_would_decide_it(rows, record):
     assert readable(judged(800)).at["It gains", "Verdict"] == "reproduced"
 
 
-def test_mixing_in_copied_sentences_gains_nothing_beyond_copying(rows, record):
+def test_added_copying_is_charged_and_less_copying_earns_nothing(rows, record):
     base = rows("base", consistent=[0.4] * 4, bigrams_copied=[0.2] * 4)
     mixed = rows("cape_pp", 1, consistent=[1, 0.4, 0.4, 0.4], bigrams_copied=[1, 0.2, 0.2, 0.2])
     gap = Gap("test", "consistent", AT_1, BASE)
     assert measure(gap, record(base, mixed)).ours == pytest.approx(15)
-    assert measure(replace(gap, beyond_copying=True), record(base, mixed)).ours == pytest.approx(0, abs=1e-9)
+    assert measure(replace(gap, beyond_copying=True), record(base, mixed)).ours == pytest.approx(15 - 4 * 15)
+    rewording = mixed.assign(bigrams_copied=0.1)
+    assert measure(replace(gap, beyond_copying=True), record(base, rewording)).ours == pytest.approx(15)
 
 
 def test_the_chosen_alpha_is_the_stored_one_from_the_first_profile_that_has_it(rows, record):
@@ -110,7 +176,7 @@ def test_the_chosen_alpha_is_the_stored_one_from_the_first_profile_that_has_it(r
     chosen = rows("cape_pp", 1.5, rouge1=[0.23, 0.43]).assign(chosen="rule")
     records = record(base, name="large"), record(base, chosen, rows("cape_pp", 1, rouge1=[0, 0]), name="small")
     found = measure(Gap("test", "rouge1", System("cape_pp", "chosen"), BASE, relative=True), *records)
-    assert (found.ours, found.rows, found.source) == (pytest.approx(10), 2, "small, test")
+    assert (found.ours, found.rows, found.source[:11]) == (pytest.approx(10), 2, "small, test")
     assert measure(Gap("test", "cover", AT_1, BASE), *records) == Evidence()
 
 
@@ -128,7 +194,7 @@ def test_each_side_is_measured_from_its_own_base(rows, record, sides, points, so
     other = rows("base", rouge1=[0.32]).assign(variant="b"), rows("cape_ss", 1, rouge1=[0.33]).assign(baseline="b")
     saved = record(rows("base", rouge1=[0.3]), rows("cape_pp", 1, rouge1=[0.35]), rows("lead", rouge1=[0.2]), *other)
     found = measure(Gap("test", "rouge1", *map(System, sides)), saved)
-    assert (found.ours, found.source) == (pytest.approx(points, nan_ok=True), source)
+    assert found.ours == pytest.approx(points, nan_ok=True) and found.source.startswith(source)
 
 
 def test_a_gap_passes_over_the_model_that_cannot_test_it(rows, record):
@@ -146,7 +212,7 @@ def test_models_are_compared_on_xsum_at_their_chosen_alphas_and_beside_the_paper
     xsum = replace(news, about=replace(news.about, corpus="xsum"))
     table = EXHIBITS["across_models"].make(replace(news, sources=lambda: [news, xsum])).table
     assert table.query("metric == 'rouge1'")[["source", "alpha", "change"]].to_numpy().tolist() == [
-        ["p, test", 0.6, pytest.approx(5)],
+        ["p, test, ROUGE-1: CaPE_PP, α = 0.6 (1 training) minus Base", 0.6, pytest.approx(5)],
         ["published", 0.4, pytest.approx(45.16 - 45.34)],
     ]
 
@@ -156,7 +222,7 @@ def test_a_claim_about_detectors_rests_on_the_auc_and_on_human_labels(record):
     tests = tests.assign(first="summac-conv", second="summac-zs", rows=80)
     synthetic = record(name="own", human_labels=False, detector_tests=tests.assign(difference=50))
     found = measure(DetectorGap("summac-conv", "summac-zs"), synthetic, record(detector_tests=tests))
-    assert found == Evidence(3, 2, 4, 80, "p, human labels")
+    assert found == Evidence(3, 2, 4, 80, "p, human labels, SummaC-Conv minus SummaC-ZS")
 
 
 def test_a_replication_of_a_recorded_study_gives_its_own_verdicts(rows, tmp_path):

@@ -1,5 +1,3 @@
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex
@@ -7,7 +5,7 @@ from matplotlib.colors import to_hex
 from capelab.report.course import EXHIBITS
 from capelab.report.evidence.comparisons import compare, measured
 from capelab.report.exhibits import canvas, detector_plots, plots
-from capelab.report.exhibits.exhibit import read_table, save_table
+from capelab.report.exhibits.exhibit import save_table
 from capelab.study.drawing import saved_record
 
 
@@ -25,7 +23,7 @@ def test_a_model_that_names_no_entity_still_gets_its_figures(rows):
     assert plots.changes(table, ["entity_precision"], "").axes[0].get_title().endswith("(undefined for the base)")
     unscored = results["entity_precision"].reset_index(drop=True)
     assert not plots.precision_histogram(unscored, pd.Index([]), pd.Index([])).axes[0].patches
-    assert plots.gains_against_costs(table).axes[0].get_title().endswith("0 of 1 pay a clear cost")
+    assert plots.gains_against_costs(table).axes[0].get_title() == "Does the gain cost quality?"
 
 
 def test_a_cost_does_not_look_like_a_gain(rows):
@@ -43,13 +41,11 @@ def test_the_chat_figure_shows_longer_and_vaguer_summaries_as_costs(root):
         assert to_hex(bars[measure][0].get_facecolor()) == canvas.ORANGE
 
 
-def test_every_recorded_point_of_the_trade_offs_has_a_label_that_no_other_covers(root):
-    table = read_table(root / "figures" / "xsum-cpu" / "trade_offs.csv")
-    systems = table[~table["system"].isin(["base", "lead"]) & (table["metric"] == "rouge1")]
-    for axis in plots.gains_against_costs(table).axes:
-        boxes = [text.get_window_extent() for text in axis.texts if text.get_text()]
-        assert len(boxes) == len(systems) + 1
-        assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+def test_the_trade_offs_have_a_point_for_every_training(root):
+    picture = EXHIBITS["trade_offs"].make(saved_record(root / "data" / "results" / "xsum-cpu", "06"))
+    systems = picture.table.query("system not in ['base', 'lead'] and metric == 'rouge1'")
+    assert set(systems.query("system == 'random_control'")["variant"]) == {"", "draw=1", "draw=2", "reversed"}
+    assert {len(axis.collections[0].get_offsets()) for axis in picture.figure.axes} == {len(systems)}
 
 
 def test_a_table_keeps_a_formula_as_text(tmp_path):

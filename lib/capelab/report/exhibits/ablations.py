@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import pandas as pd
 
 from capelab.report.evidence.best import best_gaps
@@ -52,16 +54,10 @@ def _beside_cape_pp(rows: pd.DataFrame, record: Record) -> Picture:
     return Picture(plots.sweep(table, list(table["metric"].unique())), source, table)
 
 
-@exhibit("summaries", rows=lambda record: record.systems("validation", ["cape_pp"], ["start=pretrained"]))
-def cape_figure_3(rows: pd.DataFrame, record: Record) -> Picture:
-    """Experts that start from the pretrained model."""
-    return _beside_cape_pp(rows, record)
-
-
-@exhibit("summaries", rows=lambda record: record.systems("validation", ["expert_only", "anti_only"]))
-def cape_figure_4(rows: pd.DataFrame, record: Record) -> Picture:
-    """One expert alone."""
-    return _beside_cape_pp(rows, record)
+# Experts that start from the pretrained model, and one expert alone.
+_figure = partial(Exhibit, needs=("summaries",), build=_beside_cape_pp)
+cape_figure_3 = _figure("cape_figure_3", rows=lambda it: it.systems("validation", ["cape_pp"], ["start=pretrained"]))
+cape_figure_4 = _figure("cape_figure_4", rows=lambda it: it.systems("validation", ["expert_only", "anti_only"]))
 
 
 def _at_thresholds(record: Record) -> pd.DataFrame:

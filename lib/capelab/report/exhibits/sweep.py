@@ -8,7 +8,7 @@ import pandas as pd
 
 from capelab.report.evidence.comparisons import KEYS, compare, kinds_of_change, measured, most_changed, with_bases
 from capelab.report.exhibits import plots
-from capelab.report.exhibits.exhibit import Picture, exhibit
+from capelab.report.exhibits.exhibit import Exhibit, Picture, exhibit
 from capelab.report.names import MAIN_METRICS, RIVALS
 from capelab.report.published import beside_published, paper_corpus, published, with_published
 from capelab.report.record import Record
@@ -99,11 +99,6 @@ def _headline_at_1(record: Record) -> pd.DataFrame:
     return record.with_bases(rows[rows["alpha"] == 1])
 
 
-@exhibit("summaries", rows=_headline_at_1, view=_view)
-def cape_table_10(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
-    return picked_examples(rows).query("kind == 'removed'")
-
-
-@exhibit("summaries", rows=_headline_at_1, view=_view)
-def cape_table_11(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
-    return picked_examples(rows).query("kind != 'removed'")
+_examples = partial(Exhibit, needs=("summaries",), rows=_headline_at_1, view=_view)
+cape_table_10 = _examples("cape_table_10", build=lambda rows, _: picked_examples(rows).query("kind == 'removed'"))
+cape_table_11 = _examples("cape_table_11", build=lambda rows, _: picked_examples(rows).query("kind != 'removed'"))

@@ -1,0 +1,101 @@
+"""The rules for alpha and for the recommendation, on seeded resamples of the recorded articles.
+
+`SAMPLES=400 pytest -n 0 -s tests/report/test_steadiness.py` prints the figures that the docs give.
+"""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from capelab.cape.sweep import SMALL_COST, Sweep, choose_alpha
+from capelab.common.stats import mean_intervals
+from capelab.report import MAIN_METRICS, SELF_METRICS, recommend
+from capelab.report.evidence.advice import USE
+from capelab.report.names import in_any_version
+from capelab.study.drawing import saved_record
+
+SAMPLES = int(os.environ.get("SAMPLES", 20))
+SIZES = (30, 100, 250, 900)
+SMOOTH = Sweep(rule="smooth", tolerance=SMALL_COST)
+STUDIES = {"xsum-cpu": "06", "xsum-scale": "03", "xsum-bart": "06", "cnndm-cpu": "06", "quick": "03", "chat-cpu": "09"}
+
+
+@pytest.fixture(scope="module")
+def studies(root):
+    return {name: saved_record(root / "data" / "results" / name, number) for name, number in STUDIES.items()}
+
+
+def steadiness(swept, base, rule):
+    """How often resampled articles give the same alpha as all of them do, or its neighbour."""
+    alphas, random = sorted(set(swept["alpha"])), np.random.default_rng(0)
+    columns = ["id", "alpha", *rule.limits(base.mean(numeric_only=True))]
+    swept, base = swept.sort_values(["id", "alpha"])[columns], base.sort_values("id")[columns]
+    chosen, ids, near = alphas.index(choose_alpha(swept, base, rule).alpha), np.arange(len(base)), []
+    for taken in random.integers(len(base), size=(SAMPLES, len(base))):
+        rows = swept.iloc[(len(alphas) * taken[:, None] + range(len(alphas))).ravel()]
+        choice = choose_alpha(rows.assign(id=ids.repeat(len(alphas))), base.iloc[taken].assign(id=ids), rule)
+        near.append(abs(alphas.index(choice.alpha) - chosen) <= 1)
+    return np.mean(near)
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_the_smooth_rule_keeps_to_one_alpha_or_its_neighbour(studies, name):
+    rows = studies[name].split("validation").query("variant == ''")
+    for system, swept in rows.dropna(subset="alpha").groupby("system"):
+        found = steadiness(swept, rows.query("system == 'base'"), SMOOTH)
+        print(f"{name} {system}: {found:.0%}")
+        assert found >= 0.8
+
+
+def test_the_papers_rule_does_not(studies):
+    rows = studies["cnndm-cpu"].split("validation")
+    found = steadiness(rows.query("system == 'cape_dd'"), rows.query("system == 'base'"), Sweep())
+    print(f"the paper's rule: {found:.0%}")
+    assert found < 0.8
+
+
+def approvals(record, query, without=(), count=SAMPLES):
+    """For each training of these systems, and each number of articles: how often it gets "Use this model"."""
+    rows, random, shares = record.split("test").sort_values("id"), np.random.default_rng(0), {}
+    shown = SELF_METRICS if "coverage" in rows else [*MAIN_METRICS, "no_entity", "length", "dae_summary"]
+    metrics = in_any_version([metric for metric in shown if metric not in without], rows)
+    scale = [1 if metric == "length" else 100 for metric in metrics]
+    base = rows.query("system == 'base'")[metrics].to_numpy(float) * scale
+    for key, system in rows.query(query).groupby(["system", "alpha", "variant"]):
+        changes = system[metrics].to_numpy(float) * scale - base
+        for size in SIZES:
+            samples = random.integers(len(base), size=(count, size))
+            verdicts = [recommend(comparison(base[each], changes[each], metrics), SMOOTH).verdict for each in samples]
+            shares[*key, size] = verdicts.count(USE) / count
+    table = pd.Series(shares).unstack()
+    print(f"\n{record.about.profile}, without {without}\n{table}")
+    return table
+
+
+def comparison(base, changes, metrics):
+    """As much of `compare`'s table as the recommendation reads, from fewer resamples."""
+    intervals = np.tile(mean_intervals(changes.T, resamples=200), (2, 1)).T
+    columns = dict(zip(["change", "change_low", "change_high"], intervals, strict=True))
+    columns |= {"mean": np.tile(np.nanmean(base, axis=0), 2), "paired_n": np.tile(np.isfinite(changes).sum(axis=0), 2)}
+    return pd.DataFrame(
+        {"system": np.repeat(["base", "it"], len(metrics)), "metric": metrics * 2, "n": len(base)} | columns
+    )
+
+
+@pytest.mark.parametrize(("name", "without"), [("xsum-cpu", ()), ("xsum-cpu", ("dae_summary",)), ("chat-cpu", ())])
+def test_a_random_contrast_is_hardly_ever_recommended(studies, name, without):
+    assert approvals(studies[name], "system == 'random_control'", without).max(axis=None) <= 0.05
+
+
+def test_a_vaguer_style_is_not_recommended(studies):
+    assert approvals(studies["chat-cpu"], "system == 'cape_self'").max(axis=None) <= 0.05
+
+
+def test_more_articles_make_a_real_gain_easier_to_show(studies):
+    """They are judged by entity precision, as in a profile that extends `quick`."""
+    query = "system.str.startswith('cape') and chosen != ''"
+    real = pd.concat(approvals(studies[name], query, ("dae_summary",), SAMPLES // 4) for name in list(STUDIES)[:-1])
+    print(f"{len(real)} real contrasts\n{real.mean()}")
+    assert real[30].mean() <= real[250].mean() < real[900].mean()
