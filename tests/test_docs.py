@@ -9,13 +9,10 @@ import pytest
 
 from capelab.cli import main
 from capelab.report.course import EXHIBITS
-from capelab.report.evidence.claims import readable
 from capelab.report.evidence.comparisons import CHOSE_DATA
-from capelab.report.evidence.draws import first_draw
 from capelab.report.evidence.headline import agreement, headline_figures
 from capelab.report.exhibits.exhibit import read_table
-from capelab.report.names import METRIC_NAMES, SELF_METRICS, row_label
-from capelab.report.record import parse_variants
+from capelab.report.names import METRIC_NAMES, in_any_version, row_label
 from capelab.report.views import overview
 from capelab.study.drawing import saved_record
 
@@ -35,20 +32,31 @@ def changes(table, shown=SHOWN):
     return pd.DataFrame(cells).T.filter(shown).rename(columns=METRIC_NAMES)
 
 
-def by_trainings(first_draws, seeds):
-    """Two tables: the means of the systems that have further draws, and the systems that were trained once."""
-    keys = ["system", "alpha", "variant", "metric"]
-    first_draws, seeds = first_draws.drop_duplicates(keys).set_index(keys), seeds.assign(variant="").set_index(keys)
-    drawn_again = first_draws.index.isin(seeds.index)
-    means = seeds.loc[first_draws.index[drawn_again]].assign(note=first_draws.loc[drawn_again, "note"])
-    return changes(means.reset_index(), [*SHOWN, "entity_recall"]), changes(first_draws[~drawn_again].reset_index())
+def over_draws(controls, seeds):
+    """The means of the systems that have further draws, at alpha 1."""
+    notes = controls.query("variant == ''")[["system", "alpha", "metric", "note"]]
+    return changes(notes.merge(seeds).assign(variant=""), [*SHOWN, "entity_recall"])
+
+
+def of_other_studies(read):
+    """CaPE_PP at its chosen alpha."""
+    names = {
+        "xsum-scale": "Flan-T5-base, XSum",
+        "xsum-bart": "BART-base, XSum",
+        "cnndm-cpu": "Flan-T5-small, CNN/DailyMail",
+    }
+    tables = []
+    for profile, name in names.items():
+        chosen = read(f"{profile}/cape_table_7").query("system == 'cape_pp'")[["system", "alpha"]]
+        tables.append(changes(read(f"{profile}/cape_table_2").merge(chosen)).rename(index=f"{name}: {{}}".format))
+    return pd.concat(tables)
 
 
 def for_the_readme(best, table_2):
     best = best[best["against"] == "the base"].set_index("metric")
     base = table_2[table_2["system"] == "base"].set_index("metric")["mean"]
     rows = {}
-    for metric in ("entity_precision", "dae_summary", "cover", "rouge1", "bigrams_copied"):
+    for metric in in_any_version(["entity_precision", "dae_summary", "cover", "rouge1", "bigrams_copied"], best.index):
         row = best.loc[metric]
         rows[METRIC_NAMES[metric]] = {
             "Base": f"{base[metric]:.1f}",
@@ -57,6 +65,15 @@ def for_the_readme(best, table_2):
             "Articles": int(row["paired_n"]),
         }
     return pd.DataFrame(rows).T
+
+
+def judges_for_the_readme(errors):
+    values = errors.pivot_table("value", "detector", "measure", sort=False)[["false_alarms", "misses"]]
+    return (
+        values.map("{:.0f}%".format)
+        .set_axis(["True ones failed", "False ones passed"], axis=1)
+        .rename(index=METRIC_NAMES)
+    )
 
 
 def llm_for_the_readme(table):
@@ -74,22 +91,19 @@ def recorded_tables(root):
     def read(name):
         return read_table(root / "figures" / f"{name}.csv")
 
-    controls, claims = first_draw(parse_variants(read("xsum-cpu/controls"))), read("quick/claims")
-    draws, once = by_trainings(pd.concat([read("xsum-cpu/cape_table_2"), controls]), read("xsum-cpu/seeds"))
-    larger_token = read("xsum-scale/controls").query("system == 'cape_token'")
+    chat = read("chat-cpu/chat_effect").query("system not in ['best_of', 'lead']")
     tables = {
-        "claims": readable(claims[claims["verdict"] != "reproduced"]),
         "best": EXHIBITS["best_result"].view(read("xsum-cpu/best_result")).replace("", "none"),
-        "draws": draws,
-        "once": once,
-        "scale": changes(pd.concat([read("xsum-scale/cape_table_2"), larger_token])),
-        "bart": changes(read("xsum-bart/cape_table_2")),
-        "filtered": changes(read("xsum-bart/cape_table_1"), ["entity_precision", "entity_recall", "rouge1", "rouge2"]),
-        "cnndm": changes(read("cnndm-cpu/cape_table_2")),
-        "chat": changes(read("chat-cpu/chat_effect").dropna(subset="change"), SELF_METRICS).fillna("none"),
+        "draws": over_draws(read("xsum-cpu/controls"), read("xsum-cpu/seeds")),
+        "judges": EXHIBITS["judges_errors"].view(read("quick/judges_errors")),
+        "others": of_other_studies(read),
+        "chat": changes(
+            chat, in_any_version(["consistent", "describing", "length", "bigrams_copied"], set(chat["metric"]))
+        ),
         "detectors": overview(read("xsum-cpu/summac_benchmark")).replace("", "none"),
         "llm": EXHIBITS["llm_benchmark"].view(read("xsum-cpu/llm_benchmark")),
         "readme_llm": llm_for_the_readme(read("xsum-cpu/llm_benchmark")),
+        "readme_judges": judges_for_the_readme(read("quick/judges_errors")),
         "readme": for_the_readme(read("xsum-cpu/best_result"), read("xsum-cpu/cape_table_2")),
     }
     return {name: markdown(table) for name, table in tables.items()}

@@ -37,7 +37,7 @@ def advise(rows):
         ({"gain": 3, "rouge": [20, -20] * 200}, "Too little data", "not shown that ROUGE-1 is within its limit"),
         ({"gain": 3, "copying": 2.5}, "Keep your base", "length alone could give +5.0"),
         ({"gain": 0.5, "copying": -10}, "Too little data", "not shown that the gain is real"),
-        ({"gain": -1}, "Keep your base", "rules out a real gain"),
+        ({"gain": -1}, "Keep your base", "rules out a gain of 1 point"),
         ({"gain": 2, "articles": 40}, "Too little data", "this run has 40"),
         ({"gain": 30, "articles": 10}, "Too little data", "at least 30 test articles"),
     ],

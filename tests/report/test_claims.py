@@ -142,7 +142,7 @@ def test_a_claim_is_measured_on_its_own_corpus_and_by_the_judges_of_table_3(rows
 def test_no_recorded_random_contrast_gains_beyond_copying_and_style(root, metric):
     saved = saved_record(root / "data" / "results" / "xsum-cpu", "06")
     for draw in ("draw=1", "draw=2"):
-        rows = saved.split("test").query("system == 'base' or (system == 'random_control' and variant == @draw)")
+        rows = saved.split("test").query(f"system == 'base' or (system == 'random_control' and variant == '{draw}')")
         alone = Record(saved.about, {"summaries": rows.assign(variant="")}.get)
         found = measure(Gap("test", metric, System("random_control"), BASE, beyond_copying=True), alone)
         assert found.rows and found.low < 0

@@ -43,7 +43,7 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
     bar = _bar(metric, base, effects)
     change += f", where changes in copying, style and length alone could give {bar:+.1f}" if bar else ""
     if gain.high < bar + _WORTHWHILE and gain.low <= bar:
-        return Advice(KEEP, f"{change}. That rules out a real gain of {_WORTHWHILE:g} point.")
+        return Advice(KEEP, f"{change}. That rules out a gain of {_WORTHWHILE:g} point{' beyond it' if bar else ''}.")
     # Each open question, with the growth that would settle it. For the gain, that is to leave out the bar, or else the
     # smallest gain that is worth having.
     distance = max(gain.change - bar, bar + _WORTHWHILE - gain.change)

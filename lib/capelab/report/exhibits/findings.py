@@ -77,7 +77,7 @@ def across_models(ours: pd.DataFrame, record: Record) -> Picture:
     articles = ours.groupby("model", sort=False)["paired_n"].max()
     sizes = ", ".join(f"{count:,} for {model}" for model, count in articles.items())
     source = (
-        f"Recorded results on XSum's test articles: {sizes}. Paired 95% intervals; only xsum-cpu's cover training too. "
+        f"Recorded results on XSum's test articles: {sizes}. Paired 95% intervals; the CSV file counts the trainings. "
         "D_sum is model-judged, and the paper's judge is another DAE. Diamonds are the paper's figures."
     )
     table = pd.concat([ours, _the_papers()], ignore_index=True)

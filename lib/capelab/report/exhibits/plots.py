@@ -173,7 +173,7 @@ def against_bars(table: pd.DataFrame, colours: Mapping[str, str]) -> Any:
         labels = [f"{text} (n = {count:,})" for text, count in zip(rows["claim"], rows["rows"], strict=True)]
         axis.set_yticks(rows.index, labels, size=9)
         axis.set(title=f"{paper}'s claims", ylim=(len(rows) - 0.4, -0.6))
-    axes[-1].set_xlabel("Difference in points, with its 95% interval")
+    axes[-1].set_xlabel("Difference in points, or in percent for a cost, with its 95% interval")
     shared_legend(figure, axes)
     return figure
 
