@@ -62,9 +62,9 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
     if not doubts:
         return Advice(USE, " ".join([f"{change}. The whole interval is above {'that' if bar else 'zero'}.", *costs]))
     growth = max(doubts.values())
-    needed = f"about {math.ceil(articles * growth):,}" if growth < 100 else f"over {100 * articles:,}"
+    enough = f"about {math.ceil(articles * growth):,}" if growth < 100 else f"over {100 * articles:,}"
     unshown = f"It is not shown that {', or that '.join(doubts)}."
-    remedy = f"To decide, {needed} test articles are needed (corpus.test), and this run has {articles:,}."
+    remedy = f"To decide, {enough} test articles are needed (corpus.test), and this run has {articles:,}."
     return Advice(TOO_LITTLE, " ".join([f"{change}.", *costs, unshown, remedy]))
 
 
