@@ -178,6 +178,8 @@ def test_the_chosen_alpha_is_the_stored_one_from_the_first_profile_that_has_it(r
     found = measure(Gap("test", "rouge1", System("cape_pp", "chosen"), BASE, relative=True), *records)
     assert (found.ours, found.rows, found.source[:11]) == (pytest.approx(10), 2, "small, test")
     assert measure(Gap("test", "cover", AT_1, BASE), *records) == Evidence()
+    from_nothing = record(base.assign(rouge1=0.0), chosen)
+    assert measure(Gap("test", "rouge1", System("cape_pp"), BASE, relative=True), from_nothing) == Evidence()
 
 
 @pytest.mark.parametrize(

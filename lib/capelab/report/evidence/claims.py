@@ -84,7 +84,9 @@ class Gap:
         trained = UNTRAINED.isdisjoint([self.first.name, self.second.name])
         if trained and any(one["baseline"].iloc[0] != other["baseline"].iloc[0] for one, other in pairs):
             return Evidence()
-        scale = 100 / (pd.concat(sides[1])[metric].mean() if self.relative else 1)
+        if not (whole := pd.concat(sides[1])[metric].mean() if self.relative else 1):
+            return Evidence()
+        scale = 100 / whole
         differences = scale * pd.DataFrame([self._differences(one, other, rows, metric) for one, other in pairs])
         tested = record.split("test")
         found = widened(differences, [scale * luck(side, tested, metric) for side in sides if metric in tested])
