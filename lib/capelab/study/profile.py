@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from capelab.cape.sweep import SMALL_COST
 from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.common.memo import digest
@@ -86,11 +87,21 @@ def built_in_profiles() -> list[str]:
 def load_profile(name: str, overrides: Overrides = None) -> NamedProfile:
     """A built-in profile or a YAML file, with `key=value` overrides."""
     values = _read(str(name), Path(), ())
-    plain = _validate(values, f"profile {name}")
-    settings = _validate(values | parse_overrides(overrides), "the overrides")
+    plain = _validate(_with_rule(values), f"profile {name}")
+    settings = _validate(_with_rule(values | parse_overrides(overrides)), "the overrides")
     before = dotted(plain)
     changed = {key: value for key, value in dotted(settings).items() if value != before[key]}
     return NamedProfile(Path(name).stem, settings, name in built_in_profiles(), changed)
+
+
+def _with_rule(values: dict[str, Any]) -> dict[str, Any]:
+    """Unless told otherwise, a built-in corpus and model keep the paper's rule for alpha, and others get the smooth."""
+    built_in = [_read(name, Path(), ()) for name in built_in_profiles()]
+    is_built_in = any(
+        all(values.get(key) == each.get(key) for key in ("corpus.name", "model.name")) for each in built_in
+    )
+    rule = values.get("sweep.rule", "paper" if is_built_in else "smooth")
+    return {"sweep.rule": rule} | ({"sweep.tolerance": SMALL_COST} if rule == "smooth" else {}) | values
 
 
 def parse_overrides(overrides: Overrides) -> dict[str, Any]:

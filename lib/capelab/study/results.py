@@ -213,7 +213,8 @@ class Results:
 def _saved_rule(manifest: dict[str, Any]) -> basis.Facts:
     """Version 0.2.0 stated it only among the settings of the notebooks that choose an alpha."""
     choosing = [stage for name, stage in manifest["stages"].items() if name[:2] in ("03", "06", "09")]
-    return dict(manifest.get("rule") or (choosing[0]["settings"]["sweep"] if choosing else {}))
+    saved = manifest.get("rule") or (choosing[0]["settings"]["sweep"] if choosing else {})
+    return {"rule": "paper"} | saved if saved else {}
 
 
 def _move_model(folder: Path, aside: Path) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -92,12 +92,13 @@ class Benchmark:
         scopes = {"all": main, "sample": scored[scored["id"].isin(self.sample["id"])]}
         if main["label_inaccuracy"].notna().any():
             scopes["inaccuracy"] = main.assign(label=main["label_inaccuracy"].fillna(main["label"]).astype(int))
+        figures = [_evaluate_runs(rows).assign(scope=name) for name, rows in scopes.items()]
         sets = self.labelled.groupby(["dataset", "split"], sort=False).agg(
             rows=("id", "size"), articles=("doc_id", "nunique"), consistent=("label", "sum")
         )
         return {
             "detector_sets": sets.reset_index(),
-            "detector_figures": pd.concat(_evaluate_runs(rows).assign(scope=name) for name, rows in scopes.items()),
+            "detector_figures": pd.concat([*figures, *_judges_on_xsum(main)]),
             "detector_tests": _paired_tests(scored, compared),
         }
 
@@ -146,6 +147,15 @@ def _evaluate_runs(scored: pd.DataFrame) -> pd.DataFrame:
             table = pd.concat([table, table.assign(dataset="mean")])
         tables.append(table.assign(detector=detector, variant=variant)[[*RUN, *table.columns]])
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _judges_on_xsum(scored: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """The errors of CaPE's judges on XSumFaith, at the cuts at which they pass a summary. One with no entity passes."""
+    cuts = {"entities": 0.999, "dae": 0.5, "cover": THRESHOLD}
+    for detector, rows in scored[scored["dataset"] == "xsumfaith"].groupby("detector", sort=False):
+        if (judge := detector.partition("-v")[0]) in cuts:
+            table = evaluate_verdicts(rows.fillna({"score": 1}) if judge == "entities" else rows, cuts[judge])
+            yield table[table["dataset"] != "mean"].assign(detector=detector, variant="", scope="verdicts")
 
 
 def _paired_tests(scored: pd.DataFrame, compared: Iterable[tuple[str, str]]) -> pd.DataFrame:
