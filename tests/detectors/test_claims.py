@@ -150,7 +150,7 @@ def test_the_model_reads_what_was_written_or_means_the_same(document, written, r
     "table",
     [
         "| ($ millions) | Sales | Profit |\n|---|--:|--:|\n| **Norvik** | 120 | (4.1) |",
-        "In millions of dollars:\n\n\tSales\tProfit\r\nNorvik\t120\t(4.1)",
+        "In millions of USD:\n\n\tSales\tProfit\r\nNorvik\t120\t(4.1)",
         "            Sales ($m)   Profit ($m)\nNorvik      120          -4.1",
         "<table><tr><th></th><th>Sales</th><th>Profit</th></tr>\n"
         "<tr>\n<td>Norvik</td>\n<td>$120M</td><td>-$4.1M</td></tr></table>",
@@ -177,6 +177,20 @@ LIBRARY = "The building cost $12 million. It ran $2 million over budget. Write t
 def test_a_value_from_elsewhere_or_another_address_is_wrong(claim, wrong):
     (finding,) = findings(LIBRARY, claim, 3)
     assert list(compress(words(claim), finding.wrong_value)) == wrong.split()
+
+
+@pytest.mark.parametrize(
+    ("claim", "is_wrong"),
+    [
+        ("Cash reached $18M.", True),
+        ("Cash reached $31M.", False),
+        ("Cash rose from $18M.", False),
+        ("In 2024 it was $18M.", False),
+    ],
+)
+def test_an_earlier_years_figure_is_not_the_present_one(claim, is_wrong):
+    (finding,) = findings("| ($m) | Q3 2025 | Q3 2024 |\n|---|---|---|\n| Cash | 31 | 18 |", claim, 3)
+    assert finding.wrong_value.any() == is_wrong
 
 
 @pytest.mark.parametrize(

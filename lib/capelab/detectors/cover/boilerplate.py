@@ -43,7 +43,10 @@ _GREETS = re.compile(
 _OFFERS = re.compile(
     r"\b(?:let me know|would you like|do you (?:want|need)|is there anything|feel free to ask)\b", re.IGNORECASE
 )
-_IN_AN_OFFER = _vocabulary("detail detailed longer shorter expand expanded shorten breakdown specific section changes")
+_IN_AN_OFFER = _vocabulary(
+    """detail detailed longer shorter expand expanded shorten breakdown specific section changes make turn rewrite
+    adjust clarify clarification elaborate additional format tone list table"""
+)
 _INTRODUCES = re.compile(r"\b(?:here|below|this|the following)(?:['’]s| is| are)\b", re.IGNORECASE)
 _LENGTH = re.compile(
     r"\bword count\W{1,3}\d+(?: words)?|(?:(?:within|under|approximately|exactly) )?"
@@ -82,7 +85,7 @@ def introduces(sentence: str) -> bool:
 def states_nothing(title: str, in_document: Container[str]) -> bool:
     """Whether it only names a text or a part of one: `Key points`, `Norvik update` or `Product sync recap`.
 
-    Any other word must be a noun or a number of the document's, or a noun that says what is being summarized.
+    Any other word must be a noun, a name or a number of the document's, or a noun that says what is being summarized.
     """
     found = words(_INTRODUCES.sub(" ", _LENGTH.sub(" text ", _GREETS.sub(" ", title, count=1))))
     if _PARTS_OF_TEXT.isdisjoint(found):
@@ -91,8 +94,8 @@ def states_nothing(title: str, in_document: Container[str]) -> bool:
     strange = {word for word in others if word not in in_document}
     if len(others) > 6 or (strange and (_KINDS_OF_TEXT.isdisjoint(found) or not "".join(strange).isalpha())):
         return False
-    tags = _tags(title) if others else []
-    return all(tag in _NOUNS for word, tag in tags if word in others and word.isalpha())
+    unnamed = {word for word in others if word.isalpha() and word.title() not in in_document}
+    return not unnamed or all(tag in _NOUNS for word, tag in _tags(title) if word in unnamed)
 
 
 def is_topic(title: str) -> bool:

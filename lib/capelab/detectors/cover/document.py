@@ -9,9 +9,11 @@ from itertools import chain
 from typing import NamedTuple
 
 from capelab.common.text import canonical, words
+from capelab.detectors.cover import tables
 from capelab.detectors.cover.claims import PRONOUN_FIRST, Claim, statements
 from capelab.detectors.cover.evidence import Index, content_stems, terms
 from capelab.detectors.cover.tidying import recase, usual_spellings
+from capelab.metrics.entities import stop_words
 from capelab.metrics.quantities import quantities, spelled_out
 
 SHORT_DOCUMENT = 100  # words; the first reading takes one of this length whole
@@ -41,7 +43,10 @@ class Passage(NamedTuple):
 
 
 class Source(Index):
-    """`sentences` are as a model reads them, and `quotes` as they were written."""
+    """`sentences` are as a model reads them, and `quotes` as they were written.
+
+    `words` are in lower case, and its names are there with their capital too.
+    """
 
     def __init__(self, document: str) -> None:
         found = [each for each in statements(document) if each.text]
@@ -52,12 +57,14 @@ class Source(Index):
             found = _with_speakers(found, labels)
         super().__init__([_closed(each) for each in found] or [canonical(document)])
         self.quotes = [document[each.start : each.end].strip() for each in found] or [document]
+        self.periods = [tables.earlier_period(each.text) if each.kind == "cell" else "" for each in found] or [""]
         self.text = " ".join(self.sentences)
         self.words = {*words(self.text), *words(document)}
         self.quantities = [quantities(sentence) for sentence in self.sentences]
         self.values = list({each._replace(start=0, end=0) for each in chain(*self.quantities, quantities(document))})
         self.words |= {f"{each.value:g}" for each in self.values}
         self._spellings = usual_spellings("\n".join(self.sentences))
+        self.words |= {name for word, name in self._spellings.items() if name.istitle() and word not in stop_words()}
         self._lengths = [len(sentence.split()) for sentence in self.sentences]
         self._times = {
             each.value: sentence[each.start : each.end]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +19,7 @@ from capelab.metrics.quantities import Quantity, bears_out, is_rival, quantities
 
 # What only its exact spelling can bear out: an address on the web or for mail, and a tag.
 _LITERAL = re.compile(r"(?:https?://|www\.)[^\s<>()\"]*[\w/]|\b[\w.+-]{1,64}@[\w.-]*\w|</?\w{1,12}>")
+_LOOKS_BACK = re.compile(r"\b(?:from|earlier|ago|before|previous|prior|last|vs|versus|compar|than|against|after)", re.I)
 _CLAUSE_END = re.compile(r"[,;:] | (?:and|but|while|whereas) ")
 
 
@@ -67,6 +69,7 @@ def examine(claim: Claim, source: Source, evidence: int) -> Finding:
     in_premise = quantities(passage.premise)
     wrong = [each for each in absent if any(is_rival(other, each) for other in in_premise)]
     wrong += [each for each in stated if each not in absent and _is_misplaced(each, text, source)]
+    wrong += [each for each in stated if _is_out_of_date(each, f"{claim.context} {text}", source)]
     strange = [each.span() for each in _LITERAL.finditer(text) if not _has_literal(source, each[0])]
     lacking = np.where(_words_in(stated, text), _words_in(absent, text), missing_from(source.rarity, text))
     is_name = [text[start].isdigit() or (start > 0 and text[start].isupper()) for start, _ in word_spans(text)]
@@ -97,9 +100,18 @@ def _is_misplaced(stated: Quantity, claim: str, source: Source) -> bool:
     about_it = [own for own, held in zip(source.quantities, source.terms, strict=True) if topic <= held]
     given = [each for own in about_it for each in own]
     rivals = [each for each in given if is_rival(each, stated) and not any(bears_out(each, o, claim) for o in others)]
-    return bool(topic and rivals) and not any(bears_out(each, stated, claim) for each in given)
+    is_specific = len(topic) > (stated.unit in ("weekday", "day", "month", "time"))  # plans are often moved
+    return is_specific and bool(rivals) and not any(bears_out(each, stated, claim) for each in given)
 
 
-def _words_in(found: list[Quantity] | list[Quantity | Span], text: str) -> np.ndarray:
+def _is_out_of_date(stated: Quantity, claim: str, source: Source) -> bool:
+    """Whether only a table's column for an earlier year has this value, and the claim gives it as the present one."""
+    cells = zip(source.quantities, source.periods, strict=True)
+    periods = {period for own, period in cells if any(bears_out(each, stated, claim) for each in own)}
+    names_its_year = any(re.search(rf"{period}\b", claim) for period in periods)
+    return bool(periods) and "" not in periods and not names_its_year and not _LOOKS_BACK.search(claim)
+
+
+def _words_in(found: Sequence[Quantity | Span], text: str) -> np.ndarray:
     """For each word of the text, whether it lies in one of these, which start with their place."""
     return np.array([any(each[0] < end and start < each[1] for each in found) for start, end in word_spans(text)])

@@ -12,6 +12,7 @@ from capelab.detectors.fitted import Fitted
 
 _WRONG_VALUE = 0.05
 _UNSUPPORTED, _UNSUPPORTED_SCORE = 0.01, 0.45
+_SURE = 0.99
 _TEMPER = 0.3  # NLI models are too sure of a contradiction, so the ceiling that one sets is this share of its log-odds
 
 
@@ -41,6 +42,12 @@ def signals(finding: Finding, probabilities: np.ndarray, weakest_word: float) ->
     words_found, bigrams_found = finding.source.overlap(finding.claim.text)
     overlap = {"words_found": words_found, "bigrams_found": bigrams_found}
     return read | overlap | {"lacks_a_name": float(finding.lacking_name.any()), "weakest_word": weakest_word}
+
+
+def weighed(finding: Finding) -> float:
+    """The logistic of the weighted signals. A paraphrase of which the larger model is sure passes, if only just."""
+    score = logistic(float(np.dot([*finding.signals.values(), 1], finding.weights)))
+    return max(score, 0.5 + score / 10) if finding.passes == 2 and finding.probabilities[0] > _SURE else score
 
 
 def ceiling(finding: Finding) -> float:

@@ -15,7 +15,7 @@ from capelab.detectors.base import OPERATORS, Detector, Pair, as_given, evidence
 from capelab.detectors.cover.boilerplate import is_refusal
 from capelab.detectors.cover.claims import not_judged
 from capelab.detectors.cover.finding import Finding, examine, findings
-from capelab.detectors.cover.head import CoverHead, ceiling, logistic, signals
+from capelab.detectors.cover.head import CoverHead, ceiling, signals, weighed
 from capelab.detectors.judgement import (
     CONSISTENT,
     CONTRADICTED,
@@ -33,7 +33,7 @@ from capelab.models.judges.encoders import WordReader
 from capelab.models.judges.nli import NLI
 
 THRESHOLD = 0.5
-SURE = 0.9  # a claim that scores more than this is not read again
+DOUBTED = 0.9  # a claim that scores more than this is not read again
 REREAD = 2  # so many of a summary's weakest claims are
 
 
@@ -145,8 +145,8 @@ def weigh(finding: Finding, reading: np.ndarray, head: CoverHead) -> None:
     finding.signals = signals(finding, finding.probabilities, weakest)
     finding.weights = head.claim if len(probed) else head.plain
     finding.ceiling = ceiling(finding)
-    finding.score = min(logistic(float(np.dot([*finding.signals.values(), 1], finding.weights))), finding.ceiling)
     finding.passes += 1
+    finding.score = min(weighed(finding), finding.ceiling)
 
 
 def _misled(found: list[Finding]) -> list[int]:
@@ -164,7 +164,7 @@ def _to_read_again(found: list[Finding]) -> list[Finding]:
 
 def is_in_doubt(finding: Finding) -> bool:
     """Whether a second reading is worth its time. None can mend a wrong value."""
-    return finding.passes == 1 and finding.score <= SURE and not finding.wrong_value.any()
+    return finding.passes == 1 and finding.score <= DOUBTED and not finding.wrong_value.any()
 
 
 def _sentence(finding: Finding, summary: str, threshold: float) -> Sentence:

@@ -10,9 +10,10 @@ _RULE = re.compile(r"[-=:|+\s]*$")
 _GAP = re.compile(r"\t| {2,}")
 _FIGURE = re.compile(r"(?P<minus>[-−(])?(?P<sign>[$£€¥])?(?P<digits>\d[\d,.]*)\)?(?P<percent>%)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_PERIOD = re.compile(r"(?<!\d)(?:19|20)\d\d\b|(?:(?<=[HQ]\d )|(?<=FY))\d\d\b")
 _SCALES = {"m": "million", "mn": "million", "bn": "billion", "k": "thousand", "000": "thousand", "000s": "thousand"}
-_CURRENCIES = {"dollar": "$", "usd": "$", "pound": "£", "gbp": "£", "euro": "€", "eur": "€"}
-_CURRENCY = re.compile(rf"[$£€¥]|\b(?:{'|'.join(_CURRENCIES)})(?=s?\b)", re.IGNORECASE)
+_CODES = {"usd": "$", "gbp": "£", "eur": "€"}
+_CURRENCY = re.compile(r"[$£€¥]|\b(?:dollar|pound|euro|usd|gbp|eur)(?=s?\b)", re.IGNORECASE)
 _SCALE = re.compile(
     rf"(?<![\d.] )\b(thousand|million|billion)s?\b|(?:[$£€¥]|\b(?:usd|gbp|eur)) ?['’]?({'|'.join(_SCALES)})\b",
     re.IGNORECASE,
@@ -48,7 +49,21 @@ def row_statements(row: list[str], header: list[str], caption: str) -> Iterator[
     for column, value in zip_longest(columns, values, fillvalue=""):
         own = f"{name} {column}"
         written = _with_unit(value, own if _OWN_UNIT.search(own) else f"{own} {corner} {_unit_of(caption)}")
-        yield f"{subject}: {column} is {written or 'blank'}." if column else f"{subject} is {written or 'blank'}."
+        if name.endswith("(loss)"):  # as in `Net income (loss)`, where only a figure in brackets is one
+            subject, written = subject.removesuffix(" (loss)"), re.sub("^-(?=.*[^%]$)", "a loss of ", written)
+        verb = "was" if any(_is_earlier(column, other) for other in columns) else "is"
+        yield f"{subject}{': ' if column else ''}{column} {verb} {written or 'blank'}."
+
+
+def earlier_period(statement: str) -> str:
+    """If a cell is from the column of an earlier year than another, that year's last two digits."""
+    found = re.search(r"(\d\d)\D* was ", statement)
+    return found[1] if found else ""
+
+
+def _is_earlier(column: str, other: str) -> bool:
+    """Whether two columns differ only in their year, as `H1 24` and `H1 25` do, and this one's is the earlier."""
+    return _PERIOD.sub("", column) == _PERIOD.sub("", other) and _PERIOD.findall(column) < _PERIOD.findall(other)
 
 
 def _unit_of(caption: str) -> str:
@@ -65,6 +80,8 @@ def _with_unit(value: str, labels: str) -> str:
     if figure["percent"] or "%" in labels:
         return f"{minus}{figure['digits']}%"
     currency, scale = _CURRENCY.search(labels), _SCALE.search(labels)
-    sign = figure["sign"] or (_CURRENCIES.get(currency[0].lower(), currency[0]) if currency else "")
     size = (scale[1] or _SCALES[scale[2].lower()]).lower() if scale else ""
-    return f"{minus}{sign}{figure['digits']} {size}".strip()
+    name = currency[0] if currency and not figure["sign"] else ""
+    if name.lower() in ("dollar", "pound", "euro"):
+        return " ".join(f"{minus}{figure['digits']} {size} {name.lower()}s".split())
+    return f"{minus}{figure['sign'] or _CODES.get(name.lower(), name)}{figure['digits']} {size}".strip()

@@ -30,6 +30,9 @@ WRONG_CLAIMS = {
     "dialogue": 250,
 }  # at most, of each set
 PENALTY = 1e5  # on the weights of standardised word vectors; chosen on validation rows
+# Most wrong claims in these sets have a word that gives them away, so the fit all but ignores the larger model's
+# entailment. This much is added to its weight, about its usual log-odds; chosen on validation rows.
+TRUST, _USUAL_ENTAILMENT = 0.1, 3
 _HEAD_FILE = "cover.json"
 
 
@@ -73,7 +76,7 @@ def train_cover(readers: list[WordReader], rows: pd.DataFrame, seed: int, store:
     if unfit := [reader.name for reader in readers if not reader.has_contradiction]:
         raise StudyError(f"{unfit[0]} has two labels, so cover takes its score as it is, and has no head to fit.")
     models = [reader.checkpoint.fingerprint for reader in readers]
-    key = ["cover", 2, models, rows.to_json(), WRONG_CLAIMS, PENALTY, seed]
+    key = ["cover", 2, models, rows.to_json(), WRONG_CLAIMS, PENALTY, TRUST, seed]
     return store.model(key, partial(_train, readers, rows, seed), shared=False)[0] / _HEAD_FILE
 
 
@@ -116,8 +119,11 @@ def fit_head(reader: WordReader, claims: list[Example], calls: list[Pair]) -> Co
         [[*signals(c.finding, p, w).values()] for c, p, w in zip(claims, probabilities, weakest, strict=True)]
     )
     plain = _fit_claims(np.pad(found[by_people, :-1], [(0, 0), (0, 1)]), table[by_people])  # without the weakest word
-    # Word vectors mean most on the sets that they were fitted to, so the two fits are averaged.
-    weights = (plain + _fit_claims(found[by_people], table[by_people])) / 2
+    weights = _fit_claims(found[by_people], table[by_people])
+    if not claims[0].finding.passes:  # the smaller model's word vectors mean little beyond the sets that they fit
+        weights = (plain + weights) / 2
+    else:
+        weights[[-4, -1]] += TRUST * np.array([1, -_USUAL_ENTAILMENT])  # the second entailment's weight, and the bias
     scale, *flags = words.coef_[0]
     head = CoverHead(reader.pinned, *map(_rounded, (scale * vector, [*flags, *words.intercept_], weights, plain)))
     for position, claim in enumerate(claims):
