@@ -81,7 +81,7 @@ def main(options: argparse.Namespace) -> None:
 
 
 def _saved_in_cells() -> dict[str, Any]:
-    """A setting that is saved in one notebook's first cell holds for the whole run, unless --set changes it."""
+    """A setting that is saved in one notebook's parameters cell holds for the whole run, unless --set changes it."""
     return {key: value for notebook in NOTEBOOKS for key, value in notebook.overrides(notebook.saved_values()).items()}
 
 

@@ -86,6 +86,7 @@ class Benchmark:
         """All that the tables need of the scores and the labels, in a form that holds no label."""
         labels = self.labelled.reindex(columns=["id", "doc_id", "label", "label_inaccuracy"])
         scored = scores.merge(labels, on="id")
+        verdicts = list(_judges_on_xsum(scored[scored["variant"] == ""]))
         is_earlier = scored["detector"].str.startswith("cover-v")  # an earlier version stands beside the present one
         scored = scored[~is_earlier | scored["id"].isin(self.cover_sample["id"])]
         main = scored[scored["variant"] == ""]
@@ -98,7 +99,7 @@ class Benchmark:
         )
         return {
             "detector_sets": sets.reset_index(),
-            "detector_figures": pd.concat([*figures, *_judges_on_xsum(main)]),
+            "detector_figures": pd.concat([*figures, *verdicts]),
             "detector_tests": _paired_tests(scored, compared),
         }
 
