@@ -161,7 +161,15 @@ def test_a_cell_keeps_its_row_column_and_unit(table):
     assert read == ["Norvik: Sales is $120 million.", "Norvik: Profit is -$4.1 million."]
 
 
-LIBRARY = "The building cost $12 million. It ran $2 million over budget. Write to desk@library.example/ or see www.library.example/hours."
+def test_a_second_table_has_its_own_header():
+    read = read_source(
+        "| Firm | Sales |\n|--|--|\n| Norvik | 5 |\n\n| Firm | Debt |\n|--|--|\n| Norvik | 7 |"
+    ).sentences
+    assert read == ["Firm Norvik: Sales is 5.", "Firm Norvik: Debt is 7."]
+
+
+LIBRARY = "The building cost $12 million. It ran $2 million over budget."
+LIBRARY += " Write to desk@library.example or see www.library.example/hours."
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,11 @@ def test_the_weakest_claims_are_read_again_until_the_weakest_has_been():
 
 
 def test_what_was_not_judged_is_shown_and_a_refusal_has_no_verdict():
-    summaries = ["Sure!\n## Summary\nThe ferry runs daily. Hope this helps.", "I can't summarize that.", "<think>Hm"]
+    summaries = [
+        "Sure!\n## Summary\nThe ferry runs daily. Hope this helps.",
+        "Sorry. I can't summarize that.",
+        "<think>Hm",
+    ]
     judged, refused, unfinished = Cover(Says({}), HEAD).judge([(FERRY, summary) for summary in summaries])
     assert (judged.verdict, judged.not_judged) == ("consistent", ["Sure!\n## Summary", "Hope this helps"])
     assert (refused.verdict, refused.reason, refused.not_judged) == ("unknown", "refusal", summaries[1:2])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from bisect import bisect
 from collections.abc import Container, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -53,9 +54,9 @@ def statements(text: str) -> Iterator[Claim]:
     marked = markup.without_html(text.encode(errors="replace").decode())
     plain = markup.without_inline(marked)
     caption = ""
+    gaps = [gap.start() for gap in re.finditer(r"\n[ \t\r]{0,80}\n", text)]  # a blank line ends a table
     lines = [line.span() for line in re.finditer(r"[^\r\n]+", plain) if line[0].strip()]
-    for is_table, run in groupby(lines, lambda line: _is_row(plain[slice(*line)])):
-        group = list(run)
+    for (is_table, _), group in groupby(lines, lambda line: (_is_row(plain[slice(*line)]), bisect(gaps, line[0]))):
         rows = [line for line in group if not tables.is_rule(plain[slice(*line)])]
         if is_table and len(rows) > 1:
             yield from _cells(plain, rows, caption)

@@ -147,7 +147,7 @@ def _in_third_person(said: str, speaker: str) -> str:
     )
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=128)
 def read_source(document: str) -> Source:
-    """Neighbouring rows often share their document."""
+    """Neighbouring rows often share their document, and `score` asks twice of each of its 128 rows."""
     return Source(document)

@@ -65,7 +65,7 @@ class Cover(Detector):
     def explain(self, pairs: Iterable[Pair]) -> list[list[Finding]]:
         """For each pair, a finding for each claim of its summary."""
         found = [findings(*pair, self._evidence) if self._can_read(pair) else [] for pair in as_given(pairs)]
-        found = [[] if own and is_refusal(own[0].claim.text) else own for own in found]
+        found = [[] if is_refusal(" ".join(each.claim.text for each in own)) else own for own in found]
         self._read(list(chain(*found)), self.nli, self.head)
         # A sentence is not to blame for a false one that it only refers to, so it is then read by itself.
         for own in found:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import zip_longest
 
 _RULE = re.compile(r"[-=:|+\s]*$")
@@ -51,7 +52,7 @@ def row_statements(row: list[str], header: list[str], caption: str) -> Iterator[
         written = _with_unit(value, own if _OWN_UNIT.search(own) else f"{own} {corner} {_unit_of(caption)}")
         if name.endswith("(loss)"):  # as in `Net income (loss)`, where only a figure in brackets is one
             subject, written = subject.removesuffix(" (loss)"), re.sub("^-(?=.*[^%]$)", "a loss of ", written)
-        verb = "was" if any(_is_earlier(column, other) for other in columns) else "is"
+        verb = "was" if column in _earlier_columns(tuple(columns)) else "is"
         yield f"{subject}{': ' if column else ''}{column} {verb} {written or 'blank'}."
 
 
@@ -61,9 +62,11 @@ def earlier_period(statement: str) -> str:
     return found[1] if found else ""
 
 
-def _is_earlier(column: str, other: str) -> bool:
-    """Whether two columns differ only in their year, as `H1 24` and `H1 25` do, and this one's is the earlier."""
-    return _PERIOD.sub("", column) == _PERIOD.sub("", other) and _PERIOD.findall(column) < _PERIOD.findall(other)
+@lru_cache(maxsize=16)
+def _earlier_columns(columns: tuple[str, ...]) -> set[str]:
+    """Those that differ from another only in their earlier year, as `H1 24` does from `H1 25`."""
+    latest = {_PERIOD.sub("", column): column for column in sorted(columns, key=_PERIOD.findall)}
+    return set(columns) - set(latest.values())
 
 
 def _unit_of(caption: str) -> str:

@@ -125,7 +125,8 @@ def fit_head(reader: WordReader, claims: list[Example], calls: list[Pair]) -> Co
     else:
         weights[[-4, -1]] += TRUST * np.array([1, -_USUAL_ENTAILMENT])  # the second entailment's weight, and the bias
     scale, *flags = words.coef_[0]
-    head = CoverHead(reader.pinned, *map(_rounded, (scale * vector, [*flags, *words.intercept_], weights, plain)))
+    word = _rounded([*flags, *words.intercept_])
+    head = CoverHead(reader.pinned, _rounded(scale * vector), word, _rounded(weights), _rounded(plain))
     for position, claim in enumerate(claims):
         weigh(claim.finding, np.append(probabilities[position], scale * probed[of_word == position]), head)
     return head
