@@ -244,7 +244,8 @@ def test_training_leaves_out_tofueval_and_any_copy_of_a_test_article(data_folder
     assert among(pd.Series(["Short.", "Other."]), ["short"]).tolist() == [True, False]
 
 
-def test_fit_writes_a_head_that_learned_its_rows(data_folder, own_profile, tiny):
+def test_fit_writes_a_head_that_learned_its_rows(data_folder, own_profile, tiny, monkeypatch):
+    monkeypatch.setattr("capelab.detectors.cover.score.DOUBTED", 1)  # one reading settles rows as plain as these
     flags = ["--profile", own_profile, "--data", data_folder, "--cache", data_folder / "cache"]
     assert main(["fit", "cover", *map(str, flags), "--out", str(data_folder / "mine.json")]) == 0
     assert len(load_detector(weights=data_folder / "mine.json").head.second.claim) == 10

@@ -149,8 +149,8 @@ def test_mistakes_are_named(call, message):
 # Saved scores are known to be stale only by a detector's version. If its scores change on purpose, raise its number in
 # registry.VERSIONS, and enter the new number and scores here.
 KNOWN_SCORES = {
-    "cover": [2, 0.817, 0.492],
-    "cover-fast": [2, 0.817, 0.492],
+    "cover": [3, 0.806, 0.504],
+    "cover-fast": [3, 0.806, 0.504],
     "summac-zs": [1, 0.698, 0.75],
     "summac-conv": [1, 0.513, 0.522],
     "nli-document": [1, 0.819, 0.787],
@@ -160,7 +160,7 @@ KNOWN_SCORES = {
     "feqa-style": [1, 0.0, 0.022],
     "questeval-style": [1, 0.309, 0.314],
     "qafacteval-style": [1, 0.0, 0.0],
-    "entities": [2, 1.0, 0.0],
+    "entities": [3, 1.0, 0.0],
     "bigrams": [1, 0.5, 0.263],
 }
 

@@ -137,11 +137,13 @@ class Cover(Detector):
 def weigh(finding: Finding, reading: np.ndarray, head: CoverHead) -> None:
     """Take one more reading into the finding."""
     finding.probabilities, probed = reading[:3], reading[3:]
-    weakest, finding.doubtful = 0.0, finding.lacking
+    weakest, doubtful = 0.0, finding.lacking
     if len(probed):
         word_odds = head.word_odds(finding, probed)
         weakest = float(word_odds.min())
-        finding.doubtful = word_odds <= max(weakest + 0.3, min(0, weakest + 1.5))
+        doubtful = word_odds <= max(weakest + 0.3, min(0, weakest + 1.5))
+    if not finding.passes or finding.score > THRESHOLD:  # the first reading that fails a claim says where
+        finding.doubtful = doubtful
     finding.signals = signals(finding, finding.probabilities, weakest)
     finding.weights = head.claim if len(probed) else head.plain
     finding.ceiling = ceiling(finding)

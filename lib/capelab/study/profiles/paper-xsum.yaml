@@ -32,7 +32,7 @@ detectors:
   classifier_model: facebook/bart-base@aadd2ab0ae0c8268c7c9693540e9904811f36177
   synthetic_articles: 5000
   epochs: 3
-benchmark: {validation_rows: 2000, costly_rows: 2000, costly_validation_rows: 2000}
+benchmark: {validation_rows: 2000, costly_rows: 2000, costly_validation_rows: 2000, cover_rows: 2000}
 
 minutes: {}
 downloads: {}

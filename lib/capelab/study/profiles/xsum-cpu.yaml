@@ -32,4 +32,5 @@ downloads:
   deepset/tinyroberta-squad2: 330
   cross-encoder/nli-MiniLM2-L6-H768: 330
   MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli: 380
+  MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli: 870
   FacebookAI/roberta-large-mnli: 1430
