@@ -161,6 +161,11 @@ def test_a_cell_keeps_its_row_column_and_unit(table):
     assert read == ["Norvik: Sales is $120 million.", "Norvik: Profit is -$4.1 million."]
 
 
+def test_a_row_is_quoted_with_its_header():
+    table = "| Firm | Sales |\n|--|--|\n| Norvik | 5 |\n| Halden | 7 |"
+    assert read_source(table).passage("Halden sold 7.", 1).evidence == ["| Firm | Sales |", "| Halden | 7 |"]
+
+
 def test_a_second_table_has_its_own_header():
     read = read_source(
         "| Firm | Sales |\n|--|--|\n| Norvik | 5 |\n\n| Firm | Debt |\n|--|--|\n| Norvik | 7 |"

@@ -99,7 +99,7 @@ def test_what_was_not_judged_is_shown_and_a_refusal_has_no_verdict():
         "<think>Hm",
     ]
     judged, refused, unfinished = Cover(Says({}), HEAD).judge([(FERRY, summary) for summary in summaries])
-    assert (judged.verdict, judged.not_judged) == ("consistent", ["Sure!\n## Summary", "Hope this helps"])
+    assert (judged.verdict, judged.not_judged) == ("consistent", ["Sure", "Summary", "Hope this helps"])
     assert (refused.verdict, refused.reason, refused.not_judged) == ("unknown", "refusal", summaries[1:2])
     assert (unfinished.verdict, unfinished.reason) == ("unknown", "nothing to judge")
 

@@ -101,10 +101,12 @@ def find_claims(summary: str, in_document: Container[str]) -> list[Claim]:
 
 
 def not_judged(summary: str, claims: list[Claim]) -> list[Span]:
-    """Every run of words that no claim holds, and every citation mark or tag inside one."""
+    """Every run of words on a line that no claim holds, and every citation mark or tag inside one."""
     plain = markup.blanked(summary)
     judged = {position for claim in claims for position in range(claim.start, claim.end) if plain[position].strip()}
-    runs = [list(run) for is_judged, run in groupby(word_spans(summary), lambda w: w[0] in judged) if not is_judged]
+    breaks = [line.start() for line in re.finditer("\n", summary)]
+    grouped = groupby(word_spans(summary), lambda word: (word[0] in judged, bisect(breaks, word[0])))
+    runs = [list(run) for (is_judged, _), run in grouped if not is_judged]
     return [(run[0][0], run[-1][1]) for run in runs]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
@@ -43,10 +44,7 @@ class Passage(NamedTuple):
 
 
 class Source(Index):
-    """`sentences` are as a model reads them, and `quotes` as they were written.
-
-    `words` are in lower case, and its names are there with their capital too.
-    """
+    """`sentences` are as a model reads them. `words` are in lower case, and names are there with a capital too."""
 
     def __init__(self, document: str) -> None:
         found = [each for each in statements(document) if each.text]
@@ -56,7 +54,7 @@ class Source(Index):
         if takes_turns and (len(set(speakers)) < len(speakers) or _CONVERSES.search(document)):
             found = _with_speakers(found, labels)
         super().__init__([_closed(each) for each in found] or [canonical(document)])
-        self.quotes = [document[each.start : each.end].strip() for each in found] or [document]
+        self._quotes = list(_quoted(found, document)) or [[document]]
         self.periods = [tables.earlier_period(each.text) if each.kind == "cell" else "" for each in found] or [""]
         self.text = " ".join(self.sentences)
         self.words = {*words(self.text), *words(document)}
@@ -100,7 +98,8 @@ class Source(Index):
         premise = " ".join(self.sentences[position] for position in sorted(read))
         if named := _NAMES_THE_TEXT.search(claim):  # a model does not know that its premise is `the article`
             premise = f"The {named[1]} says: {premise}"
-        return Passage(list(dict.fromkeys(self.quotes[position] for position in evidence)), premise)
+        quotes = dict.fromkeys(quote for position in evidence for quote in self._quotes[position])
+        return Passage([own for own in quotes if not any(own in other for other in quotes if other != own)], premise)
 
     def _by_nearness(self, wanted: set[str]) -> list[int]:
         """Every position, by how much its sentence and those around it share with the claim."""
@@ -116,6 +115,15 @@ def telling_terms(text: str) -> set[str]:
     """Its stemmed words and pairs of words, less those that hold only stop words."""
     content = content_stems(text)
     return {term for term in terms(text) if not content.isdisjoint(term.split())}
+
+
+def _quoted(found: list[Claim], document: str) -> Iterator[list[str]]:
+    """Each statement as it was written. A table's row comes after the header, which its first row's place holds."""
+    header: list[str] = []
+    for each in found:
+        quote = document[each.start : each.end].strip()
+        header = (quote.splitlines()[:-1][:1] or header) if each.kind == "cell" else []
+        yield [*header, quote]
 
 
 def _closed(statement: Claim) -> str:
