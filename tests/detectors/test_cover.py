@@ -169,11 +169,13 @@ def test_the_default_reads_headings_tables_and_values():
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("deberta")
-def test_the_default_passes_true_business_summaries_and_finds_the_false_sentence():
-    report = capelab.judge(pd.read_csv(CASES / "business.csv"))
+@pytest.mark.parametrize(("name", "alarms", "found"), [("business.csv", 2, 7), ("more-business.csv", 0, 4)])
+def test_the_default_passes_true_business_summaries_and_finds_the_false_sentence(name, alarms, found):
+    report = capelab.judge(pd.read_csv(CASES / name))
     pairs = list(zip(report[::2], report[1::2], strict=True))
-    assert sum(true.verdict != "consistent" for true, _ in pairs) <= 2
-    assert sum(false.verdict == "inconsistent" and false.weakest.text not in true.summary for true, false in pairs) >= 7
+    assert sum(true.verdict != "consistent" for true, _ in pairs) <= alarms
+    caught = [false.verdict == "inconsistent" and false.weakest.text not in true.summary for true, false in pairs]
+    assert sum(caught) >= found
 
 
 def test_a_head_from_the_last_release_makes_one_pass(root):
