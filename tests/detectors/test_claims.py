@@ -60,6 +60,8 @@ def test_formatting_changes_no_claim(layout):
         ("## Nobody was paid\nThey left.", "Nobody was paid|They left."),
         ("**Workers guilty**\nThey left.", "Workers guilty|They left."),
         ("## No updates", "No updates"),
+        ("## Ferry sank: summary", "Ferry sank: summary"),
+        ("Sure, it is free.", "Sure, it is free."),
         ("## Fatal accident summary\nThey left.", "Fatal accident summary: They left."),
         ("### Financial outlook\n- It is poor.", "Financial outlook: It is poor."),
         ("Here is why the authority sacked its engineer:", "Here is why the authority sacked its engineer:"),

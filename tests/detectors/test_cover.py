@@ -155,7 +155,7 @@ def test_the_default_gets_the_plain_cases_right(name, least_right):
     passed = table["verdict"] == "consistent"
     assert (passed == cases["consistent"]).sum() >= least_right
     assert (passed & (cases["consistent"] == 0)).sum() <= 1
-    marked = {"barrier-negation": "not", "library-wrong-person": "Maria Okafor", "ward-false-item": "doctors"}
+    marked = {"barrier-negation": "not", "library-wrong-person": "librarian Maria Okafor", "ward-false-item": "doctors"}
     assert all(table.at[case, "words_at_fault"] == words for case, words in marked.items() if case in cases.index)
 
 

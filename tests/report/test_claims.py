@@ -232,12 +232,14 @@ def test_a_replication_of_a_recorded_study_gives_its_own_verdicts(rows, tmp_path
         own = open_record(tmp_path, "xsum-cpu", load_profile("xsum-cpu").settings)
         return measure(Gap("test", metric, AT_1, BASE), *own.sources())
 
-    assert measured("rouge1").source.startswith("xsum-cpu, test")
+    before = measured("rouge1")
+    assert (before.source.split()[0].rstrip(","), before.rows) == ("xsum-cpu", 926)
+    assert "as recorded" not in before.source
     replication = pd.concat([rows("base", rouge1=[0.2]), rows("cape_pp", 1, rouge1=[0.7])])
     records.write(tmp_path, "summaries", replication.assign(**dict.fromkeys([*records.COSTS, "recipe"], 0), summary=""))
     records.write_manifest(tmp_path, {"stages": {}})
     assert measured("rouge1")[:4] == pytest.approx((50, 50, 50, 1))
-    assert measured("entity_precision").source.startswith("xsum-cpu (as recorded)")
+    assert "as recorded" in measured("entity_precision").source
 
 
 def test_saved_claims_are_measured_afresh(rows, record):

@@ -33,7 +33,7 @@ _OF_A_TEXT = _vocabulary(
 _TO_THE_READER = _vocabulary(
     """hi hello there sure certainly okay ok absolutely course great good question thanks thank reading best kind
     regards i me you your d m ll am would can be is it here go if have any anything else other further more please
-    just let know hope helps help helpful assist assistance happy glad feel free ask questions need want like do"""
+    just let know hope helps help helpful assist assistance happy glad ask questions need want like do"""
 )
 _GREETS = re.compile(
     r"\W*(?:hi|hello|sure|certainly|ok|okay|absolutely|of course|great question|thanks|thank you|(?:best|kind) regards"
@@ -45,7 +45,7 @@ _OFFERS = re.compile(
 )
 _IN_AN_OFFER = _vocabulary(
     """detail detailed longer shorter expand expanded shorten breakdown specific section changes make turn rewrite
-    adjust clarify clarification elaborate additional format tone list table"""
+    feel free adjust clarify clarification elaborate additional format tone list table"""
 )
 _INTRODUCES = re.compile(r"\b(?:here|below|this|the following)(?:['’]s| is| are)\b", re.IGNORECASE)
 _LENGTH = re.compile(
@@ -92,7 +92,8 @@ def states_nothing(title: str, in_document: Container[str]) -> bool:
         return False
     others = set(found) - _LINKS - _PARTS_OF_TEXT - _OF_A_TEXT
     strange = {word for word in others if word not in in_document}
-    if len(others) > 6 or (strange and (_KINDS_OF_TEXT.isdisjoint(found) or not "".join(strange).isalpha())):
+    names_its_kind = not _KINDS_OF_TEXT.isdisjoint(found) and ":" not in title.rstrip(": ")
+    if len(others) > 6 or (strange and not (names_its_kind and "".join(strange).isalpha())):
         return False
     unnamed = {word for word in others if word.isalpha() and word.title() not in in_document}
     return not unnamed or all(tag in _NOUNS for word, tag in _tags(title) if word in unnamed)
