@@ -32,6 +32,12 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason="slow; run with --slow"))
 
 
+@pytest.fixture(autouse=True)
+def training_in_fp32(monkeypatch):
+    """So that a test's tolerances mean the same on every processor."""
+    monkeypatch.setattr("capelab.models.training.optimize.has_fast_bfloat16", lambda: False)
+
+
 @pytest.fixture(scope="session")
 def root():
     return ROOT
@@ -124,6 +130,7 @@ def write_profile(corpus, tiny):
         "training": {"batch_size": 2, "learning_rate": 0.01},
         "decoding": {"max_tokens": 8},
         "sweep": {"alphas": [0.5, 1]},
+        "cape": {"variants": ["pp"]},
         "metrics": {"sampled": [], "bertscore_model": nli, "bertscore_layer": 2},
         "summac": {"nli_model": nli, "train_articles": 6, "validation_articles": 4, "test_articles": 6},
         "detectors": {

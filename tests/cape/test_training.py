@@ -26,6 +26,14 @@ def test_a_model_learns_its_pairs(tiny, tokenizer):
     assert Generator(model, tokenizer, 16, Decoding())([e.source for e in EXAMPLES]) == [e.target for e in EXAMPLES]
 
 
+def test_bfloat16_only_rounds_the_losses_and_leaves_the_weights_in_fp32(tiny, tokenizer, monkeypatch):
+    _, exact = train(tiny, tokenizer, epochs=3)
+    monkeypatch.setattr("capelab.models.training.optimize.has_fast_bfloat16", lambda: True)
+    model, rounded = train(tiny, tokenizer, epochs=3)
+    assert rounded != exact and rounded == pytest.approx(exact, rel=0.02)
+    assert {weight.dtype for weight in model.parameters()} == {torch.float32}
+
+
 def test_micro_batches_give_the_whole_batchs_result(tiny, tokenizer):
     whole, pieces = (train(tiny, tokenizer, epochs=4, micro_batch=size)[1] for size in (4, 1))
     assert pieces == pytest.approx(whole, rel=1e-4)

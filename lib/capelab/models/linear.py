@@ -13,7 +13,8 @@ import torch
 
 class OneDnnLinear(torch.nn.Linear):
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        if not (input.is_cpu and input.dtype == self.weight.dtype == torch.float32 and input.numel()):
+        in_fp32 = input.dtype == self.weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        if not (input.is_cpu and in_fp32 and input.numel()):
             return super().forward(input)
         rows = input.reshape(-1, self.in_features).to_mkldnn()
         product = torch.nn.functional.linear(rows, self.weight, self.bias).to_dense()

@@ -15,6 +15,7 @@ from capelab.common.files import replacing
 from capelab.common.progress import bar
 from capelab.models import parallel
 from capelab.models.checkpoint import best_device
+from capelab.models.judges.encoders import has_fast_bfloat16
 
 SAVE_EVERY_SECONDS = 180.0
 
@@ -88,12 +89,13 @@ def _trained(model: Any) -> dict[str, Any]:
 
 
 def precision() -> Any:
-    """The context of training's forward passes: bf16 on a card that has it, and otherwise fp32."""
+    """The context of training's forward passes: bf16 on a card or a processor that has it, and otherwise fp32."""
     import torch
 
     # Never fp16, in which T5 overflows, nor emulated bf16, which is slower than fp32.
-    mixed = best_device() == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda", torch.bfloat16, enabled=mixed)
+    if best_device() == "cuda":
+        return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16())
 
 
 def _accumulate(model: Any, pieces: list[tuple[int, Callable[[], Any]]]) -> float:
