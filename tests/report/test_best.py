@@ -12,8 +12,9 @@ from capelab.study.settings import Profile
 
 @pytest.fixture
 def system(rows):
-    def make(name, alpha=math.nan, precision=0.5, d_sum=0.5, copied=0.2, **labels):
+    def make(name, alpha=math.nan, precision=0.5, d_sum=0.5, copied=0.2, recall=0.5, **labels):
         scores = {"entity_precision": precision, "dae_summary": d_sum, "bigrams_copied": copied, "rouge1": 0.3}
+        scores["entity_recall"] = recall
         return rows(name, alpha, **{metric: [score] * 2 for metric, score in scores.items()}).assign(**labels)
 
     return make
@@ -57,6 +58,19 @@ def test_the_best_result_is_the_mean_of_the_draws_against_the_base_copying_and_c
     chance = system("random_control", 1, 0.52), system("random_control", 1, 0.54, variant="draw=1")
     table = best_gaps(record(first, second, *chance)).query("metric == 'entity_precision'").set_index("against")
     expected = {"the base": 20, "the base, beyond copying and style": 20 - 8 * 4 * 50 / 80, "the random control": 17}
+    expected["the random control, at equal entity recall"] = 17
     assert table["change"].to_dict() == pytest.approx(expected)
     assert table.at["the random control", "source"].endswith("α = 0.4 (2 draws) minus Random control, α = 1 (2 draws)")
     assert best_gaps(record(first)).empty and best_gaps(record()).empty
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "lead"), [(0.49, 0.46, 18), (0.52, 0.46, 20), (0.46, 0.49, 12), (0.5, 0.6, 12)]
+)
+def test_a_control_that_loses_more_recall_is_turned_down_until_it_does_not(record, variant, system, ours, theirs, lead):
+    first = variant("cape_pp", (0.9, 0.9), on_test=(0.7, 0.5, 0.2, ours))
+    second = system("cape_pp", 0.4, 0.7, recall=ours, variant="draw=1", chosen="rule")
+    chance = (system("random_control", 1, 0.58, recall=theirs, variant=draw) for draw in ("", "draw=1"))
+    table = best_gaps(record(first, second, *chance)).query("metric == 'entity_precision'").set_index("against")
+    assert table.at["the random control", "change"] == pytest.approx(12)
+    assert table.at["the random control, at equal entity recall", "change"] == pytest.approx(lead)

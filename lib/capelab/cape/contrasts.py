@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pandas as pd
 
+from capelab.cape.low_rank import low_rank
 from capelab.cape.noise import Noise
 from capelab.cape.outlook import noise_problem
 from capelab.cape.samples import best_and_worst
@@ -27,16 +28,25 @@ _REMEDIES = {
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """`chosen_by` names the metric that picked the pairs, or one for each side. Tables mark a gain on it."""
+    """`chosen_by` names the metric that picked the pairs, or one for each side. Tables mark a gain on it.
+
+    With a `rank`, only that many directions of each matrix's difference are kept.
+    """
 
     clean: pd.DataFrame
     noisy: pd.DataFrame
     chosen_by: str | tuple[str, str] = ""
+    rank: int | None = None
 
-    def train(self, base: Summarizer) -> tuple[Summarizer, Summarizer]:
+    def experts(self, base: Summarizer) -> tuple[Summarizer, Summarizer]:
         """The expert and the anti-expert."""
         for_clean, for_noisy = (self.chosen_by, self.chosen_by) if isinstance(self.chosen_by, str) else self.chosen_by
         return base.fine_tune(self.clean, "expert", for_clean), base.fine_tune(self.noisy, "anti-expert", for_noisy)
+
+    def train(self, base: Summarizer) -> tuple[Summarizer, Summarizer]:
+        """Two models whose difference is the contrast: the experts, or the base with and without its low-rank form."""
+        experts = self.experts(base)
+        return (low_rank(base, *experts, self.rank), base) if self.rank else experts
 
 
 def by_pairs(noise: Noise, for_expert: Measure, for_anti: Measure) -> Contrast:
@@ -71,11 +81,11 @@ def by_samples(noise: Noise, *_: Measure) -> Contrast:
     return Contrast(best, worst, rule.detector)
 
 
-def at_random(noise: Noise, seed: int) -> Contrast:
+def at_random(noise: Noise, seed: int, rank: int | None = None) -> Contrast:
     """A control: two disjoint subsets of CaPE_PP's sizes, chosen without looking at them."""
     first, second = _usual_sizes(noise)
     drawn = noise.take(noise.train.index.to_series().sample(frac=1, random_state=seed).index, first + second)
-    return Contrast(drawn.iloc[:first], drawn.iloc[first:])
+    return Contrast(drawn.iloc[:first], drawn.iloc[first:], rank=rank)
 
 
 def shared_pairs(draws: Sequence[Contrast]) -> float:
@@ -93,9 +103,10 @@ class Variant(NamedTuple):
     by: Callable[[Noise, Measure, Measure], Contrast]
     measures: tuple[Measure, Measure]
     experts: tuple[str, str]
+    rank: int | None = None
 
     def contrast(self, noise: Noise) -> Contrast:
-        return self.by(noise, *self.measures)
+        return replace(self.by(noise, *self.measures), rank=self.rank)
 
 
 VARIANTS = {
@@ -105,6 +116,7 @@ VARIANTS = {
     "pd": Variant(by_pairs, ("entity_precision", "dae"), ("expert_p", "anti_d")),
     "ss": Variant(by_pairs, ("detector", "detector"), ("expert_s", "anti_s")),
     "token": Variant(by_tokens, ("entity_precision", "entity_precision"), ("expert_token", "anti_token")),
+    "lean": Variant(by_tokens, ("entity_precision", "entity_precision"), ("expert_token", "anti_token"), rank=2),
     "token_d": Variant(by_tokens, ("dae", "dae"), ("expert_token_d", "anti_token_d")),
     "self": Variant(by_samples, ("detector", "detector"), ("expert_self", "anti_self")),
 }

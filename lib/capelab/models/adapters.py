@@ -80,7 +80,7 @@ class Adapted:
         if layer not in self.factors:
             return 0.0
         down, up = self.factors[layer]
-        return (up @ down).T if self._is_transposed(layer) else up @ down
+        return (up @ down).T if is_transposed(self.origin, layer) else up @ down
 
     def load(self) -> Any:
         """An ordinary model, with the moves added in fp32."""
@@ -90,34 +90,9 @@ class Adapted:
         return model
 
     def save(self, folder: Path) -> None:
-        """Write the sum as one PEFT adapter, whose scale is 1. Zeros bring every layer to the same rank."""
-        import peft
-        from safetensors.torch import save_file
-        from torch.nn.functional import pad
-
         if not self.factors:
             raise StudyError("The adapters cancel, so the merge would be the base.")
-        rank = max(len(down) for down, _ in self.factors.values())
-        tensors = {}
-        for layer, (down, up) in self.factors.items():
-            tensors[f"{_PREFIX}{layer}.lora_A.weight"] = pad(down, (0, 0, 0, rank - len(down)))
-            tensors[f"{_PREFIX}{layer}.lora_B.weight"] = pad(up, (0, rank - len(down)))
-        save_file(tensors, folder / _FILES[0], {"format": "pt"})
-        name, _, revision = self.origin.pinned.partition("@")
-        is_local = Path(name).expanduser().is_dir()
-        peft.LoraConfig(
-            base_model_name_or_path=str(self.origin.folder.absolute()) if is_local else name,
-            revision=revision or None,
-            task_type=task_type(empty_model(self.origin)),
-            r=rank,
-            lora_alpha=rank,
-            target_modules=sorted(self.factors),
-            fan_in_fan_out=any(map(self._is_transposed, self.factors)),
-            inference_mode=True,
-        ).save_pretrained(str(folder))
-
-    def _is_transposed(self, layer: str) -> bool:
-        return type(empty_model(self.origin).get_submodule(layer)).__name__ == "Conv1D"  # GPT-2's linear layer
+        save_adapter(self.origin, self.factors, folder)
 
     def _check_fit(self, adapter: Checkpoint, layer: str, shape: tuple[int, int]) -> None:
         model = empty_model(self.origin)
@@ -125,10 +100,40 @@ class Adapted:
             weight = model.get_parameter(f"{layer}.weight")
         except AttributeError:
             raise StudyError(f"{adapter.name} adapts {layer}, which {self.origin.name} does not have.") from None
-        if tuple(weight.shape) != (shape[::-1] if self._is_transposed(layer) else shape):
+        if tuple(weight.shape) != (shape[::-1] if is_transposed(self.origin, layer) else shape):
             raise StudyError(f"{adapter.name} was not made for {self.origin.name}: {layer} has another shape there.")
         if weight is model.get_input_embeddings().weight:
             raise StudyError(f"{adapter.name} adapts {layer}, which transformers may tie to the embeddings. {_REMEDY}")
+
+
+def is_transposed(origin: Checkpoint, layer: str) -> bool:
+    return type(empty_model(origin).get_submodule(layer)).__name__ == "Conv1D"  # GPT-2's linear layer
+
+
+def save_adapter(origin: Checkpoint, factors: Mapping[str, Factors], folder: Path) -> None:
+    """Write these layers' moves as one PEFT adapter, whose scale is 1. Zeros bring every layer to the same rank."""
+    import peft
+    from safetensors.torch import save_file
+    from torch.nn.functional import pad
+
+    rank = max(len(down) for down, _ in factors.values())
+    tensors = {}
+    for layer, (down, up) in factors.items():
+        tensors[f"{_PREFIX}{layer}.lora_A.weight"] = pad(down, (0, 0, 0, rank - len(down))).contiguous()
+        tensors[f"{_PREFIX}{layer}.lora_B.weight"] = pad(up, (0, rank - len(down))).contiguous()
+    save_file(tensors, folder / _FILES[0], {"format": "pt"})
+    name, _, revision = origin.pinned.partition("@")
+    is_local = Path(name).expanduser().is_dir()
+    peft.LoraConfig(
+        base_model_name_or_path=str(origin.folder.absolute()) if is_local else name,
+        revision=revision or None,
+        task_type=task_type(empty_model(origin)),
+        r=rank,
+        lora_alpha=rank,
+        target_modules=sorted(factors),
+        fan_in_fan_out=any(is_transposed(origin, layer) for layer in factors),
+        inference_mode=True,
+    ).save_pretrained(str(folder))
 
 
 def with_its_adapter(name: str | Path, **how: bool) -> Checkpoint | Adapted:

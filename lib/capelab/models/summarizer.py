@@ -104,12 +104,13 @@ class Summarizer:
         with self.store.metered() as meter:
             trained = Checkpoint(name, *self.store.model(job.key(), job))
         added = History({trained.fingerprint: meter.seconds}, frozenset([chosen_by] if chosen_by else []))
-        weights: Loadable = trained
-        if trained.is_adapter:
-            start = as_adapted(self.weights)
-            assert start, "an adapter is trained on a checkpoint, or on other adapters"
-            weights = Adapted(start.origin, (*start.terms, (trained, 1.0)), name)
-        return replace(self, weights=weights, history=self.history | added)
+        tuned = self.with_adapter(trained) if trained.is_adapter else replace(self, weights=trained)
+        return replace(tuned, history=self.history | added)
+
+    def with_adapter(self, adapter: Checkpoint) -> Summarizer:
+        start = as_adapted(self.weights)
+        assert start, "an adapter goes on a checkpoint, or on other adapters"
+        return replace(self, weights=Adapted(start.origin, (*start.terms, (adapter, 1.0)), adapter.name))
 
     def encode(self, pairs: pd.DataFrame) -> Batch:
         """The pairs as the one batch that training would make of them."""

@@ -96,6 +96,7 @@ SYSTEM_NAMES = {
     "cape_ss": "CaPE_SS",
     "cape_token": "Token contrast",
     "cape_token_d": "Token contrast (DAE)",
+    "cape_lean": "Lean contrast",
     "cape_self": "CaPE, self-ranked",
     "ensemble": "Ensemble",
     "filtered": "Filtered",

@@ -16,8 +16,8 @@ from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile
 
 # The committed studies that claims are measured on, the soundest first, and the notebook whose settings describe each.
-_CLAIMED_ON = {RECORDED: "06", RECORDED_LARGER: "03", RECORDED_START: "06", "cnndm-cpu": "06"}
-_CLAIMED_ON |= {"quick": "07", RECORDED_CHAT: "09"}
+_CLAIMED_ON = {RECORDED: "06", RECORDED_LARGER: "03", "xsum-scale-pp": "03", RECORDED_START: "06"}
+_CLAIMED_ON |= {"cnndm-cpu": "06", "quick": "07", RECORDED_CHAT: "09"}
 
 
 def open_record(folder: Path, label: str, settings: Profile) -> Record:

@@ -148,7 +148,8 @@ class NotebookStudy(Study):
     ) -> Path:
         """Write the headline model and its card, and give the advice. `table` compares the test `rows`."""
         assert isinstance(model.weights, Merged)
-        form: Form = "fp32" if self.settings.model.save_full else "smallest"
+        is_cached = model.weights.origin != self.given.weights.origin  # an adapter on it would die with the cache
+        form: Form = "fp32" if self.settings.model.save_full or is_cached else "smallest"
         code = running_code(model, as_adapter=form == "smallest" and model.weights.as_adapters is not None)
         card = study_card(self.base_name, code, choice, advice, rows, table, self.settings.corpus.title)
         options = saved_options(model.weights.origin, self.settings.decoding)

@@ -29,7 +29,7 @@ Seeded = Annotated[
 # What notebooks 06, 09 and 07 can run. Each is also a name for `--parts`.
 Experiment = Literal[
     "filtered", "ensemble", "pp", "pp_clean", "pp_cc", "start", "single", "threshold", "table_3",
-    "lead", "random_control", "cape_ss", "cape_token", "cape_token_d", "seeds", "second_opinion",
+    "lead", "random_control", "cape_ss", "cape_token", "cape_token_d", "cape_lean", "seeds", "second_opinion",
 ]  # fmt: skip
 ChatExperiment = Literal["lead", "expert_alone", "random_ranks", "asking", "best_of", "dpo", "other_pairs"]
 Part = Literal[
@@ -53,7 +53,7 @@ class EntitySettings(Section):
 
 
 class Cape(Section):
-    variants: Annotated[list[Variant], Listed, Field(min_length=1)] = ["pp"]
+    variants: Annotated[list[Variant], Listed, Field(min_length=1)] = ["lean"]
     experiments: Annotated[list[Literal[Experiment, ChatExperiment]], Listed] = []
     seeds: Annotated[list[Count], Listed] = [1, 2]
     seeded: Annotated[list[Seeded], Listed] = ["pp", "token"]

@@ -15,7 +15,7 @@ from capelab.report.names import METRIC_NAMES, in_any_version, system_label
 RECORDED = "xsum-cpu"  # the committed study that the notebooks show beside their own
 RECORDED_CHAT = "chat-cpu"  # the same, for notebook 09
 RECORDED_START = "xsum-bart"  # the same, for the exhibits that need a start which has never seen XSum
-RECORDED_LARGER = "xsum-scale"  # the same, for the example summaries, since its model writes best
+RECORDED_LARGER = "xsum-scale"  # the same, for the best result and the example summaries
 
 
 def _notebook(name: str) -> Notebook:
@@ -23,7 +23,7 @@ def _notebook(name: str) -> Notebook:
 
 
 def recorded_folder(name: str) -> Path:
-    if name in ("cape_table_9", "cape_table_10", "cape_table_11"):
+    if name in ("cape_table_9", "cape_table_10", "cape_table_11", "best_result"):
         return places.FIGURES / RECORDED_LARGER
     if name in ("cape_table_1", "cape_figure_3"):
         return places.FIGURES / RECORDED_START

@@ -54,7 +54,8 @@ class Gap:
     """The first system minus the second, in points or `relative` to the second, as the mean of all their trainings.
 
     `rivals` meet only by a judge that chose data for neither, and at alphas at which their ROUGE-1 is equal.
-    `beyond_copying` takes off what any added copying, vagueness or brevity would gain. A study is passed over if it
+    `beyond_copying` takes off what any added copying, vagueness or brevity would gain. `equal_recall` turns the second
+    system down, towards the base, until it loses no more entity recall than the first. A study is passed over if it
     stands beside another `corpus` of the paper's, or its model has `not_with` in its name, or the bases differ.
     """
 
@@ -67,6 +68,7 @@ class Gap:
     not_with: str | None = None
     rivals: bool = False
     corpus: Literal["xsum", "cnndm"] = "xsum"
+    equal_recall: bool = False
 
     def measure(self, record: Record) -> Evidence:
         fits = paper_corpus(record.about.corpus) == self.corpus and record.has("summaries")
@@ -87,9 +89,11 @@ class Gap:
         if not (whole := pd.concat(sides[1])[metric].mean() if self.relative else 1):
             return Evidence()
         scale = 100 / whole
-        differences = scale * pd.DataFrame([self._differences(one, other, rows, metric) for one, other in pairs])
+        share = _share_at_equal_recall(sides, rows) if self.equal_recall else 1
+        differences = scale * pd.DataFrame([self._differences(*pair, rows, metric, share) for pair in pairs])
         tested = record.split("test")
-        found = widened(differences, [scale * luck(side, tested, metric) for side in sides if metric in tested])
+        lucks = [luck(sides[0], tested, metric), share * luck(sides[1], tested, metric)] if metric in tested else []
+        found = widened(differences, [scale * each for each in lucks])
         judge = METRIC_NAMES.get(metric, metric.replace("_", " ")) + " †" * any(
             chose_data(side[0], metric) for side in sides
         )
@@ -106,15 +110,25 @@ class Gap:
             meetings = sorted((sides for sides in neutral if _cost_gap(sides) <= _EQUAL_COST), key=_cost_gap)
         return next(iter(meetings), None)
 
-    def _differences(self, ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame, metric: str) -> pd.Series:
-        """For each article. Where one side is the base, it is the other side's own."""
+    def _differences(
+        self, ours: pd.DataFrame, theirs: pd.DataFrame, rows: pd.DataFrame, metric: str, share: float
+    ) -> pd.Series:
+        """For each article, with only a `share` of the second's change. A base is the other side's own."""
         ours = base_of(theirs, rows) if self.first.name == "base" else ours
         theirs = base_of(ours, rows) if self.second.name == "base" else theirs
         differences = ours[metric] - theirs[metric]
+        if share < 1:
+            differences += (1 - share) * (theirs[metric] - base_of(theirs, rows)[metric])
         for name, rate in cheap_gains(metric, theirs.mean(numeric_only=True)).items() if self.beyond_copying else ():
             if (charge := rate * (ours[name] - theirs[name])).mean() > 0:
                 differences -= charge.fillna(0)
         return differences
+
+
+def _share_at_equal_recall(sides: tuple[Side, Side], rows: pd.DataFrame) -> float:
+    base = base_of(sides[0][0], rows)["entity_recall"].mean()
+    ours, theirs = (max(0.0, base - pd.concat(side)["entity_recall"].mean()) for side in sides)
+    return ours / theirs if theirs > ours else 1.0
 
 
 def _cost_gap(sides: tuple[Side, Side]) -> float:

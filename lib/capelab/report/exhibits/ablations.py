@@ -100,7 +100,17 @@ def _best_view(table: pd.DataFrame) -> pd.DataFrame:
 seeds = Exhibit(
     "seeds", ("summaries",), lambda record: over_draws(record.split("test"), _test_metrics(record)), draw_ranges
 )
-best_result = Exhibit("best_result", ("summaries",), best_gaps, _best_view)
+
+
+@exhibit("summaries", rows=best_gaps, view=_best_view)
+def best_result(table: pd.DataFrame, record: Record) -> Picture:
+    system = table["source"].iloc[0].partition(": ")[2].partition(" minus ")[0]
+    source = (
+        f"{system} on {record.about.model}. {record.articles('test')}. The 95% intervals cover the trainings too. "
+        "D_sum and cover are model-judged."
+    )
+    shown = table.assign(label=["Against " + against.replace(", ", ",\n") for against in table["against"]])
+    return Picture(plots.intervals(shown, table["metric"].map(METRIC_NAMES), "Change in points", 0), source, table)
 
 
 @exhibit("summaries", rows=lambda record: record.with_bases(record.split("test")))

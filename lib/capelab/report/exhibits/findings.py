@@ -17,7 +17,7 @@ from capelab.report.published import published
 from capelab.report.record import Record
 from capelab.report.views import grid, with_interval
 
-_SYSTEMS = ("cape_pp", "cape_token")
+_SYSTEMS = ("cape_lean", "cape_pp", "cape_token")
 _METRICS = ("entity_precision", "dae_summary", "rouge1", "bigrams_copied")
 _PUBLISHED = "published"
 
@@ -81,7 +81,6 @@ def across_models(ours: pd.DataFrame, record: Record) -> Picture:
         "D_sum is model-judged, and the paper's judge is another DAE. Diamonds are the paper's figures."
     )
     table = pd.concat([ours, _the_papers()], ignore_index=True)
-    shown = table.rename(columns={"change": "value", "change_low": "low", "change_high": "high"})
-    shown = shown.assign(label=table.apply(_label, axis=1), is_published=table["source"] == _PUBLISHED)
+    shown = table.assign(label=table.apply(_label, axis=1), is_published=table["source"] == _PUBLISHED)
     figure = plots.intervals(shown, table["metric"].map(METRIC_NAMES), "Change in points", 0)
     return Picture(figure, source, table.astype({"paired_n": "Int64"}))

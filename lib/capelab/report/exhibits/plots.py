@@ -88,17 +88,20 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
 
 
 def intervals(table: pd.DataFrame, panel: pd.Series, xlabel: str, reference: float) -> Any:
-    """Dots with intervals from the columns value, low and high: a row for each `label`, in each of the panels.
+    """Dots with intervals, of values or of changes: a row for each `label`, in each of the panels.
 
     Where the column `is_published` says so, the dot is a grey diamond. A dashed line marks the `reference`.
     """
     import seaborn as sns
 
+    table = table.rename(columns={"change": "value", "change_low": "low", "change_high": "high"})
     table = table.assign(is_published=table.get("is_published", False), panel=panel).reset_index(drop=True)
     names = table["label"].unique()
     table["place"] = pd.Categorical(table["label"], names).codes
     lines = sum(name.count("\n") + 1 for name in names)
-    figure, axes = panels(panel.nunique(), 4, 11.5, 1.4 + 0.3 * lines, sharex=True, sharey=True)
+    figure, axes = panels(
+        panel.nunique(), 4 if panel.nunique() <= 4 else 3, 11.5, 1.4 + 0.3 * lines, sharex=True, sharey=True
+    )
     marks = {"palette": {False: BLUE, True: GREY}, "markers": {False: "o", True: "D"}, "legend": False, "s": 50}
     for axis, (title, rows) in zip(axes, table.groupby("panel", sort=False), strict=True):
         axis.hlines(rows["place"], rows["low"], rows["high"], color=BLUE)

@@ -14,7 +14,7 @@ training: {epochs: 1, batch_size: 64, micro_batch: 8, learning_rate: 5.0e-5, dro
 decoding: {beams: 6, min_tokens: 10, max_tokens: 61, length_penalty: 1.0, no_repeat_ngram: 3}
 cape:
   experiments: [filtered, ensemble, pp, pp_clean, pp_cc, start, single, threshold, table_3,
-                lead, random_control, cape_ss, cape_token, cape_token_d, seeds]
+                lead, random_control, cape_ss, cape_token, cape_token_d, cape_lean, seeds]
   seeded: [dp, pp, token, token_d]
   editor_pairs: null
   start_epochs: 5
