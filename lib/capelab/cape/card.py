@@ -1,7 +1,5 @@
 """The model card that goes with a merged checkpoint."""
 
-from __future__ import annotations
-
 
 def model_card(base: str, alpha: float, details: str) -> str:
     """Markdown that names the base and alpha. `details` adds sections, such as the measured effect."""

@@ -1,7 +1,5 @@
 """A contrast is the data for an expert and for an anti-expert. Every variant of CaPE is one way to make it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple

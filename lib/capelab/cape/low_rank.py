@@ -1,7 +1,5 @@
 """A contrast with less noise: of each matrix's difference, only the few directions in which it is largest."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Any

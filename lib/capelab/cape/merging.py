@@ -1,7 +1,5 @@
 """The contrast itself: base + alpha x (expert - anti-expert), weight by weight."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Scoring the training references, each against its article."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """Two things that doom a study, and can be seen before any training: a base that does not summarize, and no noise."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """CaPE's rivals: an ensemble, and two ways of correcting a summary after it is written."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable, Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """Training pairs made from a model's own summaries, for a corpus that has no references."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which training pairs are clean, and which are noisy."""
 
-from __future__ import annotations
-
 import math
 from typing import Annotated, Literal, NamedTuple, Self
 

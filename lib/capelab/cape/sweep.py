@@ -1,7 +1,5 @@
 """Trying summarizers on held-out articles, and the rules for alpha."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The `capelab` command. Each subcommand is a module, imported only when it runs, so `--help` answers at once."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import re

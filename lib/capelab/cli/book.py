@@ -1,7 +1,5 @@
 """`capelab book`: the saved notebooks and the docs as a static site. Sphinx's settings are in docs/book/."""
 
-from __future__ import annotations
-
 import argparse
 import ast
 import hashlib

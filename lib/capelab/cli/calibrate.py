@@ -1,7 +1,5 @@
 """`capelab calibrate`: a threshold from one's own labelled rows."""
 
-from __future__ import annotations
-
 import argparse
 import math
 import sys

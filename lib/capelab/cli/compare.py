@@ -1,7 +1,5 @@
 """`capelab compare`: two systems' summaries of the same documents, in notebook 03's paired table."""
 
-from __future__ import annotations
-
 import argparse
 import math
 import sys

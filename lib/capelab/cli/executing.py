@@ -1,7 +1,5 @@
 """Executing one notebook through papermill in a fresh kernel, and saving it without overwriting anyone's work."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os

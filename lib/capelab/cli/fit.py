@@ -1,7 +1,5 @@
 """`capelab fit`: a detector's weights, trained with a profile's data and settings."""
 
-from __future__ import annotations
-
 import argparse
 import shutil
 

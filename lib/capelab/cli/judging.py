@@ -1,7 +1,5 @@
 """What `score`, `compare` and `calibrate` share: their input, their detector, and their output."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sqlite3

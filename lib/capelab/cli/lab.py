@@ -1,7 +1,5 @@
 """`capelab lab`: the notebooks in JupyterLab."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import shutil

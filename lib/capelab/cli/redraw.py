@@ -1,7 +1,5 @@
 """`capelab redraw`: every figure and table from saved results, with no model, corpus or network."""
 
-from __future__ import annotations
-
 import argparse
 import shutil
 import tempfile

@@ -1,7 +1,5 @@
 """`capelab run`: the notebooks in order. Findings go to stdout, and progress to stderr."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 import time

@@ -1,7 +1,5 @@
 """`capelab score`: rows with a document and a summary in; the other columns, a score and a verdict out."""
 
-from __future__ import annotations
-
 import argparse
 import math
 import sys

@@ -1,7 +1,5 @@
 """Writing rows in the format that a file's name asks for. In every format, text stays text."""
 
-from __future__ import annotations
-
 import csv
 import gzip
 import json

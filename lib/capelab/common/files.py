@@ -1,7 +1,5 @@
 """Writing a file so that a reader finds the old one or the new one, never half of either."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile

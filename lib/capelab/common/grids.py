@@ -1,7 +1,5 @@
 """Spreadsheet cells, read and written: the one reader of CSV and xlsx, and the one guard against formulas."""
 
-from __future__ import annotations
-
 import csv
 import gzip
 import re

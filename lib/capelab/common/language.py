@@ -1,7 +1,5 @@
 """Whether a text is in English, which is all that the default models understand."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

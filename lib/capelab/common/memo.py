@@ -1,7 +1,5 @@
 """How a caller lends a method a memory, without the method knowing of any cache."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import math

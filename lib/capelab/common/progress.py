@@ -1,7 +1,5 @@
 """Progress bars that suit a notebook, a terminal or a log file, and leave nothing behind."""
 
-from __future__ import annotations
-
 import os
 import sys
 import textwrap

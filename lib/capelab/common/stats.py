@@ -4,8 +4,6 @@ The statistics take an array with a row for each quantity and a column for each 
 pass. An article whose value is missing (NaN) is left out of that row.
 """
 
-from __future__ import annotations
-
 import hashlib
 import math
 from collections.abc import Iterator

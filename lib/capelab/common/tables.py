@@ -1,7 +1,5 @@
 """Users' tables: CSV, TSV, xlsx, JSON or Parquet, read a row at a time. Every cell stays the text that it is."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re

@@ -1,7 +1,5 @@
 """The visible sheets of an xlsx workbook, as rows of text."""
 
-from __future__ import annotations
-
 import re
 import warnings
 import zipfile

@@ -1,7 +1,5 @@
 """A named corpus, split and cut to size."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 

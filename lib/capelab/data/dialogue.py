@@ -1,7 +1,5 @@
 """Synthetic errors in summaries of chats: the wrong person did it, or a relation or a reason that nobody stated."""
 
-from __future__ import annotations
-
 import random
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Choosing rows of the human-labelled sets: seeded samples, and who may see which article."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Collection
 from pathlib import Path

@@ -4,8 +4,6 @@ An article's lead sentence is the summary and the rest is the document. A lead i
 sum up what follows, so it often names things that the rest does not: the noise that CaPE works on.
 """
 
-from __future__ import annotations
-
 import hashlib
 import io
 import re

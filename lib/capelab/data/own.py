@@ -1,7 +1,5 @@
 """A user's corpus: one file, a folder with a file a split, or a data set on the Hub."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reading a data folder: the corpus samples and the human-labelled consistency sets."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Splitting a corpus so that no article is on two sides."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """The labelled rows that cover's head learns from. None of their articles is in any test split."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any

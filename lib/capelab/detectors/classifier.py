@@ -1,7 +1,5 @@
 """A FactCC-style classifier: an encoder fine-tuned to tell an article's sentences from corrupted copies."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import chain

@@ -1,7 +1,5 @@
 """Fitted weights as a small JSON file."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path

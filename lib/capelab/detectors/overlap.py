@@ -1,7 +1,5 @@
 """The two detectors that need no neural judge."""
 
-from __future__ import annotations
-
 from capelab.detectors.base import Detector, Pair
 from capelab.detectors.cover.evidence import read_article
 from capelab.metrics.entities import entity_words, find_entities, known_words, share_found

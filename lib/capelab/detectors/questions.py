@@ -3,8 +3,6 @@
 They follow the designs of FEQA, QuestEval and QAFactEval with other models, so their scores are not the originals'.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Every detector by name, with its options and their defaults."""
 
-from __future__ import annotations
-
 import inspect
 import sys
 from collections.abc import Callable

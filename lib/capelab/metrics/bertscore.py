@@ -1,7 +1,5 @@
 """BERTScore of a summary against its article, as CaPE uses it."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Entity precision and recall: are the names, places, dates and numbers of one text found in another?"""
 
-from __future__ import annotations
-
 import math
 import os
 import re

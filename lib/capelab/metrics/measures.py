@@ -1,7 +1,5 @@
 """The metrics that need no neural judge, for many summaries at once."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass

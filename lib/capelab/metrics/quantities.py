@@ -1,7 +1,5 @@
 """Numbers, amounts, times and the names of days and months, read by their value."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """A summary's wording: ROUGE against the reference, copying and coverage of the article, and how it opens."""
 
-from __future__ import annotations
-
 import math
 import re
 from functools import cache

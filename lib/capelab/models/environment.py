@@ -1,7 +1,5 @@
 """The models, packages and hardware that this process has used: what is needed to repeat its work."""
 
-from __future__ import annotations
-
 import os
 import platform
 import sys

@@ -4,8 +4,6 @@ PyTorch's default library, MKL, leaves AVX-512 unused on AMD processors. oneDNN,
 On Intel processors MKL is the faster of the two.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

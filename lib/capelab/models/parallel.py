@@ -1,7 +1,5 @@
 """Sharing work among the processes that Hugging Face Accelerate started. In a single process all of it is a no-op."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from typing import Any, TypeVar

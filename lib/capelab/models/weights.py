@@ -1,7 +1,5 @@
 """A checkpoint's tensors, read from its files and written to a new one, one at a time."""
 
-from __future__ import annotations
-
 import json
 import math
 import pickle

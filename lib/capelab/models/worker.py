@@ -1,7 +1,5 @@
 """Running one job in every process that Hugging Face Accelerate starts."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import subprocess

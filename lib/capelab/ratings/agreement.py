@@ -1,7 +1,5 @@
 """How far raters agree with each other, and metrics with the raters."""
 
-from __future__ import annotations
-
 import math
 from statistics import NormalDist
 from typing import Literal

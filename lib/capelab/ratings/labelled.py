@@ -4,8 +4,6 @@ Every function takes rows with the columns id, dataset, doc_id, system and rater
 Rows without raters are passed over.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """A packet: a blinded sample of summary pairs, shared out among raters, and the key that unblinds it."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import secrets

@@ -1,7 +1,5 @@
 """Wins, ties and losses by article, the exact sign test, and the size of study that the test needs."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 
 import numpy as np

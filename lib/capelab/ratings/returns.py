@@ -1,7 +1,5 @@
 """Reading a folder of returned sheets, and unblinding their answers with the packet's key."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from itertools import pairwise
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A rater's sheet: written so that a spreadsheet runs none of its text, and read back as people save it."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterator

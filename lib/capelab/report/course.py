@@ -1,7 +1,5 @@
 """The notebooks: their order, what each needs, its own parameters, and its tables and figures."""
 
-from __future__ import annotations
-
 import ast
 import json
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """What the tables and figures call each metric and system. A name that is not listed stands for itself."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Container, Iterable

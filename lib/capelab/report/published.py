@@ -1,7 +1,5 @@
 """The papers' own figures, from data/published/, and ours beside them."""
 
-from __future__ import annotations
-
 import math
 from typing import Literal
 

@@ -4,8 +4,6 @@ Results can be compared if they agree in every fact that both of them state. `di
 `stale` alone decides which saved rows go with it.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping

@@ -4,8 +4,6 @@ Values for single items (a summary, an NLI result) live in SQLite and are writte
 loses one chunk. Trained models are folders. Both carry a checksum, and what fails it is computed again.
 """
 
-from __future__ import annotations
-
 import copy
 import inspect
 import json

@@ -1,7 +1,5 @@
 """Finding a mistake in the corpus or the model in seconds, and not after a notebook's work."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from capelab.cape.matching import ModelWeights

@@ -1,7 +1,5 @@
 """A `Study` builds the methods' objects from one profile, and lends them the cache. It holds no method itself."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from functools import cached_property, partial

@@ -1,7 +1,5 @@
 """The detectors with a profile's models and the study's cache, trained where they need it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path

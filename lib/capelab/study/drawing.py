@@ -1,7 +1,5 @@
 """From a results folder to the `Record` that exhibits are drawn from."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Results in format 1, as version 0.1.0 wrote them, brought to the present form as they are read."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

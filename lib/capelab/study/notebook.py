@@ -1,7 +1,5 @@
 """The study as one notebook sees it: the configured methods, and the ways to save and show what they give."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial

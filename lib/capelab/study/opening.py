@@ -1,7 +1,5 @@
 """From a notebook's parameters to its study."""
 
-from __future__ import annotations
-
 import ast
 import os
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Reading a profile and applying overrides to it."""
 
-from __future__ import annotations
-
 import difflib
 import shlex
 from collections.abc import Iterator, Mapping, Sequence

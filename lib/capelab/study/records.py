@@ -1,7 +1,5 @@
 """The files of a results folder, read and written. docs/reference.md describes them."""
 
-from __future__ import annotations
-
 import gzip
 import json
 from pathlib import Path

@@ -3,8 +3,6 @@
 Before a saved value is replaced or dropped, the results and the figures are copied whole to `earlier/`.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

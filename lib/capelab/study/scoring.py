@@ -1,7 +1,5 @@
 """Scoring the benchmark's runs a part at a time, beside whichever saved scores still hold."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Collection, Sequence

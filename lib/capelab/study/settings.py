@@ -1,7 +1,5 @@
 """Every setting of a profile, with its type, range and default. docs/profiles.md explains them."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator

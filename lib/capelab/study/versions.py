@@ -1,7 +1,5 @@
 """Saved scores by an earlier version of a detector are read under a name of their own, such as `cover-v2`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Filling a data folder with whichever of its files are missing."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial

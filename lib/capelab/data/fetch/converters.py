@@ -1,7 +1,5 @@
 """From each set's published format to labelled rows, by SummaC's labelling and split rules."""
 
-from __future__ import annotations
-
 import csv
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """Looking up articles and transcripts by id on the Hugging Face Hub."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any

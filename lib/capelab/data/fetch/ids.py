@@ -1,7 +1,5 @@
 """The article ids that fix which rows the study uses, and in what order."""
 
-from __future__ import annotations
-
 import gzip
 import json
 from functools import cache

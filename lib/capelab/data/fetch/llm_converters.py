@@ -1,7 +1,5 @@
 """From the published formats of the sets with LLMs' summaries, and of those that cover trains on, to labelled rows."""
 
-from __future__ import annotations
-
 import csv
 import hashlib
 import json

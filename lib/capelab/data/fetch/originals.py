@@ -1,7 +1,5 @@
 """Getting one of the authors' files, and keeping it only once it has proved whole."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass

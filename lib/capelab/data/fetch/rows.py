@@ -1,7 +1,5 @@
 """The rows that converters produce, and how they are numbered and stored."""
 
-from __future__ import annotations
-
 import gzip
 import json
 from collections.abc import Iterable

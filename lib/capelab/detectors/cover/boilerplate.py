@@ -4,8 +4,6 @@ Only a whole sentence or title can be boilerplate, and every word of it must be 
 this reason is shown as not judged, and a summary of nothing else has no verdict.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container
 

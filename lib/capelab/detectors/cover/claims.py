@@ -1,7 +1,5 @@
 """The one splitter of cover's texts: from a document or a summary to statements, each with its exact place."""
 
-from __future__ import annotations
-
 import math
 import re
 from bisect import bisect

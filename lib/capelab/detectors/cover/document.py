@@ -1,7 +1,5 @@
 """A document as cover reads it: its statements with their speakers, and the passage that bears on a claim."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator

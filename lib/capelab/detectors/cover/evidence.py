@@ -1,7 +1,5 @@
 """Finding the few sentences of an article that a claim draws on."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Container, Iterator

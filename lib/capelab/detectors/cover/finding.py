@@ -1,7 +1,5 @@
 """One claim set against its document: what can be known without a model, and then what the models made of it."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

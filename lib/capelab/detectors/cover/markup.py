@@ -1,7 +1,5 @@
 """Blanking out Markdown, simple HTML and citation marks. Every other character keeps its place."""
 
-from __future__ import annotations
-
 import re
 
 BLANK = "\x1f"  # white space to Python and spaCy, but neither a line break nor the gap between two columns

@@ -1,7 +1,5 @@
 """cover: each claim is read beside the few sentences that cover its words, and the weakest are then read again."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, compress

@@ -1,7 +1,5 @@
 """Tables in plain text, read as statements that keep each cell's row, column and unit."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import lru_cache

@@ -3,8 +3,6 @@ r"""Making tokenised or lower-cased text look like the prose that models were tr
 Many summarizers write `the ` ` aldwen '' bridge -lrb- built 1897 -rrb- is n't safe .` Ordinary text passes unchanged.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 

@@ -1,7 +1,5 @@
 """Training cover's head: which words of a claim are wrong, and how far the claim as a whole is supported."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from pathlib import Path

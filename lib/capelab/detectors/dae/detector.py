@@ -1,7 +1,5 @@
 """DAE (Goyal and Durrett 2021): is each dependency arc of the summary entailed by the article?"""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field

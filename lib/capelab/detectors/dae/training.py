@@ -1,7 +1,5 @@
 """Training DAE from marked spans: an arc is wrong if either of its words lies in one."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher

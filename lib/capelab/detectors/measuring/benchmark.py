@@ -1,7 +1,5 @@
 """The detector benchmark: which rows a detector scores, and what its scores come to."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field

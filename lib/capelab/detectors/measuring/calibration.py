@@ -1,7 +1,5 @@
 """A threshold from a user's own labelled rows, and how well it does on rows that it was not fitted to."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ Rows have the columns dataset, split, doc_id, label (1 = consistent) and score. 
 others, because the detector found nothing wrong.
 """
 
-from __future__ import annotations
-
 import zlib
 
 import numpy as np

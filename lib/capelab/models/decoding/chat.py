@@ -1,7 +1,5 @@
 """Decoder-only models: prompting through the chat template, and decoding a document's answers side by side."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Batched text generation: CTranslate2 in fp32 on a CPU, transformers elsewhere."""
 
-from __future__ import annotations
-
 import importlib.util
 import math
 import tempfile

@@ -1,7 +1,5 @@
 """Drawing several summaries of a text. A draw depends on its text and the seed, and not on its batch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """Generating through a memo, with a model that is loaded only if it is needed."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Vectors for the words of a claim, from an encoder that reads it after its evidence."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any

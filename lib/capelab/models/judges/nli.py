@@ -1,7 +1,5 @@
 """Batched natural language inference."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, Protocol

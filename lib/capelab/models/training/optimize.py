@@ -1,7 +1,5 @@
 """The one training loop: AdamW without weight decay, a learning rate that falls linearly to zero, clipping at 1."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Fine-tuning a summarizer: on its targets, or by direct preference optimization (DPO; Rafailov et al., 2023)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The card of a model that a study measured: the advice, the figures, some summaries, and the code that runs it."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from capelab.cape.card import model_card

@@ -1,7 +1,5 @@
 """Checking a student's answer. A wrong or missing answer is reported, and never stops the notebook."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from numbers import Real

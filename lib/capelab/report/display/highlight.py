@@ -1,7 +1,5 @@
 """Text for a notebook to show, with some words marked. The text itself is never read as HTML."""
 
-from __future__ import annotations
-
 import html
 import os
 import sys

@@ -1,7 +1,5 @@
 """Showing a drawn exhibit in a notebook."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """Judgements as HTML, for a notebook or a page of their own. Users' text is never read as HTML."""
 
-from __future__ import annotations
-
 import html
 import math
 import re

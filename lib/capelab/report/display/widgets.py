@@ -1,7 +1,5 @@
 """Two things to play with in JupyterLab. Each has a static twin, for readers of a saved notebook."""
 
-from __future__ import annotations
-
 from textwrap import shorten
 from typing import Any
 

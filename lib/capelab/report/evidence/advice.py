@@ -1,7 +1,5 @@
 """Whether to use the merged model, by a rule. docs/own-data.md states it in words."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

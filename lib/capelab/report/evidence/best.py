@@ -1,7 +1,5 @@
 """The variant that validation favours, and how it then does on the test split."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """Claims as values, and the rule that gives each a verdict."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

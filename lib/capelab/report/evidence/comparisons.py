@@ -4,8 +4,6 @@ A system is named by `KEYS`. Its `baseline` says which base it is measured from:
 the study's own is empty.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -4,8 +4,6 @@ A further training keeps its system's name. What it `varied` is the `draw` if it
 it shares pairs with the first.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Whether a run reproduced the recorded study: its headline figures against the recorded ones."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from capelab.report.evidence.comparisons import compare

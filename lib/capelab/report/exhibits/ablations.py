@@ -1,7 +1,5 @@
 """Notebook 06's tables and figures: rivals, ablations and controls."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import pandas as pd

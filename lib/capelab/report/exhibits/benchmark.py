@@ -1,7 +1,5 @@
 """Notebook 07's tables and figures: the detectors on SummaC's six sets, and on summaries that LLMs wrote or edited."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import pandas as pd

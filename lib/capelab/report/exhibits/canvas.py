@@ -1,7 +1,5 @@
 """What all the figures share: one colour-blind-safe style, panels, direct labels and a caption."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Notebook 09's tables and figures: a chat model that learns from its own samples."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """The figures of the detector study. Each function returns a matplotlib figure."""
 
-from __future__ import annotations
-
 import textwrap
 from typing import Any
 

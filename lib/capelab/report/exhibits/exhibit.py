@@ -3,8 +3,6 @@
 The notebooks and `capelab redraw` both draw through this module, so they cannot disagree.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Notebook 02's tables and figures: the training, and each expert alone."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import pandas as pd

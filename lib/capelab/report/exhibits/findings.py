@@ -1,7 +1,5 @@
 """Notebook 08's tables and figures: the verdicts, and CaPE on XSum with each summarizer that is recorded."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import product
 

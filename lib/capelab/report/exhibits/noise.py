@@ -1,7 +1,5 @@
 """Notebook 01's tables and figure: the noise in the references. Tables have the CaPE paper's numbers."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """The figures of the CaPE study. Each function returns a matplotlib figure."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import cycle

@@ -1,7 +1,5 @@
 """Notebook 05's tables and figure: people's ratings."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 

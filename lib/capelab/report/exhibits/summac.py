@@ -1,7 +1,5 @@
 """Notebook 04's tables and figures: the detectors at work."""
 
-from __future__ import annotations
-
 from itertools import chain, pairwise
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """Notebook 03's tables and figures: the sweep of alpha, the test, and example summaries."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import pandas as pd
