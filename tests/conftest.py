@@ -120,6 +120,16 @@ def tiny(tokenizer, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_adapter(tiny, tmp_path_factory):
+    """The folder of a random adapter of rank 2 for the tiny T5."""
+    import peft
+
+    config = peft.LoraConfig(task_type="SEQ_2_SEQ_LM", r=2, target_modules="all-linear", init_lora_weights=False)
+    peft.get_peft_model(tiny("t5").load(), config).save_pretrained(folder := tmp_path_factory.mktemp("adapter"))
+    return folder
+
+
+@pytest.fixture(scope="session")
 def write_profile(corpus, tiny):
     """`write_profile(folder)` is the path of a user's profile, with a CSV corpus beside it and tiny models."""
     nli, t5 = str(tiny("nli").folder), str(tiny("t5").folder)

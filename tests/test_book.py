@@ -62,7 +62,7 @@ def test_formulas_are_drawn_solutions_are_folded_and_widgets_are_pictured(built,
         assert ["def " in each.text for each in folded if each.summary.text == "Solution"] == [True, True]
     assert shown["03_alpha_sweep"].select("div.math") and shown["03_alpha_sweep"].select(".cell_output img")
     pictured = {name for name, page in shown.items() if page.select("img[alt*=widget]")}
-    assert pictured == {"03_alpha_sweep", "04_summac_detector", "rate"}
+    assert pictured == {"00_tour", "03_alpha_sweep", "04_summac_detector", "rate"}
     prose = [text for page in shown.values() for p in page.select("p") for text in p(string=True, recursive=False)]
     assert [text for text in prose if re.search(r"\$\D|\*\*|\\[a-z]", text)] == []
 

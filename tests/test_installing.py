@@ -49,11 +49,13 @@ def test_an_installed_package_runs_from_an_empty_folder_outside_the_checkout(roo
     )
     pd.testing.assert_frame_equal(*claims, atol=2e-4)
     assert {"dae.json", "summac-conv.json"} <= {path.name for path in (tmp_path / "env").rglob("weights/*.json")}
+    bundled = {path.name for path in (tmp_path / "env").rglob("bundled/data/**/*")}
+    assert {"adapter_model.safetensors", "fictional.csv"} <= bundled  # which the tour reads
     if route == "git":
         capelab("run", "--profile", own_profile, "--only", "01,03")
         assert len(list(empty.glob("data/runs/mine-*/models/cape_pp/model.safetensors"))) == 1
     capelab("lab", "--version")
-    assert len(list(empty.glob("notebooks/0*.ipynb"))) == 9
+    assert len(list(empty.glob("notebooks/0*.ipynb"))) == 10
 
 
 def test_lab_copies_what_the_notebooks_link_to_and_keeps_the_users_work(tmp_path):

@@ -3,6 +3,8 @@
 import ast
 import re
 import runpy
+import shutil
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -10,6 +12,7 @@ import nbformat
 import pandas as pd
 import pytest
 
+from capelab.cli.executing import kernel_environment
 from capelab.common import places
 from capelab.common.memo import forgetful
 from capelab.data import example
@@ -21,8 +24,10 @@ from capelab.report.display.showing import in_words, recorded_folder
 from capelab.study import open_study
 
 LABS = [SimpleNamespace(name=path.stem, path=path) for path in sorted(places.ROOT.glob("notebooks/lab_*.ipynb"))]
+TOUR = SimpleNamespace(name="00_tour", path=places.ROOT / "notebooks" / "00_tour.ipynb")
 each_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.number)
 each_lesson = pytest.mark.parametrize("notebook", [*NOTEBOOKS, *LABS], ids=lambda notebook: notebook.name)
+each_page = pytest.mark.parametrize("notebook", [TOUR, *NOTEBOOKS, *LABS], ids=lambda notebook: notebook.name)
 
 
 def cells(notebook, tag):
@@ -56,7 +61,7 @@ def test_exercises_are_open_and_their_solutions_are_right(notebook):
     assert verdicts == [["Not attempted yet", "Correct.", "Not yet"]] * 2
 
 
-@each_lesson
+@each_page
 def test_the_committed_notebook_is_one_clean_run_without_corpus_text(notebook):
     code = [cell for cell in nbformat.read(notebook.path, 4).cells if cell.cell_type == "code"]
     outputs = [output for cell in code for output in cell.outputs]
@@ -64,7 +69,7 @@ def test_the_committed_notebook_is_one_clean_run_without_corpus_text(notebook):
     assert not [output for output in outputs if output.output_type == "error" or output.get("name") == "stderr"]
     assert not [cell for cell in cells(notebook, "corpus-text") if cell.outputs]
     assert not re.search(r"""[\s"'`]/(?:home|root|work|tmp|Users)/|widget-(?:view|state)""", notebook.path.read_text())
-    assert notebook in LABS or "**Finding.**" in notebook.path.read_text(encoding="utf-8")
+    assert notebook in [TOUR, *LABS] or "**Finding.**" in notebook.path.read_text(encoding="utf-8")
 
 
 @each_lesson
@@ -76,7 +81,7 @@ def test_a_lesson_gives_its_aims_and_time_and_each_exercise_a_time_and_a_hint(no
     assert not re.search(r"\bexec\(", "".join(cell.source for cell in every))
 
 
-@each_lesson
+@each_page
 def test_the_first_code_cell_is_the_same_set_up_everywhere(notebook):
     first = next(cell for cell in nbformat.read(notebook.path, 4).cells if cell.cell_type == "code")
     assert (first.source, first.metadata.tags) == (cells(NOTEBOOKS[0], "setup")[0].source, ["setup"])
@@ -117,6 +122,41 @@ def test_the_judges_are_measured_against_the_students_labels_once_those_are_comp
     assert lab["labels"].name == first
     counts = pd.DataFrame(lab["agreement"])[["False alarms", "Misses"]]
     assert list(counts.loc["Entity precision"]) == [2, 6 if first == "You" else 5]
+
+
+def test_each_part_of_a_contrast_is_switched_alone_and_can_be_switched_back(tiny_adapter):
+    lab = run_lab("lab_where_the_contrast_lives", adapter=str(tiny_adapter))
+    assert lab["found"]["Mean rise in preference"].nunique() == 3
+    lab["keep"]("decoder", rank=1)
+    directions = {name: layer.lora_B["default"].weight.any(dim=0).tolist() for name, layer in lab["layers"].items()}
+    assert directions == {name: [name.startswith("decoder"), False] for name in directions}
+    lab["keep"]("", alpha=0)
+    assert lab["preference"]().tolist() == lab["at_base"].tolist()
+
+
+def test_papermill_runs_the_tour_from_a_folder_that_holds_nothing_else(tiny, tiny_adapter, tmp_path):
+    shutil.copy(TOUR.path, tmp_path)
+    models = ["-p", "adapter", tiny_adapter, "-p", "nli_model", tiny("nli").folder]
+    with kernel_environment():
+        subprocess.run(
+            [sys.executable, "-m", "papermill", TOUR.path.name, "out.ipynb", *models], cwd=tmp_path, check=True
+        )
+    shown = (tmp_path / "out.ipynb").read_text(encoding="utf-8")
+    assert "Of 12 summaries" in shown and "**Recorded**, not computed here" in shown and "widget-view" in shown
+    assert sorted(path.name for path in tmp_path.iterdir()) == [TOUR.path.name, "out.ipynb"]
+
+
+def test_the_tours_slider_and_box_write_and_judge_again(tiny, tiny_adapter):
+    tour = run_lab("00_tour", adapter=str(tiny_adapter), nli_model=str(tiny("nli").folder))
+    assert list(tour["before"]["summary"]) != list(tour["after"]["summary"])
+    choice, text, alpha, shown = tour["contrast_dial"]().children
+    choice.label = "fire"
+    at_0, alpha.value = shown.value, 2
+    assert "Mill Lane" in at_0 and "Mill Lane" in shown.value != at_0
+    text.value = "The <b>old bridge</b> in London was closed by engineers."
+    assert "&lt;b&gt;old bridge" in shown.value
+    text.value = " "
+    assert "The document has no words" in shown.value
 
 
 def test_the_recorded_draws_hold_a_lucky_verdict_that_the_interval_over_draws_stops():

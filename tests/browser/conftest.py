@@ -58,6 +58,7 @@ class Lab:
     def __init__(self, driver):
         self.driver = driver
         self.js = driver.execute_script
+        self.until = eventually
 
     def run_all(self, address=None):
         """Open the notebook, or with no address reload the page, and run all its cells."""

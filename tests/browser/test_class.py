@@ -20,7 +20,8 @@ NOTEBOOK = "05_human_evaluation.ipynb"
 
 def set_parameters(path, **values):
     notebook = nbformat.read(path, 4)
-    notebook.cells[1].source += "".join(f"\n{name} = {value!r}" for name, value in values.items())
+    (parameters,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    parameters.source += "".join(f"\n{name} = {value!r}" for name, value in values.items())
     for cell in notebook.cells:
         cell.get("outputs", []).clear()
     nbformat.write(notebook, path)

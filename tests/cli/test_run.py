@@ -12,6 +12,7 @@ from typing import get_args
 import nbformat
 import pandas as pd
 import pytest
+import yaml
 
 from capelab.cli import main
 from capelab.cli.executing import CORPUS_TAG, for_commit
@@ -316,3 +317,22 @@ def test_a_mistake_is_found_before_any_kernel_starts(own_profile, tiny, monkeypa
 def test_braces_in_the_output_folder_are_only_text(checkout):
     assert main(["run", "--only", "08", "--out", "run{1}"]) == 0
     assert (checkout / "run{1}" / "notebooks" / NOTEBOOKS[7].path.name).is_file()
+
+
+@pytest.mark.parametrize(("base_pairs", "weights"), [(0, "adapter_model.safetensors"), (4, "model.safetensors")])
+def test_a_users_model_is_the_lean_contrast_and_outlives_the_cache(
+    own_profile, tmp_path, monkeypatch, base_pairs, weights
+):
+    content = yaml.safe_load(own_profile.read_text())
+    own_profile.write_text(yaml.safe_dump(content | {"cape": {"experiments": ["random_control"]}}))
+    notebooks = "03" if base_pairs else "02,03,06"
+    flags = ["--only", notebooks, f"--set=model.base_pairs={base_pairs}", "--out", "out", "--cache", "cache"]
+    result = run("capelab", "run", "--profile", own_profile, *flags, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    shutil.rmtree(tmp_path / "cache")
+    folder = tmp_path / "out" / "models" / "cape_lean"
+    assert [path.name for path in folder.glob("*.safetensors")] == [weights]
+    monkeypatch.chdir(folder)
+    card = (folder / "README.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", card, re.DOTALL)[1], variables := {})
+    assert len(variables["output"]) > 1

@@ -4,6 +4,7 @@
 """
 
 import os
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,8 @@ from capelab.study.drawing import saved_record
 SAMPLES = int(os.environ.get("SAMPLES", 20))
 SIZES = (30, 100, 250, 900)
 SMOOTH = Sweep(rule="smooth", tolerance=SMALL_COST)
-STUDIES = {"xsum-cpu": "06", "xsum-scale": "03", "xsum-bart": "06", "cnndm-cpu": "06", "quick": "03", "chat-cpu": "09"}
+STUDIES = dict.fromkeys(["xsum-cpu", "xsum-scale", "xsum-scale-pp", "xsum-bart", "cnndm-cpu", "quick"], "06")
+STUDIES["chat-cpu"] = "09"
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +86,9 @@ def comparison(base, changes, metrics):
     )
 
 
-@pytest.mark.parametrize(("name", "without"), [("xsum-cpu", ()), ("xsum-cpu", ("dae_summary",)), ("chat-cpu", ())])
+@pytest.mark.parametrize(
+    ("name", "without"), [*product(["xsum-cpu", "xsum-scale"], [(), ("dae_summary",)]), ("chat-cpu", ())]
+)
 def test_a_random_contrast_is_hardly_ever_recommended(studies, name, without):
     assert approvals(studies[name], "system == 'random_control'", without).max(axis=None) <= 0.05
 

@@ -34,7 +34,7 @@ def _for_reading(path: Path, pictures: Path) -> None:
             if cell.cell_type == "code" and f"{picture.stem}(" in cell.source
         ]
         if cell.cell_type == "markdown":  # Jupyter's anchors keep a heading's capitals and question mark
-            cell.source = re.sub(r"\]\(#[^)]*", lambda link: link[0].lower().replace("?", ""), cell.source)
+            cell.source = re.sub(r"(?:\]\(|\.ipynb)#[^)]*", lambda link: link[0].lower().replace("?", ""), cell.source)
         if "setup" in tags:
             tags.append("hide-input")
         if "corpus-text" in tags:

@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 from capelab.common import places
-from capelab.report.course import NOTEBOOKS
 
 
 def copy_notebooks(home: Path) -> None:
@@ -23,7 +22,7 @@ def copy_notebooks(home: Path) -> None:
 def main(options: argparse.Namespace) -> None:
     home = places.home()
     copy_notebooks(home)
-    first = f"--LabApp.default_url=/lab/tree/notebooks/{NOTEBOOKS[0].path.name}"
+    first = "--LabApp.default_url=/lab/tree/notebooks/00_tour.ipynb"
     as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []  # usual in containers
     settings = f"--LabApp.app_settings_dir={Path(__file__).with_name('lab_settings')}"  # so that pages open rendered
     command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={home}", first, settings]

@@ -9,10 +9,12 @@ HOME_VARIABLE = "CAPELAB_HOME"
 _PACKAGE = Path(__file__).resolve().parents[1]
 IN_CHECKOUT = not (_PACKAGE / "bundled").is_dir()
 
-# The folder with notebooks/, figures/, data/published/ and data/results/.
+# The folder with notebooks/, figures/ and the committed part of data/.
 ROOT = _PACKAGE.parents[1] if IN_CHECKOUT else _PACKAGE / "bundled"
 FIGURES = ROOT / "figures"
 RESULTS = ROOT / "data" / "results"
+ADAPTER = ROOT / "data" / "adapter"  # the lean contrast of Flan-T5-base, from the study xsum-scale
+FICTIONAL = ROOT / "data" / "fictional.csv"
 PROFILES = _PACKAGE / "study" / "profiles"
 
 
