@@ -118,13 +118,30 @@ def test_rivals_meet_at_equal_rouge_before_a_judge_that_chose_for_neither(rows, 
     theirs = (
         system("pp", math.nan, 0.3, 0.52, ""),
         system("ensemble", math.nan, 0.32, 0.4, ""),
+        system("pp_cc", math.nan, 0.32, 0.6, ""),
         system("expert_d", math.nan, 0.3, 0.5, "dae"),
     )
     saved = record(system("base", math.nan, 0.3, 0.5, ""), *ours, *theirs)
     gap = Gap("test", "dae_summary", System("cape_pp"), System("pp"), rivals=True)
     assert measure(gap, saved).ours == pytest.approx(3)
+    assert measure(replace(gap, second=System("pp_cc")), saved).ours == pytest.approx(-5)  # it is ahead in both
     for unfair in ({"metric": "entity_precision"}, {"second": System("ensemble")}, {"second": System("expert_d")}):
         assert measure(replace(gap, **unfair), saved) == Evidence()
+
+
+def test_a_control_of_another_rank_or_a_study_without_the_needed_judge_gives_no_evidence(rows, record):
+    saved = record(
+        rows("base", rouge1=[0.2]),
+        *(rows(name, 1, rouge1=[0.3]) for name in ("cape_pp", "cape_lean", "random_control")),
+    )
+
+    def measured(gap, **about):
+        return measure(gap, Record(replace(saved.about, **about), saved.read)).rows
+
+    gaps = [Gap("test", "rouge1", System(name, 1), System("random_control", 1)) for name in ("cape_pp", "cape_lean")]
+    assert [[measured(gap, variants=[first]) for gap in gaps] for first in ("pp", "lean")] == [[1, 0], [0, 1]]
+    gap = Gap("test", "rouge1", AT_1, BASE, also_needed="cover")
+    assert [measured(gap, judges=judges) for judges in (["dae"], ["dae", "cover"])] == [0, 1]
 
 
 def test_a_claim_is_measured_on_its_own_corpus_and_by_the_judges_of_table_3(rows, record):

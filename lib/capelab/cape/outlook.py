@@ -44,6 +44,6 @@ def noise_problem(precision: pd.Series, noisy: pd.Index) -> str:
         return ""
     return (
         f"There is little for CaPE to fix: of {len(precision):,} references, only {(scored < 1).sum():,} name "
-        "something that their document lacks. To use more of those, raise selection.noisy, up to 0.99, and set no "
-        "share. To look for other kinds of error, set cape.variants=dd."
+        "something that their document lacks. To use more of those, set cape.variants=pp, raise selection.noisy, up "
+        "to 0.99, and set no share. To look for other kinds of error, set cape.variants=dd."
     )

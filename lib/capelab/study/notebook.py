@@ -149,10 +149,11 @@ class NotebookStudy(Study):
         is_cached = model.weights.origin != self.given.weights.origin  # an adapter on it would die with the cache
         form: Form = "fp32" if self.settings.model.save_full or is_cached else "smallest"
         code = running_code(model, as_adapter=form == "smallest" and model.weights.as_adapters is not None)
-        card = study_card(self.base_name, code, choice, advice, rows, table, self.settings.corpus.title)
+        card = study_card(self.base_name, code, choice, advice, rows, table, self.record.about)
         options = saved_options(model.weights.origin, self.settings.decoding)
         write = partial(model.weights.save, card=card, generation=options, form=form)
-        folder = self.results.put_model(self.headline, f"{model.weights.fingerprint}\n{options}\n{form}\n", write)
+        recipe = f"{model.weights.fingerprint}\n{options}\n{form}\n{model.weights.origin.pinned}\n"
+        folder = self.results.put_model(self.headline, recipe, write)
         (folder / "README.md").write_text(card, encoding="utf-8")
         lines = [f"Recommendation: {advice}", f"The model has {choice}. It is in {short(folder)}, with its card."]
         notice(*lines, **{ADVICE: "\n".join(lines)})

@@ -54,7 +54,7 @@ class Cape(Section):
     variants: Annotated[list[Variant], Listed, Field(min_length=1)] = ["lean"]
     experiments: Annotated[list[Literal[Experiment, ChatExperiment]], Listed] = []
     seeds: Annotated[list[Count], Listed] = [1, 2]
-    seeded: Annotated[list[Seeded], Listed] = ["pp", "token"]
+    seeded: Annotated[list[Seeded], Listed] = ["best"]
     editor_pairs: Count | None = 1500
     start_epochs: Count = 1
     precision_thresholds: Annotated[list[Fraction], Listed] = [0.1, 0.25, 0.5, 0.75, 0.9]

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from capelab.cape.card import model_card
+from capelab.cape.contrasts import VARIANTS
 from capelab.cape.sweep import Choice
 from capelab.data import example
 from capelab.models.checkpoint import auto_class, load_config
@@ -10,11 +11,12 @@ from capelab.models.summarizer import Summarizer
 from capelab.report.evidence.advice import Advice
 from capelab.report.evidence.comparisons import CHOSE_DATA
 from capelab.report.names import METRIC_NAMES
+from capelab.report.record import About
 from capelab.report.views import Effect
 
 _CODE = """{imports}
 
-folder = "."  # the folder that holds this card
+folder = "."  # the folder that holds this card; an adapter loads the base that its adapter_config.json names
 document = {document!r}
 
 tokenizer = AutoTokenizer.from_pretrained(folder)
@@ -54,13 +56,17 @@ def running_code(model: Summarizer, as_adapter: bool) -> str:
 
 
 def study_card(
-    base: str, code: str, choice: Choice, advice: Advice, rows: pd.DataFrame, table: pd.DataFrame, data: str
+    base: str, code: str, choice: Choice, advice: Advice, rows: pd.DataFrame, table: pd.DataFrame, about: About
 ) -> str:
-    """`rows` are the test rows of the base and of the model, and `table` compares them. `data` names the corpus."""
+    """`rows` are the test rows of the base and of the model, and `table` compares them."""
+    method = f"The variant is `{about.variants[0]}`, which capelab's docs/methods.md describes."
+    if rank := VARIANTS[about.variants[0]].rank:
+        method += f" Of each linear layer's (expert - anti-expert), it keeps only the top {rank} singular directions."
     sections = {
         "Recommendation": f"**{advice.verdict}.** {advice.reason}",
-        "Measured effect": f"On validation, the choice was {choice}.\n\n{_figures(table, data)}",
+        "Measured effect": f"On validation, the choice was {choice}.\n\n{_figures(table, about.corpus_title)}",
         "Before and after": "These are the models' own words, and may be false.\n\n" + _summaries(rows),
+        "Method": method,
         "Use": f"```python\n{code}```",
     }
     return model_card(base, choice.alpha, "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items()))

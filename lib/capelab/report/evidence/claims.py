@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 from pydantic import TypeAdapter
 
+from capelab.cape.contrasts import VARIANTS
 from capelab.common.stats import growth_to_decide
 from capelab.report.evidence.comparisons import base_of, cheap_gains, chose_data
 from capelab.report.evidence.draws import UNTRAINED, counted, luck, trainings, widened
@@ -20,6 +21,7 @@ from capelab.report.views import signed
 
 REPRODUCED, NOT_REPRODUCED, TOO_LITTLE = "reproduced", "not reproduced", "too little data"
 _EQUAL_COST = 0.01  # of ROUGE-1, which is the loss that the paper calls marginal
+_RANKS = {f"cape_{name}": variant.rank for name, variant in VARIANTS.items()}  # a control has the first variant's
 Side = list[pd.DataFrame]  # the rows of each training of one system, at one alpha
 
 
@@ -51,10 +53,12 @@ class System(NamedTuple):
 class Gap:
     """The first system minus the second, in points or `relative` to the second, as the mean of all their trainings.
 
-    `rivals` meet only by a judge that chose data for neither, and at alphas at which their ROUGE-1 is equal.
-    `beyond_copying` takes off what any added copying, vagueness or brevity would gain. `equal_recall` turns the second
-    system down, towards the base, until it loses no more entity recall than the first. A study is passed over if it
-    stands beside another `corpus` of the paper's, or its model has `not_with` in its name, or the bases differ.
+    `rivals` meet only by a judge that chose data for neither, and at alphas at which their ROUGE-1 is equal, or at
+    which one is ahead in both. `beyond_copying` takes off what any added copying, vagueness or brevity would gain.
+    `equal_recall` turns the second system down, towards the base, until it loses no more entity recall than the first.
+
+    A study is passed over if it stands beside another `corpus` of the paper's, or its model has `not_with` in its name,
+    or it lacks the judge that is `also_needed`. So is one whose bases differ, or whose control has another rank.
     """
 
     split: str
@@ -67,10 +71,10 @@ class Gap:
     rivals: bool = False
     corpus: Literal["xsum", "cnndm"] = "xsum"
     equal_recall: bool = False
+    also_needed: str | None = None
 
     def measure(self, record: Record) -> Evidence:
-        fits = paper_corpus(record.about.corpus) == self.corpus and record.has("summaries")
-        if not fits or (self.not_with and self.not_with in record.about.model):
+        if not self._fits(record):
             return Evidence()
         rows = record.split(self.split)
         rows = rows[rows["system"].isin(["base", self.first.name, self.second.name])]
@@ -96,7 +100,17 @@ class Gap:
             chose_data(side[0], metric) for side in sides
         )
         source = f"{record.about.profile}, {self.split}, {judge}: {' minus '.join(map(_side_label, sides))}"
+        source += f", at {share:.0%} of its change" if self.equal_recall else ""
         return Evidence(*found, int(differences.mean().count()), source)
+
+    def _fits(self, record: Record) -> bool:
+        about = record.about
+        if paper_corpus(about.corpus) != self.corpus or not record.has("summaries"):
+            return False
+        if self.second.name == "random_control" and _RANKS.get(self.first.name) != _RANKS.get(about.headline):
+            return False
+        has_judge = not self.also_needed or self.also_needed in about.judges
+        return has_judge and not (self.not_with and self.not_with in about.model)
 
     def _meeting(self, rows: pd.DataFrame, metric: str) -> tuple[Side, Side] | None:
         """The two sides, if they can meet. Rivals do so at the alphas at which they are nearest in ROUGE-1."""
@@ -105,7 +119,7 @@ class Gap:
         meetings = [(one, other) for one, other in found if one and other]
         if self.rivals:
             neutral = (sides for sides in meetings if not any(chose_data(side[0], metric) for side in sides))
-            meetings = sorted((sides for sides in neutral if _cost_gap(sides) <= _EQUAL_COST), key=_cost_gap)
+            meetings = sorted((sides for sides in neutral if _is_decisive(sides, metric)), key=_cost_gap)
         return next(iter(meetings), None)
 
     def _differences(
@@ -127,6 +141,12 @@ def _share_at_equal_recall(sides: tuple[Side, Side], rows: pd.DataFrame) -> floa
     base = base_of(sides[0][0], rows)["entity_recall"].mean()
     ours, theirs = (max(0.0, base - pd.concat(side)["entity_recall"].mean()) for side in sides)
     return ours / theirs if theirs > ours else 1.0
+
+
+def _is_decisive(sides: tuple[Side, Side], metric: str) -> bool:
+    """Whether the cost is equal, or the side that scores higher also keeps more ROUGE-1."""
+    one, other = (pd.concat(side)[[metric, "rouge1"]].mean() for side in sides)
+    return _cost_gap(sides) <= _EQUAL_COST or (one - other).prod() > 0
 
 
 def _cost_gap(sides: tuple[Side, Side]) -> float:

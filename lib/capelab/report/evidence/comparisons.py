@@ -16,7 +16,7 @@ from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, in_any_version, sys
 KEYS = ["system", "alpha", "variant"]
 _CHANGE = ["paired_n", "change", "change_low", "change_high", "p"]
 # The columns that are as good as the metric that chose a system's data.
-_COVERS = ("cover", "cover-fast")
+_COVERS = ("cover", "cover-fast", "consistent")
 _SAME_JUDGE = {"dae": ("dae", "dae_arc", "dae_summary"), "cover": _COVERS, "cover-fast": _COVERS}
 THRESHOLDS = ["precision", "errors"]  # what the variants of an anti-expert vary
 CHOSE_DATA = "this metric chose the system's data"

@@ -31,11 +31,12 @@ def cape_table_5(pairs: pd.DataFrame, record: Record) -> pd.DataFrame:
     if any("dae" in VARIANTS[variant].measures for variant in record.about.variants):
         scores["dae", "d"] = pairs["dae_errors"].iloc[: rule.annotated]
     by_whole = rule.sides("entity_precision", pairs["against_whole"])
+    trained = {name for variant in record.about.variants for name in VARIANTS[variant].experts}
     sizes = []
     for (measure, letter), values in scores.items():
         for role, chosen, whole in zip(("expert", "anti"), rule.sides(measure, values), by_whole, strict=True):
             size: dict[str, Any] = {"system": f"{role}_{letter}", "pairs": len(chosen)}
-            size["trained_on"] = len(chosen[: rule.pairs])
+            size["trained_on"] = len(chosen[: rule.pairs]) if size["system"] in trained else 0
             size["share"] = 100 * len(chosen) / len(values)
             if measure == "entity_precision":
                 size["share_whole"] = 100 * len(whole) / len(values)

@@ -15,7 +15,7 @@ decoding: {beams: 6, min_tokens: 10, max_tokens: 61, length_penalty: 1.0, no_rep
 cape:
   experiments: [filtered, ensemble, pp, pp_clean, pp_cc, start, single, threshold, table_3,
                 lead, random_control, cape_ss, cape_token, cape_token_d, cape_lean, seeds]
-  seeded: [dp, pp, token, token_d]
+  seeded: [dp, pp, token, token_d, lean]
   editor_pairs: null
   start_epochs: 5
 metrics:

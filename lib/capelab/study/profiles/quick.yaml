@@ -13,7 +13,7 @@ metrics: {costly_rows: 60}
 summac: {max_blocks: 10, train_articles: 40, validation_articles: 20, test_articles: 40}
 detectors:
   cover_model: cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d
-# These keep a first run short. With another corpus or model, they give way to the defaults.
+# These keep a first run short. With a corpus or model of your own, they give way to the defaults.
 only_here: {cape.variants: [pp, lean], selection.pairs: 128, sweep.alphas: [0.2, 0.6, 1.0]}
 
 minutes: {"01": 1, "02": 5.5, "03": 4.5, "04": 2.5, "05": 0.6, "06": 0.5, "07": 0.6, "08": 0.2, "09": 0.2}
