@@ -1,5 +1,6 @@
 """The README and the docs against the recorded results."""
 
+import html
 import re
 import shlex
 from importlib.metadata import version
@@ -41,7 +42,7 @@ def over_draws(controls, seeds):
 def of_other_studies(read):
     """CaPE_PP at its chosen alpha."""
     names = {
-        "xsum-scale": "Flan-T5-base, XSum",
+        "xsum-scale-pp": "Flan-T5-base, XSum",
         "xsum-bart": "BART-base, XSum",
         "cnndm-cpu": "Flan-T5-small, CNN/DailyMail",
     }
@@ -56,11 +57,11 @@ def for_the_readme(best, table_2):
     best = best[best["against"] == "the base"].set_index("metric")
     base = table_2[table_2["system"] == "base"].set_index("metric")["mean"]
     rows = {}
-    for metric in in_any_version(["entity_precision", "dae_summary", "cover", "rouge1", "bigrams_copied"], best.index):
+    for metric in in_any_version(["entity_precision", "cover", "dae_summary", "rouge1", "bigrams_copied"], best.index):
         row = best.loc[metric]
         rows[METRIC_NAMES[metric]] = {
             "Base": f"{base[metric]:.1f}",
-            "Change with CaPE": f"{row['change']:+.1f}",
+            "Change": f"{row['change']:+.1f}",
             "95% interval": f"{row['change_low']:+.1f} to {row['change_high']:+.1f}",
             "Articles": int(row["paired_n"]),
         }
@@ -69,6 +70,7 @@ def for_the_readme(best, table_2):
 
 def judges_for_the_readme(errors):
     values = errors.pivot_table("value", "detector", "measure", sort=False)[["false_alarms", "misses"]]
+    values = values.drop("cover-v2")  # which scored nothing in the README
     return (
         values.map("{:.0f}%".format)
         .set_axis(["True ones failed", "False ones passed"], axis=1)
@@ -94,6 +96,7 @@ def recorded_tables(root):
     chat = read("chat-cpu/chat_effect").query("system not in ['best_of', 'lead']")
     tables = {
         "best": EXHIBITS["best_result"].view(read("xsum-cpu/best_result")).replace("", "none"),
+        "lean": EXHIBITS["best_result"].view(read("xsum-scale/best_result")).replace("", "none"),
         "draws": over_draws(read("xsum-cpu/controls"), read("xsum-cpu/seeds")),
         "judges": EXHIBITS["judges_errors"].view(read("quick/judges_errors")),
         "others": of_other_studies(read),
@@ -104,7 +107,7 @@ def recorded_tables(root):
         "llm": EXHIBITS["llm_benchmark"].view(read("xsum-cpu/llm_benchmark")),
         "readme_llm": llm_for_the_readme(read("xsum-cpu/llm_benchmark")),
         "readme_judges": judges_for_the_readme(read("quick/judges_errors")),
-        "readme": for_the_readme(read("xsum-cpu/best_result"), read("xsum-cpu/cape_table_2")),
+        "readme": for_the_readme(read("xsum-scale/best_result"), read("xsum-scale/cape_table_2")),
     }
     return {name: markdown(table) for name, table in tables.items()}
 
@@ -140,7 +143,7 @@ def test_the_readme_shows_the_lines_that_the_recorded_run_printed(root, readme):
 
 def test_the_readmes_summaries_are_those_of_the_recorded_notebook(root, readme):
     summaries = re.findall(r"^> \*\*(?:Before|After)[^*]*\*\* (.*)", readme, re.MULTILINE)
-    notebook = (root / "notebooks" / "03_alpha_sweep.ipynb").read_text(encoding="utf-8")
+    notebook = html.unescape(re.sub(r"<[^>]*>", "", (root / "notebooks" / "00_tour.ipynb").read_text(encoding="utf-8")))
     assert [summary in notebook for summary in summaries] == [True, True]
 
 

@@ -64,6 +64,7 @@ def test_scores_by_earlier_versions_stay_and_are_marked(root, monkeypatch, profi
     for detector, version in VERSIONS.items():
         monkeypatch.setitem(VERSIONS, detector, version + 1)
     table = EXHIBITS[name].make(drawing.saved_record(root / "data" / "results" / profile, number))
+    table = getattr(table, "table", table)
     committed = pd.read_csv(root / "figures" / profile / f"{name}.csv").select_dtypes(float).dropna(axis=1, how="all")
     pd.testing.assert_frame_equal(table[committed.columns].astype(float).reset_index(drop=True), committed, atol=2e-4)
     assert label in EXHIBITS[name].view(table).to_csv()
