@@ -118,7 +118,7 @@ def readme(root):
 
 
 def test_the_docs_have_the_recorded_tables(root, readme):
-    results = (root / "docs" / "results.md").read_text(encoding="utf-8")
+    results = (root / "docs" / "tables.md").read_text(encoding="utf-8")
     for name, table in recorded_tables(root).items():
         assert f"\n{table}\n\n" in (readme if name.startswith("readme") else results), (
             f"The docs should have:\n\n{table}"
@@ -132,6 +132,15 @@ def test_the_readme_counts_the_recorded_verdicts(root, readme):
     assert "finds {} reproduced, {} not reproduced and {} with too little data".format(*counts) in " ".join(
         readme.split()
     )
+
+
+def test_the_results_page_quotes_the_recorded_changes(root):
+    page = " ".join((root / "docs" / "results.md").read_text(encoding="utf-8").split())
+    best = read_table(root / "figures" / "xsum-scale" / "best_result.csv").set_index(["against", "metric"])["change"]
+    gains = best["the base"][["entity_precision", "dae_summary", "cover"]]
+    assert "Entity precision rises by {:.1f} points, D_sum by {:.1f} and cover by {:.1f}.".format(*gains) in page
+    assert f"leads the random control by {best['the random control', 'cover']:.1f} points" in page
+    assert f"It copies {best['the base', 'bigrams_copied']:.1f} points more" in page
 
 
 def test_the_readme_shows_the_lines_that_the_recorded_run_printed(root, readme):

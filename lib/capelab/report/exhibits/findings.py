@@ -67,13 +67,13 @@ def _the_papers() -> pd.DataFrame:
 
 def _label(row: pd.Series) -> str:
     model, profile = row["model"].rpartition("/")[2], row["source"].partition(",")[0]
-    return f"{model}: {system_label(row['system'], row['alpha'])}\n({profile})"
+    return f"{model}: {system_label(row['system'], row['alpha'])}\n{profile}"
 
 
 @exhibit(rows=_on_xsum)
 def across_models(ours: pd.DataFrame, record: Record) -> Picture:
-    articles = ours.groupby("model", sort=False)["paired_n"].max()
-    sizes = ", ".join(f"{count:,} for {model}" for model, count in articles.items())
+    articles = ours.groupby(ours["source"].str.extract(r"([\w-]+)")[0], sort=False)["paired_n"].max()
+    sizes = ", ".join(f"{count:,} in {profile}" for profile, count in articles.items())
     source = (
         f"Recorded results on XSum's test articles: {sizes}. Paired 95% intervals; the CSV file counts the trainings. "
         "D_sum is model-judged, and the paper's judge is another DAE. Diamonds are the paper's figures."
