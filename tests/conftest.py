@@ -35,7 +35,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def training_in_fp32(monkeypatch):
     """So that a test's tolerances mean the same on every processor."""
-    monkeypatch.setattr("capelab.models.training.optimize.has_fast_bfloat16", lambda: False)
+    monkeypatch.setenv("CAPELAB_TRAIN_FP32", "1")
 
 
 @pytest.fixture(scope="session")

@@ -64,7 +64,7 @@ def test_a_system_on_a_retrained_base_is_still_measured_from_that_base():
 
 
 def test_released_rows_are_comparable_only_if_their_base_was_a_published_one():
-    quick = load_profile("quick").settings
+    quick = load_profile("quick", "selection.pairs=256").settings
     facts = basis.of_settings(quick) | {"base weights": quick.model.name, "texts": "any", "corpus": "news-articles"}
     facts["judge bertscore"] = basis.of_judge(quick, "bertscore")
 

@@ -29,6 +29,7 @@ def test_a_model_learns_its_pairs(tiny, tokenizer):
 def test_bfloat16_only_rounds_the_losses_and_leaves_the_weights_in_fp32(tiny, tokenizer, monkeypatch):
     _, exact = train(tiny, tokenizer, epochs=3)
     monkeypatch.setattr("capelab.models.training.optimize.has_fast_bfloat16", lambda: True)
+    monkeypatch.delenv("CAPELAB_TRAIN_FP32")
     model, rounded = train(tiny, tokenizer, epochs=3)
     assert rounded != exact and rounded == pytest.approx(exact, rel=0.02)
     assert {weight.dtype for weight in model.parameters()} == {torch.float32}

@@ -217,6 +217,7 @@ def test_the_analysis_finds_the_packet_that_the_sheets_name_whatever_the_setting
 
 def test_the_real_summarizer_on_real_news_gives_the_recorded_summaries_and_a_known_loss(root, tmp_path):
     small = "corpus.train=24 corpus.validation=3 selection.noisy=0.5 selection.pairs=1 selection.min_pairs=1"
+    small += " cape.variants=pp"
     flags = [f"--set={setting}" for setting in small.split()]
     result = run("capelab", "run", "--only", "02", *flags, "--out", "out", "--cache", "cache", cwd=tmp_path)
     assert result.returncode == 0, result.stderr
@@ -226,7 +227,8 @@ def test_the_real_summarizer_on_real_news_gives_the_recorded_summaries_and_a_kno
     )
     both = ours[ours["system"] == "base"].merge(recorded, on=["split", "system", "id", "summary"])
     assert list(both["rouge1_x"]) == pytest.approx(list(both["rouge1_y"])) and len(both) == 3
-    assert list(records.read(tmp_path / "out/results", "losses")["loss"]) == pytest.approx([4.504, 2.874], abs=2e-3)
+    losses = list(records.read(tmp_path / "out/results", "losses")["loss"])
+    assert losses == pytest.approx([4.504, 2.874], abs=2e-3)
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def test_a_profile_that_cannot_mean_what_it_says_is_refused(name, overrides, mes
 def test_ones_own_profile_announces_no_other_profiles_costs(tmp_path):
     (tmp_path / "mine.yaml").write_text("extends: quick")
     settings = load_profile(str(tmp_path / "mine.yaml")).settings
-    assert (settings.minutes, settings.downloads, settings.selection.pairs) == ({}, {}, 256)
+    assert (settings.minutes, settings.downloads, settings.selection.pairs) == ({}, {}, 128)
 
 
 def test_merge_refuses_a_base_without_a_tokenizer_and_an_expert_that_is_the_anti_expert(tiny, tmp_path):

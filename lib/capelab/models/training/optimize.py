@@ -1,5 +1,6 @@
 """The one training loop: AdamW without weight decay, a learning rate that falls linearly to zero, clipping at 1."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -93,7 +94,9 @@ def precision() -> Any:
     # Never fp16, in which T5 overflows, nor emulated bf16, which is slower than fp32.
     if best_device() == "cuda":
         return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
-    return torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16())
+    return torch.autocast(
+        "cpu", torch.bfloat16, enabled=has_fast_bfloat16() and not os.environ.get("CAPELAB_TRAIN_FP32")
+    )
 
 
 def _accumulate(model: Any, pieces: list[tuple[int, Callable[[], Any]]]) -> float:

@@ -13,7 +13,7 @@ from capelab.report.views import Effect
 
 USE, KEEP, TOO_LITTLE = "Use this model", "Keep your base", "Too little data"
 
-_WORTHWHILE = 1.0  # points of faithfulness
+_WORTHWHILE = 1.0  # points of faithfulness; random experts sometimes show a smaller gain clearly
 FEWEST_ARTICLES = 30  # a bootstrap interval from fewer is too narrow
 
 
@@ -40,12 +40,14 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
 
     bar = _bar(metric, base, effects)
     change += f", where changes in copying, style and length alone could give {bar:+.1f}" if bar else ""
-    if gain.high < bar + _WORTHWHILE and gain.low <= bar:
-        return Advice(KEEP, f"{change}. That rules out a gain of {_WORTHWHILE:g} point{' beyond it' if bar else ''}.")
-    # Each open question, with the growth that would settle it. For the gain, that is to leave out the bar, or else the
-    # smallest gain that is worth having.
-    distance = max(gain.change - bar, bar + _WORTHWHILE - gain.change)
-    doubts = {} if gain.low > bar else {"the gain is real": growth_to_decide(gain.low, gain.high, distance)}
+    beyond = f"{_WORTHWHILE:g} point{' beyond that' if bar else ''}"
+    if gain.high < bar + _WORTHWHILE:
+        return Advice(KEEP, f"{change}. The interval rules out a gain of {beyond}.")
+    doubts = {}  # each open question, with the growth that would settle it
+    if gain.low <= bar + _WORTHWHILE:
+        doubts[f"the gain is over {beyond}"] = growth_to_decide(
+            gain.low, gain.high, abs(gain.change - bar - _WORTHWHILE)
+        )
     costs = []
     small = rule.model_copy(update={"rule": "smooth", "tolerance": max(rule.tolerance, SMALL_COST)})
     for guard, (lowest, highest) in small.limits(base, scale=100).items():
@@ -58,7 +60,7 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
             growth = growth_to_decide(cost.low, cost.high, abs(cost.change - limit))
             doubts[f"{METRIC_NAMES[guard]} is within its limit"] = growth
     if not doubts:
-        return Advice(USE, " ".join([f"{change}. The whole interval is above {'that' if bar else 'zero'}.", *costs]))
+        return Advice(USE, " ".join([f"{change}. The whole interval is over {beyond}.", *costs]))
     growth = max(doubts.values())
     enough = f"about {math.ceil(articles * growth):,}" if growth < 100 else f"over {100 * articles:,}"
     unshown = f"It is not shown that {', or that '.join(doubts)}."
