@@ -16,7 +16,7 @@ detectors:
 # These keep a first run short. With a corpus or model of your own, they give way to the defaults.
 only_here: {cape.variants: [pp, lean], selection.pairs: 128, sweep.alphas: [0.2, 0.6, 1.0]}
 
-minutes: {"01": 1, "02": 5.5, "03": 4.5, "04": 2.5, "05": 0.6, "06": 0.5, "07": 0.6, "08": 0.2, "09": 0.2}
+minutes: {"01": 1, "02": 5.5, "03": 5.5, "04": 2.5, "05": 0.6, "06": 0.5, "07": 0.6, "08": 0.2, "09": 0.2}
 downloads:
   News Articles corpus: 11
   google/flan-t5-small: 310
