@@ -29,16 +29,16 @@ def advise(rows):
 @pytest.mark.parametrize(
     ("changes", "verdict", "reason"),
     [
-        ({"gain": 3}, "Use this model", "over 1 point."),
-        ({"gain": 4.5, "copying": 1}, "Use this model", "length alone could give +2.0"),
+        ({"gain": 3}, "Use this model", "over 1.5 points."),
+        ({"gain": 5, "copying": 1}, "Use this model", "length alone could give +2.0"),
         ({"gain": 3, "rouge": -1}, "Use this model", "ROUGE-1 changes by -1.0 points"),
         ({"gain": 3, "rouge": -2}, "Keep your base", "its limit is -1.5"),
         ({"gain": 3, "recall": -4}, "Keep your base", "Entity recall changes by -4.0"),
         ({"gain": 3, "rouge": [20, -20] * 200}, "Too little data", "not shown that ROUGE-1 is within its limit"),
         ({"gain": 3, "copying": 2.5}, "Keep your base", "length alone could give +5.0"),
-        ({"gain": 0.5, "copying": -10}, "Too little data", "not shown that the gain is over 1 point"),
-        ({"gain": 1.5}, "Too little data", "not shown that the gain is over 1 point"),  # though it is clear of zero
-        ({"gain": -1}, "Keep your base", "rules out a gain of 1 point"),
+        ({"gain": 1, "copying": -10}, "Too little data", "not shown that the gain is over 1.5 points"),
+        ({"gain": 2}, "Too little data", "not shown that the gain is over 1.5 points"),  # though it is clear of zero
+        ({"gain": -1}, "Keep your base", "rules out a gain of 1.5 points"),
         ({"gain": 2, "articles": 40}, "Too little data", "this run has 40"),
         ({"gain": 30, "articles": 10}, "Too little data", "at least 30 test articles"),
     ],
@@ -62,15 +62,15 @@ def test_a_gain_that_vagueness_or_brevity_explains_is_not_recommended(rows, styl
     assert recommend(compare(pd.concat([base, model]), SELF_METRICS), Sweep()).verdict == verdict
 
 
-@pytest.mark.parametrize("gain", [-0.3, 0.2, 0.5, 1.5])
+@pytest.mark.parametrize("gain", [0.5, 1.0, 2.0, 2.5])
 def test_too_little_data_always_asks_for_more(advise, gain):
     assert int(re.search(r"about ([\d,]+) test", advise(gain, articles=200).reason)[1].replace(",", "")) > 400
 
 
 def test_the_number_of_articles_is_that_of_a_power_calculation_and_decides(advise):
-    needed = int(re.search(r"about (\d+) test articles", advise(3, articles=40).reason)[1])
+    needed = int(re.search(r"about (\d+) test articles", advise(3.5, articles=40).reason)[1])
     assert needed == pytest.approx((2.8 * 10 / 2) ** 2, rel=0.1)
-    assert advise(3, articles=needed).verdict == "Use this model"
+    assert advise(3.5, articles=needed).verdict == "Use this model"
 
 
 @pytest.mark.parametrize(

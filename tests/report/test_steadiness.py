@@ -1,6 +1,6 @@
 """The rules for alpha and for the recommendation, on seeded resamples of the recorded articles.
 
-`SAMPLES=400 pytest -n 0 -s tests/report/test_steadiness.py` prints the figures that the docs give.
+`SAMPLES=200 pytest -n 0 -s tests/report/test_steadiness.py` prints the figures that the docs give.
 """
 
 import os

@@ -19,7 +19,7 @@ from capelab.common.files import replacing
 
 _SOURCES = ("*.md", "LICENSE", "CITATION.cff", "docs/**/*.*", "figures/*/*.*", "notebooks/*.ipynb", "notebooks/*/*.py")
 _SOLUTION = "<details><summary>Solution</summary>\n\n```python\n{}\n```\n\n</details>"
-_STILL = "![The widget](/docs/book/{})\n\n*This is a picture, on the fictional article. Run the notebook to use it.*"
+_STILL = "![The widget](/docs/book/{})\n\n*This is a picture, on a fictional article. Run the notebook to use it.*"
 _WRITTEN = ".capelab-book"  # in the output folder: a hash of each file that a build has put there
 
 

@@ -13,7 +13,7 @@ from capelab.report.views import Effect
 
 USE, KEEP, TOO_LITTLE = "Use this model", "Keep your base", "Too little data"
 
-_WORTHWHILE = 1.0  # points of faithfulness; random experts sometimes show a smaller gain clearly
+_WORTHWHILE = 1.5  # points of faithfulness; random experts sometimes show a smaller gain clearly
 FEWEST_ARTICLES = 30  # a bootstrap interval from fewer is too narrow
 
 
@@ -40,7 +40,7 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
 
     bar = _bar(metric, base, effects)
     change += f", where changes in copying, style and length alone could give {bar:+.1f}" if bar else ""
-    beyond = f"{_WORTHWHILE:g} point{' beyond that' if bar else ''}"
+    beyond = f"{_WORTHWHILE:g} points{' beyond that' if bar else ''}"
     if gain.high < bar + _WORTHWHILE:
         return Advice(KEEP, f"{change}. The interval rules out a gain of {beyond}.")
     doubts = {}  # each open question, with the growth that would settle it
