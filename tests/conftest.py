@@ -1,6 +1,7 @@
 """Shared fixtures. Every article here is fictional, and every model is tiny and random."""
 
 import itertools
+import os
 import string
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from capelab.study.results import choose_folders
 
 ROOT = Path(__file__).resolve().parents[1]
 
+os.environ["CAPELAB_TRAIN_FP32"] = "1"  # so that the tests' tolerances mean the same on every processor
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
@@ -30,12 +33,6 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if "slow" in item.keywords and not config.getoption("--slow"):
             item.add_marker(pytest.mark.skip(reason="slow; run with --slow"))
-
-
-@pytest.fixture(autouse=True)
-def training_in_fp32(monkeypatch):
-    """So that a test's tolerances mean the same on every processor."""
-    monkeypatch.setenv("CAPELAB_TRAIN_FP32", "1")
 
 
 @pytest.fixture(scope="session")
