@@ -82,7 +82,8 @@ def _figures(table: pd.DataFrame, data: str) -> str:
         "|---|---|---|---|",
     ]
     for row in table[table["system"] != "base"].to_dict("records"):
-        name = METRIC_NAMES[row["metric"]] + (" (it chose the training data)" if CHOSE_DATA in row["note"] else "")
+        caution = " (it, or a judge like it, chose the training data)" if CHOSE_DATA in row["note"] else ""
+        name = METRIC_NAMES[row["metric"]] + caution
         scores = [
             f"{each['mean']:.1f} (n = {each['n']:,})" if each["n"] else "no score"
             for each in (base.loc[row["metric"]], row)

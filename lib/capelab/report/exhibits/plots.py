@@ -17,6 +17,11 @@ from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, row_label, syste
 _OUTCOMES = {"a clear gain": BLUE, "a clear cost": ORANGE, "no clear change": PALE}
 
 
+def _columns(count: int) -> int:
+    """The most panels in a row."""
+    return 4 if count <= 4 else 3
+
+
 def precision_histogram(precision: pd.Series, clean: pd.Index, noisy: pd.Index) -> Any:
     import seaborn as sns
 
@@ -59,7 +64,7 @@ def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
     """From a comparison: a panel for each metric, all on one scale, with each system's change and its interval."""
     systems = table[table["system"] != "base"]
     height = 1.8 + 0.4 * len(systems) / systems["metric"].nunique()
-    columns = len(metrics) if len(metrics) <= 4 else 3
+    columns = min(len(metrics), _columns(len(metrics)))
     figure, axes = panels(len(metrics), columns, 3 + 2.5 * columns, height, sharex=True, sharey=True)
     for axis, metric in zip(axes, metrics, strict=True):
         rows = systems[systems["metric"] == metric]
@@ -97,9 +102,7 @@ def intervals(table: pd.DataFrame, panel: pd.Series, xlabel: str, reference: flo
     names = table["label"].unique()
     table["place"] = pd.Categorical(table["label"], names).codes
     lines = sum(name.count("\n") + 1 for name in names)
-    figure, axes = panels(
-        panel.nunique(), 4 if panel.nunique() <= 4 else 3, 11.5, 1.4 + 0.3 * lines, sharex=True, sharey=True
-    )
+    figure, axes = panels(panel.nunique(), _columns(panel.nunique()), 11.5, 1.4 + 0.3 * lines, sharex=True, sharey=True)
     marks = {"palette": {False: BLUE, True: GREY}, "markers": {False: "o", True: "D"}, "legend": False, "s": 50}
     for axis, (title, rows) in zip(axes, table.groupby("panel", sort=False), strict=True):
         axis.hlines(rows["place"], rows["low"], rows["high"], color=BLUE)
@@ -112,7 +115,7 @@ def intervals(table: pd.DataFrame, panel: pd.Series, xlabel: str, reference: flo
 
 def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, float] | None = None) -> Any:
     """From a comparison: each metric against alpha, with a line for each system and the interval of its change."""
-    columns = 4 if len(metrics) <= 4 else 3
+    columns = _columns(len(metrics))
     figure, axes = panels(len(metrics), columns, max(7, 2.9 * columns), 3.2)
     for axis, metric in zip(axes, metrics, strict=True):
         rows = table[table["metric"] == metric]
