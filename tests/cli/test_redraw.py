@@ -78,4 +78,4 @@ def test_summaries_scores_by_an_earlier_version_get_a_name_of_their_own(root):
 @pytest.mark.parametrize("name", ["fast", "smoke"])
 def test_a_profile_without_results_is_named(capsys, name):
     assert main(["redraw", "--profile", name]) == 1
-    assert f"{name} has no saved results. Use chat-cpu, cnndm-cpu, " in capsys.readouterr().err
+    assert f"{name} has no saved results. Use chat-cpu, cnndm-bart, cnndm-cpu, " in capsys.readouterr().err

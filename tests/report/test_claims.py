@@ -225,14 +225,17 @@ def test_a_gap_passes_over_the_model_that_cannot_test_it(rows, record):
     assert measure(replace(gap, not_with="flan-t5"), flan, other).ours == pytest.approx(20)
 
 
-def test_models_are_compared_on_xsum_at_their_chosen_alphas_and_beside_the_paper(rows, record):
+def test_models_are_compared_on_each_corpus_at_their_chosen_alphas_and_beside_the_paper(rows, record):
     chosen = rows("cape_pp", 0.6, rouge1=[0.35]).assign(chosen="rule")
     news = record(rows("base", rouge1=[0.3]), chosen, rows("cape_pp", 1, rouge1=[0.1]))
     xsum = replace(news, about=replace(news.about, corpus="xsum"))
-    table = EXHIBITS["across_models"].make(replace(news, sources=lambda: [news, xsum])).table
+    cnndm = replace(news, about=replace(news.about, corpus="cnndm", profile="q"))
+    table = EXHIBITS["across_models"].make(replace(news, sources=lambda: [news, cnndm, xsum])).table
     assert table.query("metric == 'rouge1'")[["source", "alpha", "change"]].to_numpy().tolist() == [
         ["p, test, ROUGE-1: CaPE_PP, α = 0.6 (1 training) minus Base", 0.6, pytest.approx(5)],
         ["published", 0.4, pytest.approx(45.16 - 45.34)],
+        ["q, test, ROUGE-1: CaPE_PP, α = 0.6 (1 training) minus Base", 0.6, pytest.approx(5)],
+        ["published", 1.0, pytest.approx(43.62 - 44.05)],
     ]
 
 

@@ -17,7 +17,7 @@ from capelab.study.results import choose_folders
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--profile", "fast"], "Unknown profile 'fast'. Use chat-cpu, cnndm-cpu, paper-cnndm, paper-xsum, quick"),
+        (["--profile", "fast"], "Unknown profile 'fast'. Use chat-cpu, cnndm-bart, cnndm-cpu, paper-cnndm, paper-xsum"),
         (["--set", "alphas=1"], "Did you mean sweep.alphas? Valid settings: "),
         (["--set", "training.epochs=0"], "Bad value for training.epochs"),
         (["--set", "selection.noisy=1"], "noisy (1.0) must be below clean"),

@@ -15,7 +15,7 @@ from capelab.study.settings import Profile
 
 # The committed studies that claims are measured on, the soundest first, and the notebook whose settings describe each.
 _CLAIMED_ON = {RECORDED: "06", RECORDED_LARGER: "03", "xsum-scale-pp": "03", RECORDED_START: "06"}
-_CLAIMED_ON |= {"cnndm-cpu": "06", "quick": "07", RECORDED_CHAT: "09"}
+_CLAIMED_ON |= {"cnndm-cpu": "06", "cnndm-bart": "06", "quick": "07", RECORDED_CHAT: "09"}
 
 
 def open_record(folder: Path, label: str, settings: Profile) -> Record:

@@ -1,7 +1,9 @@
-"""Notebook 08's tables and figures: the verdicts, and CaPE on XSum with each summarizer that is recorded."""
+"""Notebook 08's tables and figures: the verdicts, and CaPE with each summarizer that is recorded."""
 
+import re
 from functools import partial
-from itertools import product
+from itertools import chain, product
+from typing import Literal
 
 import pandas as pd
 
@@ -18,6 +20,8 @@ from capelab.report.views import grid, with_interval
 _SYSTEMS = ("cape_lean", "cape_pp", "cape_token")
 _METRICS = ("entity_precision", "dae_summary", "rouge1", "bigrams_copied")
 _PUBLISHED = "published"
+_THE_PAPERS = ("xsum", "EdinburghNLP/xsum", "cnndm", "abisee/cnn_dailymail")
+_CORPORA: dict[Literal["xsum", "cnndm"], str] = {"xsum": "XSum", "cnndm": "CNN/DailyMail"}
 
 
 claims = Exhibit("claims", ("claims",), partial(saved_verdicts, own=False), readable)
@@ -46,39 +50,41 @@ def _errors_view(table: pd.DataFrame) -> pd.DataFrame:
 judges_errors = Exhibit("judges_errors", (), _judges_errors, _errors_view)
 
 
-def _on_xsum(record: Record) -> pd.DataFrame:
+def _on_the_papers_corpora(record: Record) -> pd.DataFrame:
     """Each contrast's change from the base, at the alpha that the rule chose."""
-    studies, rows = [each for each in record.sources() if each.about.corpus in ("xsum", "EdinburghNLP/xsum")], []
-    for study, name, metric in product(studies, _SYSTEMS, _METRICS):
+    studies, rows = [each for each in record.sources() if each.about.corpus in _THE_PAPERS], []
+    for corpus, study, name, metric in product(_CORPORA, studies, _SYSTEMS, _METRICS):
         system = System(name, "chosen")
-        if (evidence := Gap("test", metric, system, System("base")).measure(study)).rows:
+        if (evidence := Gap("test", metric, system, System("base"), corpus=corpus).measure(study)).rows:
             alpha = system.among(study.split("test"))["alpha"].iloc[0]
-            rows.append((study.about.model, name, alpha, metric, *evidence))
+            rows.append((study.about.model, name, alpha, metric, *evidence, corpus))
     figures = ["change", "change_low", "change_high", "paired_n", "source"]
-    return pd.DataFrame(rows, columns=["model", "system", "alpha", "metric", *figures])
+    return pd.DataFrame(rows, columns=["model", "system", "alpha", "metric", *figures, "corpus"])
 
 
-def _the_papers() -> pd.DataFrame:
-    paper = published("cape_table_2", "xsum").set_index("system")
+def _the_papers(corpus: str) -> pd.DataFrame:
+    paper = published("cape_table_2", corpus).set_index("system")
     changes = paper.filter(_METRICS).loc["cape_pp"] - paper.filter(_METRICS).loc["base"]
-    about = {"model": "facebook/bart-large", "system": "cape_pp", "alpha": paper["alpha"]["cape_pp"]}
+    about = {"model": "facebook/bart-large", "system": "cape_pp", "alpha": paper["alpha"]["cape_pp"], "corpus": corpus}
     return pd.DataFrame({**about, "metric": changes.index, "change": changes.to_numpy(), "source": _PUBLISHED})
 
 
 def _label(row: pd.Series) -> str:
-    model, profile = row["model"].rpartition("/")[2], row["source"].partition(",")[0]
-    return f"{model}: {system_label(row['system'], row['alpha'])}\n{profile}"
+    model, profile = row["model"].rpartition("/")[2], re.split(r",| \(measures", row["source"])[0]
+    return f"{model}: {system_label(row['system'], row['alpha'])}\n{_CORPORA[row['corpus']]}, {profile}"
 
 
-@exhibit(rows=_on_xsum)
+@exhibit(rows=_on_the_papers_corpora)
 def across_models(ours: pd.DataFrame, record: Record) -> Picture:
     articles = ours.groupby(ours["source"].str.extract(r"([\w-]+)")[0], sort=False)["paired_n"].max()
     sizes = ", ".join(f"{count:,} in {profile}" for profile, count in articles.items())
     source = (
-        f"Recorded results on XSum's test articles: {sizes}. Paired 95% intervals; the CSV file counts the trainings. "
-        "D_sum is model-judged, and the paper's judge is another DAE. Diamonds are the paper's figures."
+        f"Recorded results on test articles: {sizes}. Paired 95% intervals; the CSV file has each line's trainings "
+        "and version of the measures. D_sum is model-judged, and the paper's judge is another DAE. Diamonds are the "
+        "paper's figures."
     )
-    table = pd.concat([ours, _the_papers()], ignore_index=True)
+    by_corpus = [[rows, _the_papers(str(corpus))] for corpus, rows in ours.groupby("corpus", sort=False)]
+    table = pd.concat(chain(*by_corpus), ignore_index=True)
     shown = table.assign(label=table.apply(_label, axis=1), is_published=table["source"] == _PUBLISHED)
     figure = plots.intervals(shown, table["metric"].map(METRIC_NAMES), "Change in points", 0)
     return Picture(figure, source, table.astype({"paired_n": "Int64"}))
