@@ -53,6 +53,11 @@ def of_other_studies(read):
     return pd.concat(tables)
 
 
+def on_bart_large(read):
+    systems = read("cnndm-bart/controls").query("system != 'lead'")
+    return changes(systems, ["entity_precision", "dae_summary", "cover", "rouge1", "entity_recall", "bigrams_copied"])
+
+
 def for_the_readme(best, table_2):
     best = best[best["against"] == "the base"].set_index("metric")
     base = table_2[table_2["system"] == "base"].set_index("metric")["mean"]
@@ -100,6 +105,7 @@ def recorded_tables(root):
         "draws": over_draws(read("xsum-cpu/controls"), read("xsum-cpu/seeds")),
         "judges": EXHIBITS["judges_errors"].view(read("quick/judges_errors")),
         "others": of_other_studies(read),
+        "bart": on_bart_large(read),
         "chat": changes(
             chat, in_any_version(["consistent", "describing", "length", "bigrams_copied"], set(chat["metric"]))
         ),

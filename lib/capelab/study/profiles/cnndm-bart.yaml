@@ -19,7 +19,7 @@ cape:
   seeded: [random_control]
 metrics: {validation: [], test: [dae, cover], sampled: []}
 
-minutes: {"01": 1, "02": 12, "03": 45, "05": 1.5, "06": 30}
+minutes: {"01": 3, "02": 22, "03": 60, "05": 1.5, "06": 36}
 downloads:
   facebook/bart-large-cnn: 1630
   cross-encoder/nli-MiniLM2-L6-H768: 330
