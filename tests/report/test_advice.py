@@ -49,6 +49,13 @@ def test_the_rule(advise, changes, verdict, reason):
     assert reason in advice.reason
 
 
+def test_a_cost_that_looks_too_high_decides_sooner_than_a_gain_at_its_bar(advise):
+    advice = advise(gain=1.5, rouge=[9.5, -14.5] * 200)
+    needed = int(re.search(r"about ([\d,]+) test articles", advice.reason)[1].replace(",", ""))
+    assert needed == pytest.approx((2.8 * 12 / 1) ** 2, rel=0.1)  # for a cost of 2.5 +- 12, whose limit is 1.5
+    assert advise(gain=1.5, articles=1200, rouge=[9.5, -14.5] * 600).verdict == "Keep your base"
+
+
 @pytest.mark.parametrize(
     ("style", "verdict"),
     [({}, "Use this model"), ({"describing": 0.1}, "Keep your base"), ({"length": 18.2}, "Keep your base")],

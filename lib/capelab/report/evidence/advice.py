@@ -43,11 +43,10 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
     beyond = f"{_WORTHWHILE:g} points{' beyond that' if bar else ''}"
     if gain.high < bar + _WORTHWHILE:
         return Advice(KEEP, f"{change}. The interval rules out a gain of {beyond}.")
-    doubts = {}  # each open question, with the growth that would settle it
-    if gain.low <= bar + _WORTHWHILE:
-        doubts[f"the gain is over {beyond}"] = growth_to_decide(
-            gain.low, gain.high, abs(gain.change - bar - _WORTHWHILE)
-        )
+    doubts = {}  # each open question, with the growth that would settle it, and whether it looks like a no
+    if gain.low <= (least := bar + _WORTHWHILE):
+        growth = growth_to_decide(gain.low, gain.high, abs(gain.change - least))
+        doubts[f"the gain is over {beyond}"] = growth, gain.change < least
     costs = []
     small = rule.model_copy(update={"rule": "smooth", "tolerance": max(rule.tolerance, SMALL_COST)})
     for guard, (lowest, highest) in small.limits(base, scale=100).items():
@@ -58,10 +57,11 @@ def recommend(table: pd.DataFrame, rule: Sweep) -> Advice:
             return Advice(KEEP, f"{change}. But the cost is too high. {costs[-1]}")
         if not least <= cost.low <= cost.high <= most:
             growth = growth_to_decide(cost.low, cost.high, abs(cost.change - limit))
-            doubts[f"{METRIC_NAMES[guard]} is within its limit"] = growth
+            doubts[f"{METRIC_NAMES[guard]} is within its limit"] = growth, not least <= cost.change <= most
     if not doubts:
         return Advice(USE, " ".join([f"{change}. The whole interval is over {beyond}.", *costs]))
-    growth = max(doubts.values())
+    to_refuse = [growth for growth, looks_bad in doubts.values() if looks_bad]  # one clear no is a decision
+    growth = min(to_refuse) if to_refuse else max(growth for growth, _ in doubts.values())
     enough = f"about {math.ceil(articles * growth):,}" if growth < 100 else f"over {100 * articles:,}"
     unshown = f"It is not shown that {', or that '.join(doubts)}."
     remedy = f"To decide, {enough} test articles are needed (corpus.test), and this run has {articles:,}."
