@@ -39,9 +39,11 @@ def test_the_rule_for_alpha(rouge, recall, expected):
     assert choose_alpha(swept, pd.DataFrame({"rouge1": [100], "entity_recall": [50]}), Sweep()) == expected
 
 
-@pytest.mark.parametrize("too_far", [{"length": 17}, {"coverage": 0.17}, {"bigrams_copied": 0.54}])
-def test_without_references_no_alpha_wins_by_saying_less_or_by_quoting(too_far):
-    base = {"length": 20, "coverage": 0.2, "bigrams_copied": 0.5, "rouge1": float("nan")}
-    within = {"length": 18.5, "coverage": 0.185, "bigrams_copied": 0.52}
+@pytest.mark.parametrize(
+    "too_far", [{"length": 17}, {"coverage": 0.17}, {"bigrams_copied": 0.54}, {"describing": 0.36}]
+)
+def test_without_references_no_alpha_wins_by_saying_less_by_quoting_or_by_describing(too_far):
+    base = {"length": 20, "coverage": 0.2, "bigrams_copied": 0.5, "describing": 0.3, "rouge1": float("nan")}
+    within = {"length": 18.5, "coverage": 0.185, "bigrams_copied": 0.52, "describing": 0.34}
     swept = pd.DataFrame([base | within | {"alpha": 0.5}, base | too_far | {"alpha": 1.0}])
     assert choose_alpha(swept, pd.DataFrame([base]), Sweep()) == Choice(0.5, "rule")

@@ -24,6 +24,7 @@ def chat(tiny, corpus, own_profile):
     model = f"model.name={tiny('llama').folder} model.prompt=a{{document}}.b cape.variants=self"
     model += " training.lora_rank=2 training.learning_rate=0.1 decoding.no_repeat_ngram=1"
     ranking = "selection.detector=summac-zs selection.gap=1e-6 selection.likeness=1 selection.annotated=12"
+    ranking += " selection.second_detector=null"
     return f"{model} {ranking} detectors.cover_model={tiny('nli', 1).folder}".split()
 
 
@@ -73,6 +74,7 @@ def test_references_train_either_kind_of_model_with_or_without_adapters(open_own
         (["--set=cape.experiments=filtered"], "the experiment filtered needs references"),
         (["--set=model.base_pairs=4"], "model.base_pairs trains on references"),
         (["--set=selection.detector=cover"], "would both rank and judge"),
+        (["--set=selection.second_detector=cover"], "would both rank and judge"),
         (["--set=cape.variants=pp"], "has no summary column"),
     ],
 )
@@ -128,6 +130,46 @@ def test_a_model_that_carries_the_dialogue_on_is_not_summarizing():
 def test_too_few_pairs_of_samples_name_the_remedy(chat, open_own):
     with pytest.raises(StudyError, match=r"Only 0 of 12 documents .* lower selection.gap"):
         open_own(*chat, "selection.gap=5").contrast()
+
+
+def chosen_pair(*samples, overlap=0.0):
+    columns = ["summary", "score", "second_score"][: len(samples[0])]
+    scored = pd.DataFrame(samples, columns=columns).assign(id="a", copied=0.5, length=8)
+    return cape.best_and_worst(scored, 0.2, 0.15, overlap)[["summary_best", "summary_worst"]].to_numpy().tolist()
+
+
+TRUE, FALSE = "The bridge shut in May for repairs.", "The bridge shut in June for repairs."
+
+
+def test_the_better_sample_may_not_win_by_describing_the_text():
+    vague = ("The article discusses a bridge and its repairs.", 0.99)
+    assert chosen_pair(vague, (TRUE, 0.7), (FALSE, 0.1)) == [[TRUE, FALSE]]
+    assert chosen_pair(vague, (FALSE, 0.1)) == []
+
+
+@pytest.mark.parametrize("apart", [{"length": [30, 20]}, {"copied": [0.2, 0.5]}])
+def test_nor_may_the_better_sample_be_much_longer_or_copy_much_less(apart):
+    alike = pd.DataFrame({"id": "a", "summary": [TRUE, FALSE], "score": [0.9, 0.1], "copied": 0.5, "length": 20})
+    assert len(cape.best_and_worst(alike, 0.2, 0.15)) == 1
+    assert cape.best_and_worst(alike.assign(**apart), 0.2, 0.15).empty
+
+
+def test_a_pair_is_nearly_the_same_text():
+    samples = ("Repairs have closed a footbridge over the river.", 0.99), (TRUE, 0.7), (FALSE, 0.1)
+    assert chosen_pair(*samples) == [[samples[0][0], FALSE]]
+    assert chosen_pair(*samples, overlap=0.5) == [[TRUE, FALSE]]
+
+
+@pytest.mark.parametrize(("second", "pairs"), [(0.9, [[TRUE, FALSE]]), (0.6, []), (0.1, []), (float("nan"), [])])
+def test_both_detectors_must_see_the_gap(second, pairs):
+    assert chosen_pair((TRUE, 0.9, second), (FALSE, 0.1, 0.5)) == pairs
+
+
+def test_both_detectors_score_the_samples_and_are_named_as_choosing_them(chat, open_own):
+    study = open_own(*chat, "selection.second_detector=summac-zs", notebook="09")
+    samples = study.noise.ranked_samples(study.split("train").head(2))
+    assert samples["second_score"].equals(samples["score"]) and samples["score"].notna().any()
+    assert study.contrast().chosen_by.split() == ["summac-zs", "summac-zs"]
 
 
 def test_the_better_sample_may_not_win_by_quoting_or_by_saying_less():

@@ -5,6 +5,7 @@
 
 import os
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -58,9 +59,9 @@ def test_the_papers_rule_does_not(studies):
     assert found < 0.8
 
 
-def approvals(record, query, without=(), count=SAMPLES):
+def approvals(rows, query, without=(), count=SAMPLES):
     """For each training of these systems, and each number of articles: how often it gets "Use this model"."""
-    rows, random, shares = record.split("test").sort_values("id"), np.random.default_rng(0), {}
+    rows, random, shares = rows.sort_values("id"), np.random.default_rng(0), {}
     shown = SELF_METRICS if "coverage" in rows else [*MAIN_METRICS, "no_entity", "length", "dae_summary"]
     metrics = in_any_version([metric for metric in shown if metric not in without], rows)
     scale = [1 if metric == "length" else 100 for metric in metrics]
@@ -72,7 +73,7 @@ def approvals(record, query, without=(), count=SAMPLES):
             verdicts = [recommend(comparison(base[each], changes[each], metrics), SMOOTH).verdict for each in samples]
             shares[*key, size] = verdicts.count(USE) / count
     table = pd.Series(shares).unstack()
-    print(f"\n{record.about.profile}, without {without}\n{table}")
+    print(f"\nwithout {without}\n{table}")
     return table
 
 
@@ -87,19 +88,25 @@ def comparison(base, changes, metrics):
 
 
 @pytest.mark.parametrize(
-    ("name", "without"), [*product(["xsum-cpu", "xsum-scale"], [(), ("dae_summary",)]), ("chat-cpu", ())]
+    ("name", "without"), [*product(["xsum-cpu", "xsum-scale", "cnndm-bart"], [(), ("dae_summary",)]), ("chat-cpu", ())]
 )
-def test_a_random_contrast_is_hardly_ever_recommended(studies, name, without):
-    assert approvals(studies[name], "system == 'random_control'", without).max(axis=None) <= 0.05
+def test_a_random_contrast_is_hardly_ever_recommended(root, name, without):
+    rows = saved_record(root / "data" / "results" / name, STUDIES.get(name, "06")).split("test")
+    print(name)
+    assert approvals(rows, "system == 'random_control'", without).max(axis=None) <= 0.05
 
 
-def test_a_vaguer_style_is_not_recommended(studies):
-    assert approvals(studies["chat-cpu"], "system == 'cape_self'").max(axis=None) <= 0.05
+def test_a_vaguer_style_is_not_recommended():
+    """These are the measures of a chat model whose pairs were not matched for style, and whose pass rate rose."""
+    rows = pd.read_csv(Path(__file__).with_name("vaguer-style.csv")).assign(variant="")
+    assert rows.groupby("system")["consistent"].mean().diff()["cape_self"] > 0.05
+    assert approvals(rows, "system == 'cape_self'").max(axis=None) <= 0.05
 
 
 def test_more_articles_make_a_real_gain_easier_to_show(studies):
     """They are judged by entity precision, as in a profile that extends `quick`."""
     query = "system.str.startswith('cape') and chosen != ''"
-    real = pd.concat(approvals(studies[name], query, ("dae_summary",), SAMPLES // 4) for name in list(STUDIES)[:-1])
+    tested = [studies[name].split("test") for name in list(STUDIES)[:-1]]
+    real = pd.concat(approvals(rows, query, ("dae_summary",), SAMPLES // 4) for rows in tested)
     print(f"{len(real)} real contrasts\n{real.mean()}")
     assert real[30].mean() <= real[250].mean() < real[900].mean()

@@ -313,7 +313,7 @@ def test_white_space_in_the_labelled_rows_makes_no_score_stale(open_own, score):
     assert len(study.score([Run("cover", "cover", respaced)])) == len(rows)
 
 
-RECORDED = ["quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "chat-cpu"]
+RECORDED = ["quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm-bart", "chat-cpu"]
 
 
 @pytest.mark.parametrize("name", RECORDED)
@@ -335,6 +335,7 @@ def test_the_recorded_results_stand_on_their_own_profile(root, name):
     settings = load_profile(name).settings
     facts = basis.of_settings(settings) | {"model weights": settings.model.name}
     newer_than_the_record = ("sampling.", "selection.gap", "selection.likeness", "training.lora_rank")
+    newer_than_the_record += ("selection.second_detector", "selection.overlap")
     assert {fact for fact in facts if not fact.startswith(newer_than_the_record)} <= set(saved)
     assert basis.differences(saved, facts) == []
     assert basis.differences(saved, facts | {"training.epochs": 2}) == ["training.epochs"]

@@ -67,16 +67,16 @@ def by_tokens(noise: Noise, for_expert: Measure, for_anti: Measure) -> Contrast:
 def by_samples(noise: Noise, *_: Measure) -> Contrast:
     """The expert learns the best of the base's own samples of a document, and the anti-expert the worst."""
     rule, documents = noise.rule, noise.train.iloc[: noise.rule.annotated]
-    chosen = best_and_worst(noise.ranked_samples(documents), rule.gap, rule.likeness)
+    chosen = best_and_worst(noise.ranked_samples(documents), rule.gap, rule.likeness, rule.overlap)
     if len(chosen) < rule.min_pairs:
         raise StudyError(
             f"Only {len(chosen)} of {len(documents)} documents have a better and a worse sample, and "
             f"selection.min_pairs is {rule.min_pairs}. Raise selection.annotated or sampling.samples, or lower "
-            "selection.gap."
+            "selection.gap or selection.overlap."
         )
     pairs = noise.take(chosen.index, rule.pairs)
     best, worst = (pairs.assign(summary=chosen[f"summary_{side}"]) for side in ("best", "worst"))
-    return Contrast(best, worst, rule.detector)
+    return Contrast(best, worst, " ".join(rule.rankers))
 
 
 def at_random(noise: Noise, seed: int, rank: int | None = None) -> Contrast:

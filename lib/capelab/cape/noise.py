@@ -49,9 +49,10 @@ class Noise:
         return self._scores[key]
 
     def ranked_samples(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        """The base's samples of these documents, each scored by the rule's detector."""
+        """The base's samples of these documents, each scored by the rule's detectors."""
         sources = pd.Series(self.sources(pairs), pairs.index)
-        return scored_samples(sources, self.sample(pairs["document"]), self.detector(self.rule.detector).score)
+        judges = [self.detector(name).score for name in self.rule.rankers]
+        return scored_samples(sources, self.sample(pairs["document"]), judges)
 
     def sides(self, measure: Measure) -> Sides:
         return self.rule.sides(measure, self.scores(measure))

@@ -47,8 +47,10 @@ class Selection(Section):
     dae_noisy_share: Fraction | None = 0.1
     detector: DetectorName = "cover-fast"
     detector_share: Annotated[float, Field(gt=0, le=0.5)] = 0.1
+    second_detector: DetectorName | None = "dae"
     gap: Annotated[float, Field(gt=0)] = 0.2
     likeness: Fraction = 0.15
+    overlap: Fraction = 0.0
     annotated: Count | None = None
     against: Literal["visible", "whole"] = "visible"
     pairs: Count | None = 256
@@ -59,6 +61,11 @@ class Selection(Section):
         if self.clean_share is None and self.noisy_share is None and self.noisy >= self.clean:
             raise ValueError(f"noisy ({self.noisy}) must be below clean ({self.clean})")
         return self
+
+    @property
+    def rankers(self) -> list[str]:
+        """The detectors that must agree on which of a model's own samples is the better."""
+        return [name for name in (self.detector, self.second_detector) if name]
 
     def sides(self, measure: Measure, scores: pd.Series) -> Sides:
         """All the pairs that these scores make clean, and all that they make noisy."""

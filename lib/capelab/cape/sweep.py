@@ -22,16 +22,19 @@ class Sweep(Section):
     tolerance: Fraction = 0.01
     shorter: Fraction = 0.1
     copying: Fraction = 0.03
+    describing: Fraction = 0.05
 
     def limits(self, base: pd.Series, scale: float = 1) -> dict[str, tuple[float, float]]:
         """From the base's mean scores, the lowest and the highest mean that each guarded metric may have.
 
-        Without references, a model must not win by saying less or by quoting. Entity recall is far noisier than
-        ROUGE-1, so the smooth rule gives it twice the tolerance. `scale` is 100 if the scores are in points.
+        Without references, a model must not win by saying less, by quoting, or by only describing the text. Entity
+        recall is far noisier than ROUGE-1, so the smooth rule gives it twice the tolerance. `scale` is 100 if the
+        scores are in points.
         """
         if "coverage" in base.dropna():
             limits = {metric: ((1 - self.shorter) * base[metric], math.inf) for metric in ("length", "coverage")}
-            limits["bigrams_copied"] = (-math.inf, base["bigrams_copied"] + scale * self.copying)
+            rises = {"bigrams_copied": self.copying, "describing": self.describing}
+            limits |= {metric: (-math.inf, base[metric] + scale * rise) for metric, rise in rises.items()}
         else:
             losses = {"rouge1": self.tolerance, "entity_recall": self.tolerance * (2 if self.rule == "smooth" else 1)}
             limits = {metric: ((1 - loss) * base[metric], math.inf) for metric, loss in losses.items()}

@@ -130,7 +130,7 @@ READINGS = {
     "seeds": ["entity_precision", "rouge1"],
     "best_result": ["entity_precision", "cover", "rouge1"],
     "trade_offs": ["entity_recall"],
-    "chat_sweep": ["coverage", "length", "bigrams_copied"],
+    "chat_sweep": ["coverage", "length", "bigrams_copied", "describing"],
     "chat_contrasts": ["consistent", "bigrams_copied", "describing"],
     "chat_effect": ["consistent", "length", "describing"],
     "chat_openings": ["describing", "passes_describing", "passes_stating"],

@@ -84,7 +84,7 @@ def of_judge(settings: Profile, name: str, identify: Callable[[str], str] = fing
 
 
 def judges(settings: Profile) -> list[str]:
-    verdicts = ["cover", settings.selection.detector] if settings.reference_free else []
+    verdicts = ["cover", *settings.selection.rankers] if settings.reference_free else []
     return sorted({*settings.metrics.validation, *settings.metrics.test, *settings.metrics.sampled, *verdicts})
 
 

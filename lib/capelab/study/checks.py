@@ -16,9 +16,9 @@ def check_kind(settings: Profile, notebooks: Sequence[Notebook]) -> None:
     if settings.reference_free and (others := [each.name for each in notebooks if not each.reference_free]):
         raise StudyError(f"{others[0]} needs references, and the variant self reads none. Its notebook is 09.")
     if settings.reference_free:
-        models = (options(settings, name).get("model", "") for name in (settings.selection.detector, "cover"))
-        ranker, judge = map(unpinned, models)
-        if ranker == judge:
+        models = (options(settings, name).get("model", "") for name in ("cover", *settings.selection.rankers))
+        judge, *rankers = map(unpinned, models)
+        if judge in rankers:
             raise StudyError(f"{judge} would both rank and judge. Set detectors.cover_model to another model.")
 
 

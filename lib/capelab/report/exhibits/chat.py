@@ -11,7 +11,7 @@ from capelab.report.names import SELF_METRICS, in_any_version
 from capelab.report.record import Record
 from capelab.report.views import by_system, plain
 
-_GUARDS = ["coverage", "length", "bigrams_copied"]
+_GUARDS = ["coverage", "length", "bigrams_copied", "describing"]
 
 
 def _own(record: Record, split: str) -> pd.DataFrame:
@@ -33,7 +33,7 @@ def chat_pairs(samples: pd.DataFrame, record: Record) -> pd.DataFrame:
     groups = {"All samples": samples, "The expert's": samples[samples["side"] == "best"]}
     groups["The anti-expert's"] = samples[samples["side"] == "worst"]
     means = [
-        {"samples": name, "number": len(rows), **rows[["score", "copied", "length"]].mean()}
+        {"samples": name, "number": len(rows), **rows.filter(["score", "second_score", "copied", "length"]).mean()}
         for name, rows in groups.items()
     ]
     return pd.DataFrame(means)
