@@ -62,7 +62,7 @@ def for_the_readme(best, table_2):
     best = best[best["against"] == "the base"].set_index("metric")
     base = table_2[table_2["system"] == "base"].set_index("metric")["mean"]
     rows = {}
-    for metric in in_any_version(["entity_precision", "cover", "dae_summary", "rouge1", "bigrams_copied"], best.index):
+    for metric in ["entity_precision", "cover", "dae_summary", "rouge1", "entity_recall", "bigrams_copied"]:
         row = best.loc[metric]
         rows[METRIC_NAMES[metric]] = {
             "Base": f"{base[metric]:.1f}",

@@ -88,6 +88,15 @@ def test_summacs_wider_sample_adds_only_test_rows_to_the_shared_one(further, tes
     assert benchmark.wider_sample["split"].value_counts().to_dict() == {"test": test_rows, "validation": 2}
 
 
+def test_the_judges_errors_are_those_of_cover_with_one_pass_as_a_study_has_it():
+    rows = scored([0, 1] * 4, 0).assign(dataset="xsumfaith", split="test").drop(columns="score")
+    scores = rows[["dataset", "split", "id"]].assign(detector="cover")
+    runs = pd.concat([scores.assign(variant="", score=rows["label"]), scores.assign(variant="passes=1", score=0.9)])
+    figures = Benchmark(rows.assign(article=rows["doc_id"]), (), Sizes(), 0).aggregate(runs, [])["detector_figures"]
+    errors = figures.query("scope == 'verdicts'").set_index("measure")["value"]
+    assert (errors["false_alarms"], errors["misses"]) == (0, 100)
+
+
 def test_dae_is_never_scored_on_an_article_that_it_trained_on_even_if_the_folder_lacks_cliff(real_data):
     rows, shipped = load_labelled(real_data), ArcHead.load(SHIPPED / "dae.json").articles
     assert shipped == dae_training_articles(rows)

@@ -206,7 +206,7 @@ def test_the_chosen_alpha_is_the_stored_one_from_the_first_profile_that_has_it(r
         (("base", "cape_ss"), -1, "p, test"),
         (("cape_pp", "base"), 5, "p, test"),
         (("cape_ss", "lead"), 13, "p, test"),
-        (("cape_pp", "cape_ss"), math.nan, "not recorded"),
+        (("cape_pp", "cape_ss"), math.nan, "no fair comparison"),
     ],
 )
 def test_each_side_is_measured_from_its_own_base(rows, record, sides, points, source):

@@ -84,7 +84,7 @@ class Benchmark:
         """All that the tables need of the scores and the labels, in a form that holds no label."""
         labels = self.labelled.reindex(columns=["id", "doc_id", "label", "label_inaccuracy"])
         scored = scores.merge(labels, on="id")
-        verdicts = list(_judges_on_xsum(scored[scored["variant"] == ""]))
+        verdicts = list(_judges_on_xsum(scored))
         is_earlier = scored["detector"].str.startswith("cover-v")  # an earlier version stands beside the present one
         scored = scored[~is_earlier | scored["id"].isin(self.cover_sample["id"])]
         main = scored[scored["variant"] == ""]
@@ -151,7 +151,8 @@ def _evaluate_runs(scored: pd.DataFrame) -> pd.DataFrame:
 def _judges_on_xsum(scored: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """The errors of CaPE's judges on XSumFaith, at the cuts at which they pass a summary. One with no entity passes."""
     cuts = {"entities": 0.999, "dae": 0.5, "cover": THRESHOLD}
-    for detector, rows in scored[scored["dataset"] == "xsumfaith"].groupby("detector", sort=False):
+    as_in_a_study = scored["variant"] == scored["detector"].map({"cover": "passes=1"}).fillna("")
+    for detector, rows in scored[as_in_a_study & (scored["dataset"] == "xsumfaith")].groupby("detector", sort=False):
         if (judge := detector.partition("-v")[0]) in cuts:
             table = evaluate_verdicts(rows.fillna({"score": 1}) if judge == "entities" else rows, cuts[judge])
             yield table[table["dataset"] != "mean"].assign(detector=detector, variant="", scope="verdicts")

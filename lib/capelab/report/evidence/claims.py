@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
     low: float = math.nan
     high: float = math.nan
     rows: int = 0
-    source: str = "not recorded"
+    source: str = "no fair comparison is recorded"
 
 
 class System(NamedTuple):
