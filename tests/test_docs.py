@@ -98,7 +98,7 @@ def recorded_tables(root):
     def read(name):
         return read_table(root / "figures" / f"{name}.csv")
 
-    chat = read("chat-cpu/chat_effect").query("system not in ['best_of', 'lead']")
+    chat = read("chat-cpu/chat_effect").query("system != 'lead'")
     tables = {
         "best": EXHIBITS["best_result"].view(read("xsum-cpu/best_result")).replace("", "none"),
         "lean": EXHIBITS["best_result"].view(read("xsum-scale/best_result")).replace("", "none"),

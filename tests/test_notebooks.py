@@ -12,12 +12,13 @@ import nbformat
 import pandas as pd
 import pytest
 
+from capelab.cape.sweep import Sweep
 from capelab.cli.executing import kernel_environment
 from capelab.common import places
 from capelab.common.memo import forgetful
 from capelab.data import example
 from capelab.metrics.measures import Measures
-from capelab.report import alpha_slider, effect, show_recorded
+from capelab.report import alpha_slider, effect, recommend, show_recorded
 from capelab.report.course import COMMON_PARAMETERS, EXHIBITS, NOTEBOOKS, READINGS
 from capelab.report.display.exercises import feedback
 from capelab.report.display.showing import in_words, recorded_folder
@@ -165,11 +166,11 @@ def test_the_recorded_draws_hold_a_lucky_verdict_that_the_interval_over_draws_st
     assert lab["best"]["low"] > 0 and low < 0 < high
 
 
-def test_the_recorded_chat_gain_is_one_of_style_as_notebook_09_says_first():
-    assert "**The recorded gain is a vaguer style.**" in nbformat.read(NOTEBOOKS[8].path, 4).cells[0].source
-    gains, kinds = (EXHIBITS[name].read(recorded_folder(name)) for name in ("chat_effect", "chat_openings"))
-    assert effect(gains, "cape_self", "consistent").change > 0 and effect(gains, "cape_self", "describing").low > 0
-    assert max(effect(kinds, "cape_self", name).low for name in ("passes_describing", "passes_stating")) < 0
+def test_the_recorded_chat_model_gains_nothing_real_as_notebook_09_says_first():
+    assert "the advice is to keep your base" in nbformat.read(NOTEBOOKS[8].path, 4).cells[0].source
+    gains = EXHIBITS["chat_effect"].read(recorded_folder("chat_effect"))
+    assert effect(gains, "cape_self", "consistent").low < 0 < effect(gains, "cape_self", "describing").low
+    assert recommend(gains.query("system in ['base', 'cape_self']"), Sweep()).verdict == "Keep your base"
 
 
 def test_a_reading_follows_the_intervals_at_the_largest_alpha():

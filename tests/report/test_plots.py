@@ -34,11 +34,10 @@ def test_a_cost_does_not_look_like_a_gain(rows):
     assert colours == [canvas.BLUE, canvas.ORANGE, canvas.ORANGE, canvas.PALE]
 
 
-def test_the_chat_figure_shows_longer_and_vaguer_summaries_as_costs(root):
-    figure = EXHIBITS["chat_effect"].make(saved_record(root / "data" / "results" / "chat-cpu", "09")).figure
-    bars = {axis.get_title().partition("\n")[0]: axis.patches for axis in figure.axes}
-    for measure in ("Length in words", "Describes the text"):
-        assert to_hex(bars[measure][0].get_facecolor()) == canvas.ORANGE
+def test_a_figure_shows_longer_and_vaguer_summaries_as_costs(rows):
+    systems = [rows("base", length=[20, 20], describing=0), rows("cape_self", 1, length=[30, 31], describing=1)]
+    figure = plots.changes(compare(pd.concat(systems), ["length", "describing"]), ["length", "describing"], "")
+    assert [to_hex(axis.patches[0].get_facecolor()) for axis in figure.axes] == [canvas.ORANGE, canvas.ORANGE]
 
 
 def test_the_trade_offs_have_a_point_for_every_training(root):
