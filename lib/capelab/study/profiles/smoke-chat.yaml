@@ -4,7 +4,7 @@ caveat: a test run, whose numbers mean nothing
 
 corpus: {name: news-articles, validation: 3, test: 4}
 model: {source_tokens: 64}
-selection: {annotated: 32, pairs: 4, min_pairs: 4, gap: 0.01, overlap: 0}
+selection: {annotated: 16, pairs: 4, min_pairs: 4, gap: 0.01, overlap: 0}
 decoding: {max_tokens: 24}
 sweep: {alphas: [1.0]}
 
