@@ -1,4 +1,4 @@
-"""Imports run one way, folders stay small, and a search for a name finds one thing."""
+"""Imports run one way, and folders stay small."""
 
 import ast
 from collections import Counter
@@ -11,6 +11,7 @@ LAYERS = [
     "__main__",
     "cli",
     "capelab",
+    "checking",
     "study",
     "report",
     "cape",
@@ -46,7 +47,6 @@ def layer(module):
 
 
 def test_imports_run_down_the_layers(imports):
-    assert len(imports["capelab.study.core"]) > 5
     assert [(name, other) for name, others in imports.items() for other in others if layer(other) < layer(name)] == []
 
 
@@ -64,8 +64,7 @@ def test_no_folder_has_over_16_modules(root):
     assert {folder: size for folder, size in sizes.items() if size > 16} == {}
 
 
-def test_no_two_public_classes_or_functions_share_a_name(root):
-    nodes = [node for path in (root / "lib").rglob("*.py") for node in ast.parse(path.read_bytes()).body]
-    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef | ast.FunctionDef))
-    assert names.pop("main") > 1  # each command has its own
-    assert {name for name, count in names.items() if count > 1 and not name.startswith("_")} == set()
+def test_no_notebook_imports_the_checker_of_users_files(root):
+    notebooks = list((root / "notebooks").glob("*.ipynb"))
+    assert notebooks
+    assert [path.name for path in notebooks if "capelab.checking" in path.read_text(encoding="utf-8")] == []

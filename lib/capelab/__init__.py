@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 from capelab.common.errors import StudyError
 
 if TYPE_CHECKING:
+    from capelab.checking.page import Report
     from capelab.detectors.base import Detector
-    from capelab.report.display.verdicts import Report
 
 __all__ = ["StudyError", "judge", "load_detector", "merge"]
 
 
 def judge(pairs: Any, detector: str = "cover", threshold: float | None = None, **options: Any) -> Report:
     """Each (document, summary) pair's verdict, with its sentences, their words at fault and their evidence."""
-    from capelab.report.display.verdicts import Report
+    from capelab.checking.page import Report
 
     loaded = load_detector(detector, **options)
     return Report(loaded.judge(pairs, threshold), detector, loaded.checked_threshold(threshold))

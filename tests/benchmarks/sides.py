@@ -254,8 +254,8 @@ def write_rows(path, rows, length):
 
 
 def score(rows, length):
-    from capelab.cli.judging import Request
-    from capelab.cli.score import score_file, score_pair
+    from capelab.checking.judging import Request
+    from capelab.checking.scoring import score_file, score_pair
 
     with tempfile.TemporaryDirectory() as folder:
         source, out, request = Path(folder, "in.csv"), Path(folder, "out.csv"), Request("cover-fast")

@@ -17,9 +17,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capelab import StudyError, load_detector
+from capelab.checking.exports import export_rows
+from capelab.checking.judging import working_folder
 from capelab.cli import main
-from capelab.cli.judging import working_folder
-from capelab.common.exports import export_rows
 from capelab.common.files import replacing
 from capelab.common.tables import Table
 from capelab.detectors.cover.tidying import recase, tidy, usual_spellings
@@ -221,7 +221,7 @@ def test_a_stopped_run_resumes_and_leaves_nothing_behind(score, tiny, tmp_path, 
         return infer(self, pairs)
 
     options = ["--detector", "cover", "--option", f"model={tiny('nli').folder}"]
-    monkeypatch.setattr("capelab.cli.judging.CHUNK", 1)
+    monkeypatch.setattr("capelab.checking.judging.CHUNK", 1)
     expected = score("array.json", *options)[1]
     monkeypatch.setattr(NLIModel, "_infer", stopping_once)
     code, _, error = score("array.json", *options, "--out", tmp_path / "a.csv")

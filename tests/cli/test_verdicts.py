@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import capelab
+from capelab.checking.calibration import calibrate
 from capelab.cli import main
-from capelab.detectors.measuring.calibration import calibrate
 from capelab.report.display.widgets import paste_box
 
 CASES = Path(__file__).parents[1] / "cases"

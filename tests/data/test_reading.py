@@ -121,7 +121,7 @@ def test_a_list_of_passages_is_one_document(tmp_path, printed):
 
 
 def test_order_and_other_columns_are_kept_as_text_and_empty_rows_are_counted(score, monkeypatch):
-    monkeypatch.setattr("capelab.cli.judging.CHUNK", 2)
+    monkeypatch.setattr("capelab.checking.judging.CHUNK", 2)
     _, out, error = score("note,text,claim,score\n=1+1,a b,a b,-3\nx,a b,,4\n@y,a b,b a,5\n")
     assert out == "note,score_input,score\n'=1+1,-3,1.0000\nx,4,\n'@y,5,0.0000\n"
     assert error.startswith("1 of 3 rows have no verdict from bigrams: nothing to judge.")

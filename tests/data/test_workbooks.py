@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from capelab import StudyError
-from capelab.common.exports import export_rows
+from capelab.checking.exports import export_rows
 from capelab.common.tables import Table
 from capelab.common.workbooks import read_workbook
 

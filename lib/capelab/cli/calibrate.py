@@ -1,45 +1,20 @@
 """`capelab calibrate`: a threshold from one's own labelled rows."""
 
 import argparse
-import math
-import sys
 
 import pandas as pd
 
-from capelab.cli.judging import FLAGS, Request, as_file, judged, working_folder
-from capelab.common.memo import digest
+from capelab.checking.calibration import FOLDS, Calibration, calibrate, scored_labels
+from capelab.checking.judging import Request, as_file
 from capelab.common.stats import Estimate
-from capelab.common.tables import Table
-from capelab.detectors.judgement import NOT_ENGLISH
-from capelab.detectors.measuring.calibration import FOLDS, Calibration, calibrate, read_label, require_both_kinds
 from capelab.detectors.measuring.evaluation import VERDICT_NAMES
 
 
 def main(options: argparse.Namespace) -> None:
     given = {"document": options.document_column, "summary": options.summary_column, "label": options.label_column}
-    with as_file(options.file) as path, working_folder(None) as folder:
-        table = Table(path, given, FLAGS)
-        document, summary, label = (table.roles[role] for role in given)
-        print(f"Scoring {summary!r} against {document!r}, with the labels in {label!r}.", file=sys.stderr)
-        labels = {number: read_label(row[label], f"{path.name}, row {number}") for number, row in table.numbered()}
-        require_both_kinds(pd.Series(labels, dtype=float).dropna())
-        detector = Request(options.detector, options.option).build(folder)
-        items = (
-            ((row[document], row[summary]), [digest(row[document]), labels[number]])
-            for number, row in table.numbered()
-            if labels[number] is not None
-        )
-        results = judged(detector, items, sum(value is not None for value in labels.values()), None)
-        usable = [
-            (*cells, judgement.score)
-            for chunk in results
-            for (_, cells), judgement in chunk
-            if not math.isnan(judgement.score) and judgement.reason != NOT_ENGLISH
-        ]
-    rows = pd.DataFrame(usable, columns=["doc_id", "label", "score"])
-    if left_out := table.length - len(rows):
-        print(f"{left_out:,} of {table.length:,} rows have no label or no verdict, and are left out.", file=sys.stderr)
-    print(_described(calibrate(rows, detector.threshold), rows, options.detector, detector.threshold))
+    with as_file(options.file) as path:
+        rows, shipped = scored_labels(path, given, Request(options.detector, options.option))
+    print(_described(calibrate(rows, shipped), rows, options.detector, shipped))
 
 
 def _described(found: Calibration, rows: pd.DataFrame, name: str, shipped: float | None) -> str:

@@ -14,8 +14,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from capelab.checking.exports import check_format, export_rows, write_delimited
 from capelab.common.errors import StudyError
-from capelab.common.exports import check_format, export_rows, write_delimited
 from capelab.common.files import is_stream, replacing
 from capelab.common.progress import bar
 from capelab.detectors.base import Detector, Pair

@@ -1,12 +1,20 @@
 """A threshold from a user's own labelled rows, and how well it does on rows that it was not fitted to."""
 
+import math
+import sys
+from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from capelab.checking.judging import FLAGS, Request, judged, working_folder
 from capelab.common.errors import StudyError
+from capelab.common.memo import digest
 from capelab.common.stats import Estimate, percentile_interval
+from capelab.common.tables import Table
+from capelab.detectors.judgement import NOT_ENGLISH
 from capelab.detectors.measuring.evaluation import article_weights, fit_threshold, verdict_figures
 
 FOLDS = 5
@@ -39,6 +47,33 @@ def require_both_kinds(labels: pd.Series) -> None:
             f"Calibrating needs at least {FOLDS} consistent and {FOLDS} inconsistent rows, and there are {consistent} "
             f"and {len(labels) - consistent}. Fifty of each give a useful threshold."
         )
+
+
+def scored_labels(path: Path, given: Mapping[str, str | None], request: Request) -> tuple[pd.DataFrame, float | None]:
+    """The doc_id, label and score of each row that has both, and the detector's own threshold."""
+    with working_folder(None) as folder:
+        table = Table(path, given, FLAGS)
+        document, summary, label = (table.roles[role] for role in given)
+        print(f"Scoring {summary!r} against {document!r}, with the labels in {label!r}.", file=sys.stderr)
+        labels = {number: read_label(row[label], f"{path.name}, row {number}") for number, row in table.numbered()}
+        require_both_kinds(pd.Series(labels, dtype=float).dropna())
+        detector = request.build(folder)
+        items = (
+            ((row[document], row[summary]), [digest(row[document]), labels[number]])
+            for number, row in table.numbered()
+            if labels[number] is not None
+        )
+        results = judged(detector, items, sum(value is not None for value in labels.values()), None)
+        usable = [
+            (*cells, judgement.score)
+            for chunk in results
+            for (_, cells), judgement in chunk
+            if not math.isnan(judgement.score) and judgement.reason != NOT_ENGLISH
+        ]
+    rows = pd.DataFrame(usable, columns=["doc_id", "label", "score"])
+    if left_out := table.length - len(rows):
+        print(f"{left_out:,} of {table.length:,} rows have no label or no verdict, and are left out.", file=sys.stderr)
+    return rows, detector.threshold
 
 
 def calibrate(rows: pd.DataFrame, shipped: float | None) -> Calibration:
