@@ -6,19 +6,25 @@
 set -euo pipefail
 root="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"
 conda="$(command -v micromamba || command -v mamba || command -v conda || true)"
-env="$root/.conda"
-[ -n "$conda" ] || [ -d "$env" ] || env="$root/.venv"
-python="$env/bin/python"
 stamp="$(cksum <"$root/environment.yml") $root" # an environment cannot be moved
+
+# The environment is built under a name of its own, since .conda and .venv may be the user's. Up to capelab 0.3 it was
+# built under those names, and its stamp tells it from theirs.
+env="$root/.capelab-env" ready=
+for folder in "$env" "$root/.conda" "$root/.venv"; do
+  if [ "$(cat "$folder/.stamp" 2>/dev/null)" = "$stamp" ]; then env="$folder" ready=yes && break; fi
+done
+python="$env/bin/python"
+
+usage() { sed -n '2,5s/^# //p' "${BASH_SOURCE[0]}" && echo; }
 
 with_conda() {
   nvidia-smi >/dev/null 2>&1 || export CONDA_OVERRIDE_CUDA= # no GPU: the solver takes the CPU build of torch
-  "$conda" env create --yes --quiet --prefix "$env" --file "$root/environment.yml"
+  export CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true        # an older conda's `env create` has no --yes
+  "$conda" env create --quiet --prefix "$env" --file "$root/environment.yml"
 }
 
 with_pip() {
-  python3 -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' ||
-    { echo "capelab needs micromamba, mamba, conda, or Python 3.11 to 3.14." && exit 1; }
   python3 -m venv "$env"
   sed -nE 's/^ *- ([A-Za-z0-9_-]+)==?([0-9].*)/\1==\2/p' "$root/environment.yml" |
     sed -E '/^(python|pip|spacy-model-.*)==/d; s/^pytorch/torch/; s/-base==/==/; s/^(bert_score)==/\1>=/' >"$env/pins.txt"
@@ -30,15 +36,29 @@ with_pip() {
   "$python" -m spacy download en_core_web_sm
 }
 
-if [ "$(cat "$env/.stamp" 2>/dev/null)" != "$stamp" ]; then
-  {
-    echo "Creating the environment in $env (about 700 MB to download, once)."
-    rm -rf "$env"
-    export PIP_ROOT_USER_ACTION=ignore
-    if [ -n "$conda" ]; then with_conda; else env="$root/.venv" python="$root/.venv/bin/python" && with_pip; fi
-    "$python" -m pip install --quiet --no-deps --editable "$root"
-    echo "$stamp" >"$env/.stamp"
-  } >&2
+build() {
+  [ -n "$conda" ] || python3 -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' ||
+    { echo "capelab needs micromamba, mamba, conda, or Python 3.11 to 3.14." && exit 1; }
+  echo "Creating the environment in $env (about 700 MB to download, once)."
+  rm -rf "$env"
+  export PIP_ROOT_USER_ACTION=ignore
+  if [ -n "$conda" ]; then usual="$root/.conda" && with_conda; else usual="$root/.venv" && with_pip; fi
+  "$python" -m pip install --quiet --no-deps --editable "$root"
+  echo "$stamp" >"$env/.stamp"
+  # Editors look under the usual name, so a link goes there unless the user has taken it.
+  if grep -qsE '^[0-9]+ [0-9]+ /' "$usual/.stamp"; then rm -rf "$usual"; fi
+  [ -e "$usual" ] || [ -L "$usual" ] || ln -s .capelab-env "$usual" || true
+}
+
+if [ -z "$ready" ]; then
+  for argument in "$@"; do
+    case "$argument" in
+    python | accelerate | papermill) break ;; # what follows is that program's
+    -h | --help) usage && echo "The first run installs capelab. After that, --help lists every option." && exit ;;
+    --version) sed -n 's/^version = "\(.*\)"/capelab \1/p' "$root/pyproject.toml" && exit ;;
+    esac
+  done
+  build >&2
 fi
 
 export PATH="$env/bin:$PATH" PYTHONNOUSERSITE=1
@@ -54,7 +74,7 @@ test)
   ;;
 python | accelerate | papermill) exec "$@" ;;
 bench) exec "$python" "$root/tests/benchmarks/bench.py" "${@:2}" ;;
--h | --help) sed -n '2,5s/^# //p' "${BASH_SOURCE[0]}" && echo && exec "$python" -m capelab --help ;;
+-h | --help) usage && exec "$python" -m capelab --help ;;
 --version) exec "$python" -m capelab --version ;;
 "" | -*) exec "$python" -m capelab run "$@" ;;
 *) exec "$python" -m capelab "$@" ;;
