@@ -15,6 +15,7 @@ from typing import NoReturn
 from capelab.common.errors import StudyError
 
 _FILE = "CSV, TSV, xlsx, JSON or Parquet; - for standard input"
+_FORMATS = ("png", "pdf", "svg", "csv", "tex", "md")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -28,6 +29,13 @@ def _share(text: str) -> Fraction:
         if 0 <= (share := Fraction(text)) <= 1:
             return share
     raise argparse.ArgumentTypeError(f"give a share from 0 to 1, such as 0.3, and not {text!r}")
+
+
+def _formats(text: str) -> list[str]:
+    names = [name.strip().lower() for name in text.split(",")]
+    if not set(names) <= set(_FORMATS):
+        raise argparse.ArgumentTypeError(f"give some of {','.join(_FORMATS)}, and not {text!r}")
+    return names
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -50,6 +58,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     redraw.add_argument("--data", type=Path, metavar="DIR", help="a data folder, to start from the human labels")
     redraw.add_argument("--out", type=Path, metavar="DIR", help="write to DIR/<profile>/, and not to figures/")
+    redraw.add_argument(
+        "--format",
+        type=_formats,
+        metavar="A,B",
+        help="also write these formats: vector figures, and the tables as the notebooks show them",
+    )
 
     commands.add_parser("lab", help="open the notebooks in JupyterLab; other options go to Jupyter")
 
