@@ -1,5 +1,6 @@
 """A named corpus, split and cut to size."""
 
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from capelab.common.memo import Memo
 from capelab.common.sections import Count, Section
 from capelab.common.stats import shuffled
 from capelab.common.tables import SUFFIXES, suffix_of
+from capelab.common.text import MAX_CHARACTERS
 from capelab.data import news, own
 from capelab.data.samples import SAMPLES, needs_data_folder, read_sample
 from capelab.data.splits import article_key, drop_repeats, split_by_article
@@ -56,19 +58,15 @@ class Loaded(NamedTuple):
 def load_corpus(
     settings: Corpus, seed: int, data_dir: Path | None, downloads: Path, memo: Memo, references: bool = True
 ) -> Loaded:
-    """Each split is in a seeded order, except that a whole split from the Hub keeps its own, and stays on disk.
+    """The three splits, each in a seeded order that does not depend on their sizes, and what was left out.
 
     Without `references`, the corpus needs no summaries, and any that it has are left unread.
     """
     names = {"document": settings.document, "id": settings.id} | ({"summary": settings.summary} if references else {})
     sizes = {name: getattr(settings, name) for name in SPLITS}
-    if (pairs := _read_local(settings.name, names, data_dir, downloads, memo)) is None:
-        left_out: dict[str, int] = {}
-        splits = own.read_hub(settings.name, settings.config, names, sizes, seed)
-        splits = {name: rows if references else rows.assign(summary="") for name, rows in splits.items()}
-    else:
-        pairs, left_out = _usable(pairs if references else pairs.assign(summary=""), references)
-        splits = {str(name): rows for name, rows in shuffled(pairs, seed).groupby("split")}
+    pairs = _read(settings, names, data_dir, downloads, memo)
+    usable, left_out = _usable(pairs, references)
+    splits = {str(name): rows for name, rows in shuffled(usable, seed).groupby("split")}
     if "train" not in splits:
         raise StudyError(f"{settings.name} has no usable training pairs.")
     if lacking := [name for name in SPLITS if name not in splits]:
@@ -77,7 +75,7 @@ def load_corpus(
         validation, test = (sizes[name] if name in lacking else 0 for name in SPLITS[1:])
         carved = split_by_article(splits["train"], validation, test, seed)
         splits |= {str(name): rows for name, rows in carved.groupby("split")}
-    kept = {name: splits[name].iloc[: sizes[name]][["id", "split", "document", "summary"]] for name in SPLITS}
+    kept = {name: _with_texts(splits[name].iloc[: sizes[name]], pairs, references) for name in SPLITS}
     ids = pd.concat(rows["id"] for rows in kept.values())
     if ids.duplicated().any():
         twice = ids[ids.duplicated()].iloc[0]
@@ -85,8 +83,8 @@ def load_corpus(
     return Loaded({name: rows.set_index(rows["id"].rename(None)) for name, rows in kept.items()}, left_out)
 
 
-def _read_local(name: str, names: own.Names, data_dir: Path | None, downloads: Path, memo: Memo) -> pd.DataFrame | None:
-    path = Path(name).expanduser()
+def _read(settings: Corpus, names: own.Names, data_dir: Path | None, downloads: Path, memo: Memo) -> pd.DataFrame:
+    name, path = settings.name, Path(settings.name).expanduser()
     if name == "news-articles":
         (rows,) = memo("reading the corpus", ["news pairs", 1], [news.SHA256], lambda _: [_news_pairs(downloads)], 1)
         return pd.DataFrame(rows).assign(split=None)
@@ -94,7 +92,9 @@ def _read_local(name: str, names: own.Names, data_dir: Path | None, downloads: P
         return read_sample(needs_data_folder(TITLES[name], data_dir), name)
     if path.is_dir():
         return own.read_folder(path, names)
-    return own.read_file(path, names) if path.exists() or suffix_of(path) in SUFFIXES else None
+    if path.exists() or suffix_of(path) in SUFFIXES:
+        return own.read_file(path, names)
+    return own.read_hub(name, settings.config, names)
 
 
 def _news_pairs(downloads: Path) -> list[dict[str, str]]:
@@ -102,15 +102,28 @@ def _news_pairs(downloads: Path) -> list[dict[str, str]]:
 
 
 def _usable(pairs: pd.DataFrame, references: bool) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Without empty or damaged texts, and with each article in only the last of its splits: test, else validation."""
-    has_reference = pairs["summary"].str.strip().ne("") | (not references)
-    filled = pairs[pairs["document"].str.strip().ne("") & has_reference].fillna({"split": "train"})
-    sound = filled[~(filled["document"] + filled["summary"]).str.contains("\ufffd")]
-    rank = sound["split"].map(SPLITS.index)
-    kept = sound[rank == rank.groupby(sound["document"].map(article_key)).transform("max")]
-    left_out = {
-        "the document or the summary is empty": len(pairs) - len(filled),
-        "the text has lost characters (it holds U+FFFD)": len(filled) - len(sound),
-        "the article is also in a validation or test split": len(sound) - len(kept),
-    }
-    return kept, {reason: count for reason, count in left_out.items() if count}
+    """The id, split and article of each sound pair, by its position; and how many are left out for each reason.
+
+    An article stays in only the last of its splits: test, else validation. Texts are read one at a time, and not kept.
+    """
+    columns = [pairs["document"], pairs["summary"]] if references else [pairs["document"]]
+    tidied = ([own.tidy(text) for text in row] for row in zip(*columns, strict=True))
+    rows = pd.DataFrame([(article_key(texts[0]), _flaw(texts)) for texts in tidied], columns=["article", "flaw"])
+    rows = rows.assign(id=pairs["id"].array, split=pairs["split"].fillna("train").array)
+    rank = rows.loc[rows["flaw"] == "", "split"].map(SPLITS.index)
+    leaked = rank.index[rank < rank.groupby(rows["article"]).transform("max")]
+    rows.loc[leaked, "flaw"] = "the article is also in a validation or test split"
+    return rows[rows["flaw"] == ""], dict(Counter(filter(None, rows["flaw"])))
+
+
+def _flaw(texts: list[str]) -> str:
+    if not all(texts):
+        return "the document or the summary is empty"
+    if any(len(text) > MAX_CHARACTERS for text in texts):
+        return f"a text has over {MAX_CHARACTERS:,} characters"
+    return "the text has lost characters (it holds U+FFFD)" if any("\ufffd" in text for text in texts) else ""
+
+
+def _with_texts(chosen: pd.DataFrame, pairs: pd.DataFrame, references: bool) -> pd.DataFrame:
+    summaries = own.take_texts(pairs["summary"], chosen.index) if references else ""
+    return chosen[["id", "split"]].assign(document=own.take_texts(pairs["document"], chosen.index), summary=summaries)

@@ -1,14 +1,13 @@
 """A user's corpus: one file, a folder with a file a split, or a data set on the Hub."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from capelab.common.errors import StudyError
-from capelab.common.stats import shuffled
 from capelab.common.tables import SUFFIXES, Table, find_column, require_columns, suffix_of
 from capelab.common.text import MAX_CHARACTERS, canonical
 
@@ -28,6 +27,11 @@ def _text_roles(names: Names) -> list[str]:
     return [role for role in ("document", "summary") if role in names]
 
 
+def tidy(text: object) -> str:
+    """A text in its canonical spelling, with no space around it. A missing one is empty."""
+    return canonical(text).strip() if isinstance(text, str) else ""
+
+
 def read_file(path: Path, names: Names, split: str | None = None) -> pd.DataFrame:
     """Columns id, split, document and summary. The split is missing unless it is given, here or in a column."""
     table = Table(path, _roles(names), _SETTINGS, longest=MAX_CHARACTERS)
@@ -38,7 +42,7 @@ def read_file(path: Path, names: Names, split: str | None = None) -> pd.DataFram
         if given is not None and given not in _SPLITS:
             raise StudyError(f"{path.name}, pair {number}: the split is {given!r}. Use train, validation or test.")
         name = str(row.get(id_column, "")).strip() if id_column else f"{split or 'pair'}-{number}"
-        texts = (canonical(row[table.roles[role]]).strip() for role in _text_roles(names))
+        texts = (tidy(row[table.roles[role]]) for role in _text_roles(names))
         rows.append((name, given and _SPLITS[given], *texts))
     return pd.DataFrame(rows, columns=["id", "split", *_text_roles(names)])
 
@@ -58,10 +62,8 @@ def read_folder(folder: Path, names: Names) -> pd.DataFrame:
     return pairs
 
 
-def read_hub(
-    name: str, config: str | None, names: Names, sizes: Mapping[str, int | None], seed: int
-) -> dict[str, pd.DataFrame]:
-    """Each split's first rows in a seeded order. A split with no size is a view of the files that `datasets` keeps."""
+def read_hub(name: str, config: str | None, names: Names) -> pd.DataFrame:
+    """Columns id, split, document and summary. The texts are a view of the files that `datasets` keeps."""
     import datasets
 
     datasets.disable_progress_bars()
@@ -75,29 +77,35 @@ def read_hub(
     found = {_SPLITS[key]: rows for key, rows in loaded.items() if key in _SPLITS}
     if "train" not in found:
         raise StudyError(f"{name} has no train split, only {', '.join(loaded)}.")
-    wanted = dict(sizes)
-    if train := sizes["train"]:  # a split that the corpus lacks is carved out of this one
-        wanted["train"] = train + sum(size or 0 for split, size in sizes.items() if split not in found)
-    return {split: _hub_split(name, split, rows, names, wanted[split], seed) for split, rows in found.items()}
+    return pd.concat([_hub_split(name, split, rows, names) for split, rows in found.items()], ignore_index=True)
 
 
-def _hub_split(name: str, split: str, rows: Any, names: Names, size: int | None, seed: int) -> pd.DataFrame:
+def _hub_split(name: str, split: str, rows: Any, names: Names) -> pd.DataFrame:
     import pyarrow
 
     columns = require_columns(rows.column_names, _roles(names), name, _SETTINGS)
-    chosen_columns = [columns[role] for role in _text_roles(names)]
-    texts = rows.data.table.select(chosen_columns).rename_columns(_text_roles(names))
-    if not set(texts.schema.types) <= {pyarrow.string(), pyarrow.large_string()}:
-        raise StudyError(f"{name}: {' and '.join(chosen_columns)} must hold text.")
+    chosen = [columns[role] for role in _text_roles(names)]
+    texts = rows.data.table.select(chosen).rename_columns(_text_roles(names))
+    if not set(texts.schema.types) <= {pyarrow.string(), pyarrow.large_string(), pyarrow.null()}:
+        raise StudyError(f"{name}: {' and '.join(chosen)} must hold text.")
     id_column = find_column(rows.column_names, "id", names["id"])
     ids = map(str, rows[id_column]) if id_column else (f"{split}-{number}" for number in range(1, len(rows) + 1))
-    chosen = pd.DataFrame({"id": list(ids)})
-    if size:  # Arrow's own `take` would first join the whole split into one array
-        chosen = shuffled(chosen, seed).head(size)
-        texts = pyarrow.concat_tables(texts.slice(position, 1) for position in chosen.index)
     # A plain Arrow string array cannot hold more than 2 GiB.
     texts = texts.cast(pyarrow.schema(dict.fromkeys(texts.column_names, pyarrow.large_string())))
-    return texts.to_pandas(types_mapper=pd.ArrowDtype).assign(id=list(chosen["id"]), split=split)
+    return texts.to_pandas(types_mapper=pd.ArrowDtype).assign(id=list(ids), split=split)
+
+
+def take_texts(texts: pd.Series, positions: Iterable[int]) -> Any:
+    """The texts at these positions, as an array. The Hub's are tidied, and stay on disk if they were tidy already."""
+    if not isinstance(texts.dtype, pd.ArrowDtype):
+        return texts.iloc[list(positions)].array
+    import pyarrow
+
+    column, chunks = pyarrow.table({"text": texts})["text"], []
+    for position in positions:  # Arrow's own `take` would first join the whole column in memory
+        (stored,) = (view := column.slice(position, 1)).to_pylist()
+        chunks += view.chunks if stored == tidy(stored) else [pyarrow.array([tidy(stored)], column.type)]
+    return pd.arrays.ArrowExtensionArray(pyarrow.chunked_array(chunks, column.type))
 
 
 def read_predictions(path: Path, ids: pd.Series) -> list[str]:
@@ -105,7 +113,7 @@ def read_predictions(path: Path, ids: pd.Series) -> list[str]:
     table = Table(path, {"id": None, "summary": None}, {})
     found: dict[str, str] = {}
     for row in table:
-        name, summary = row[table.roles["id"]].strip(), canonical(row[table.roles["summary"]]).strip()
+        name, summary = row[table.roles["id"]].strip(), tidy(row[table.roles["summary"]])
         if found.setdefault(name, summary) != summary:
             raise StudyError(f"{path.name} has two summaries for the id {name}.")
     if lacking := [name for name in ids if name not in found]:
