@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from capelab.models.decoding.generate import Decoding, Generator
+from capelab.models.training import optimize
 from capelab.models.training.train import Lesson, Training, encode, fine_tune
 
 EXAMPLES = [Lesson("a b c", "d e"), Lesson("f g", "h i j k"), Lesson("l", "m"), Lesson("n o p q", "r s t")]
@@ -33,6 +34,20 @@ def test_bfloat16_only_rounds_the_losses_and_leaves_the_weights_in_fp32(tiny, to
     model, rounded = train(tiny, tokenizer, epochs=3)
     assert rounded != exact and rounded == pytest.approx(exact, rel=0.02)
     assert {weight.dtype for weight in model.parameters()} == {torch.float32}
+
+
+@pytest.mark.parametrize(
+    ("device", "fp32", "expected"),
+    [("cpu", "", True), ("cpu", "1", False), ("cuda", "", True), ("cuda", "1", False), ("mps", "", False)],
+)
+def test_fp32_can_be_asked_for_on_every_device(monkeypatch, device, fp32, expected):
+    monkeypatch.setenv("CAPELAB_TRAIN_FP32", fp32)
+    monkeypatch.setattr(optimize, "best_device", lambda: device)
+    monkeypatch.setattr(optimize, "has_fast_bfloat16", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    monkeypatch.setattr(torch, "autocast", lambda on, _, enabled: (on, enabled))
+    assert optimize.autocast() == (device, expected)
+    assert optimize.training_precision() == ("bf16" if expected else "fp32")
 
 
 def test_micro_batches_give_the_whole_batchs_result(tiny, tokenizer):

@@ -3,12 +3,14 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
 
 import pandas as pd
 import pytest
 
 from capelab import StudyError
 from capelab.cape import blend
+from capelab.models.environment import environment
 from capelab.study.cache import Cache
 from capelab.study.records import COSTS
 
@@ -41,7 +43,7 @@ def work_done(study, monkeypatch):
     [
         ("sweep.tolerance=0.5", set()),
         ("training.micro_batch=1", set()),
-        ("corpus.test=3 corpus.validation=7", set()),
+        ("corpus.test=5", {"tokenizing"}),
         ("decoding.max_tokens=9", {"summarizing, base", "summarizing, alpha 1"}),
         ("training.learning_rate=0.02", {"training the expert", "training the anti-expert", "summarizing, alpha 1"}),
         ("selection.noisy_share=0.2", {"training the anti-expert", "summarizing, alpha 1"}),
@@ -160,6 +162,41 @@ def test_a_training_is_done_again_for_other_settings_but_not_for_another_micro_b
         return study.base.fine_tune(study.split("train").head(2)).weights.folder
 
     assert folder() == folder("training.micro_batch=1") != folder("training.learning_rate=0.02")
+
+
+@pytest.mark.parametrize("package", ["ctranslate2", "transformers"])
+def test_another_version_of_the_engine_writes_again(open_own, monkeypatch, package):
+    work_done(open_own(), monkeypatch)
+    version = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: version(name) + ".1" * (name == package))
+    assert {label.partition(",")[0] for label in work_done(open_own(), monkeypatch)} == {"summarizing"}
+
+
+def test_another_version_of_transformers_samples_again(open_own, monkeypatch):
+    def computed():
+        (study := open_own()).base.sample(["The old bridge"], study.settings.sampling)
+        return len(study.cache.meter.computed)
+
+    assert [computed(), computed()] == [1, 0]
+    version = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: version(name) + ".1")
+    assert computed() == 1
+
+
+def test_each_precision_has_its_own_models_and_is_stated(open_own, monkeypatch):
+    def trained(fp32):
+        monkeypatch.setenv("CAPELAB_TRAIN_FP32", fp32)
+        study = open_own()
+        merged = with_cape(study)
+        stated = environment("en_core_web_sm")["hardware"]["training_precision"]
+        classifier = study.detectors.weights("factcc-style")
+        return (study.base.precision, merged.precision, stated), merged.weights.fingerprint, classifier
+
+    monkeypatch.setattr("capelab.models.training.optimize.has_fast_bfloat16", lambda: True)
+    rounded, exact = trained(""), trained("1")
+    assert (rounded[0], exact[0]) == (("", "bf16", "bf16"), ("", "fp32", "fp32"))
+    assert rounded[1] != exact[1] and rounded[2] != exact[2]
+    assert trained("0") == rounded
 
 
 def test_a_full_cache_says_so_and_keeps_what_it_has(tmp_path, monkeypatch):

@@ -10,6 +10,7 @@ import psutil
 
 from capelab.common.text import spacy_version
 from capelab.models.checkpoint import LOCATED, best_device
+from capelab.models.training.optimize import training_precision
 
 _PACKAGES = ("capelab", "torch", "transformers", "ctranslate2", "spacy", "rouge-score", "bert-score", "numpy")
 
@@ -25,7 +26,9 @@ def environment(spacy_model: str) -> dict[str, Any]:
         "machine": f"{platform.system()} {platform.machine()}",
         "cores": os.cpu_count(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
-        "device": best_device() if "torch" in sys.modules else "cpu",  # importing it takes seconds
+        "device": "cpu",
     }
+    if "torch" in sys.modules:  # or else no model has run, and importing it takes seconds
+        hardware |= {"device": best_device(), "training_precision": training_precision()}
     models = LOCATED | {spacy_model: spacy_version(spacy_model)}
     return {"models": dict(sorted(models.items())), "packages": packages, "hardware": hardware}

@@ -19,6 +19,7 @@ from capelab.models.checkpoint import Checkpoint, empty_model, load_tokenizer, s
 from capelab.models.decoding.generate import Decoding, Loadable
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.decoding.writer import Writer
+from capelab.models.training.optimize import training_precision
 from capelab.models.training.train import Batch, Lesson, Preference, Training, encode, fine_tune, prepare_loss
 
 
@@ -51,13 +52,20 @@ class Usage:
 
 @dataclass(frozen=True)
 class History:
-    """What went into a system: the seconds of each training, by its weights, and the metrics that chose its data."""
+    """What went into a system: each training's seconds, by its weights; what chose its data; and in what precision."""
 
     trainings: Mapping[str, float] = field(default_factory=dict)
     chosen_by: frozenset[str] = frozenset()
+    precisions: frozenset[str] = frozenset()
 
     def __or__(self, other: History) -> History:
-        return History({**self.trainings, **other.trainings}, self.chosen_by | other.chosen_by)
+        trainings = {**self.trainings, **other.trainings}
+        return History(trainings, self.chosen_by | other.chosen_by, self.precisions | other.precisions)
+
+    @property
+    def precision(self) -> str:
+        """`bf16` or `fp32`, both if the trainings differ, and empty if nothing was trained."""
+        return " ".join(sorted(self.precisions))
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,11 @@ class Summarizer:
         return load_tokenizer(self.weights.origin)
 
     @property
+    def precision(self) -> str:
+        """That of the trainings behind this model, such as `bf16` or `fp32`. It is empty if there were none."""
+        return self.history.precision
+
+    @property
     def room(self) -> int:
         """The tokens that a document and the text before it may take. One is spared for the joint with the rest."""
         _, after = self.usage.around
@@ -103,7 +116,8 @@ class Summarizer:
         job = _Job(self.weights, self._examples(shuffled(pairs, self.usage.seed)), self.usage, name)
         with self.store.metered() as meter:
             trained = Checkpoint(name, *self.store.model(job.key(), job))
-        added = History({trained.fingerprint: meter.seconds}, frozenset([chosen_by] if chosen_by else []))
+        metrics = frozenset([chosen_by] if chosen_by else [])
+        added = History({trained.fingerprint: meter.seconds}, metrics, frozenset([training_precision()]))
         tuned = self.with_adapter(trained) if trained.is_adapter else replace(self, weights=trained)
         return replace(tuned, history=self.history | added)
 

@@ -24,6 +24,7 @@ from capelab.common.memo import Meter, digest
 from capelab.common.progress import bar
 from capelab.models import parallel
 from capelab.models.checkpoint import hash_folder
+from capelab.models.training.optimize import training_precision
 
 _WORTH_SHARING = 4  # items; starting processes for fewer costs more than it saves
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value TEXT, seconds REAL, checksum TEXT)"
@@ -83,8 +84,11 @@ class Cache:
         return values
 
     def model(self, settings: Any, build: Callable[[Path, Path], None], shared: bool = True) -> tuple[Path, str]:
-        """A folder of files and its hash. `build(folder, scratch)` fills it; `scratch` survives an interruption."""
-        key = digest(settings)
+        """A folder of files and its hash. `build(folder, scratch)` fills it; `scratch` survives an interruption.
+
+        A `shared` build is a training: several processes may share it, and its precision is part of its key.
+        """
+        key = digest(settings, training_precision()) if shared else digest(settings)
         folder, scratch = self.folder / "models" / key, self.folder / "models" / f"{key}.partial"
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):  # a second run waits, then finds the folder built

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import metadata
 from typing import Any
 
 from capelab.common.errors import StudyError
@@ -29,20 +30,22 @@ class Writer:
     sampling: Sampling | None = None
     seed: int = 0
 
+    @property
+    def engine(self) -> str:
+        origin = self.weights.origin
+        return "transformers" if self.sampling else choose_engine(load_config(origin), generation_settings(origin))
+
     @cached_property
     def _model(self) -> Generator:
         return_freed_memory()
-        settings = self.source_tokens, self.decoding, "transformers" if self.sampling else None
-        return Generator(self.weights.load(), load_tokenizer(self.weights.origin), *settings)
+        tokenizer = load_tokenizer(self.weights.origin)
+        return Generator(self.weights.load(), tokenizer, self.source_tokens, self.decoding, self.engine)
 
     def __call__(self, texts: Sequence[str]) -> list[Any]:
-        origin, fingerprint = self.weights.origin, self.weights.fingerprint
-        settings = self.source_tokens, repr(self.decoding)
-        if self.sampling:
-            key = ["samples", 2, fingerprint, *settings, repr(self.sampling), self.seed]
-        else:
-            engine = choose_engine(load_config(origin), generation_settings(origin))
-            key = ["summary", 3, fingerprint, engine, *settings]
+        # The versions count, because a release can change what is written. Transformers loads the model for either.
+        versions = {name: metadata.version(name) for name in (self.engine, "transformers")}
+        drawing = [repr(self.sampling), self.seed] if self.sampling else []
+        key = ["summary", 4, self.weights.fingerprint, versions, self.source_tokens, repr(self.decoding), *drawing]
         return self._memo(self.label, key, texts, self._write, 32 if self.sampling else 128)
 
     def _write(self, texts: list[str]) -> list[Any]:

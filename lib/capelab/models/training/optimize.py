@@ -87,16 +87,24 @@ def _trained(model: Any) -> dict[str, Any]:
     return {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
 
 
-def precision() -> Any:
-    """The context of training's forward passes: bf16 on a card or a processor that has it, and otherwise fp32."""
+def training_precision() -> str:
+    """`bf16` on a card or a processor that has it, unless CAPELAB_TRAIN_FP32 is set, and otherwise `fp32`.
+
+    It is never fp16, in which T5 overflows, nor emulated bf16, which is slower than fp32.
+    """
     import torch
 
-    # Never fp16, in which T5 overflows, nor emulated bf16, which is slower than fp32.
-    if best_device() == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
-    return torch.autocast(
-        "cpu", torch.bfloat16, enabled=has_fast_bfloat16() and not os.environ.get("CAPELAB_TRAIN_FP32")
-    )
+    if os.environ.get("CAPELAB_TRAIN_FP32", "") not in ("", "0") or (device := best_device()) == "mps":
+        return "fp32"
+    has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False) if device == "cuda" else has_fast_bfloat16()
+    return "bf16" if has_bf16 else "fp32"
+
+
+def autocast() -> Any:
+    """The context of training's forward passes."""
+    import torch
+
+    return torch.autocast(best_device(), torch.bfloat16, enabled=training_precision() == "bf16")
 
 
 def _accumulate(model: Any, pieces: list[tuple[int, Callable[[], Any]]]) -> float:
@@ -104,7 +112,7 @@ def _accumulate(model: Any, pieces: list[tuple[int, Callable[[], Any]]]) -> floa
     targets, loss = parallel.total(sum(count for count, _ in pieces)), 0.0
     for count, mean_loss in pieces:
         if count:
-            with precision():
+            with autocast():
                 share = mean_loss() * (count / targets)
             share.backward()
             loss += share.item()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from capelab.common.progress import bar
 from capelab.models.checkpoint import best_device
 from capelab.models.decoding import chat
-from capelab.models.training.optimize import Schedule, optimize, precision
+from capelab.models.training.optimize import Schedule, autocast, optimize
 
 _IGNORED = -100  # the label that the loss skips
 _BETA = 0.1  # DPO's default: the smaller it is, the further the model may move
@@ -120,7 +120,7 @@ def fine_tune(
     at_start = []  # DPO's margins are measured first, so it needs no copy of the model
     if examples and isinstance(examples[0], Preference):
         model.to(best_device()).eval()
-        with torch.no_grad(), precision(), bar(f"{label}, first reading", len(examples), "pairs") as progress:
+        with torch.no_grad(), autocast(), bar(f"{label}, first reading", len(examples), "pairs") as progress:
             for pair in examples:
                 at_start.append(margins(model, tokenizer, [pair], *limits))
                 progress.update()
