@@ -85,25 +85,11 @@ def built_in_profiles() -> list[str]:
 def load_profile(name: str, overrides: Overrides = None) -> NamedProfile:
     """A built-in profile or a YAML file, with `key=value` overrides."""
     values = _read(str(name), Path(), ())
-    plain = _validate(_for_its_subject(values), f"profile {name}")
-    settings = _validate(_for_its_subject(values | parse_overrides(overrides)), "the overrides")
+    plain = _validate(values, f"profile {name}")
+    settings = _validate(values | parse_overrides(overrides), "the overrides")
     before = dotted(plain)
     changed = {key: value for key, value in dotted(settings).items() if value != before[key]}
     return NamedProfile(Path(name).stem, settings, name in built_in_profiles(), changed)
-
-
-def _for_its_subject(values: dict[str, Any]) -> dict[str, Any]:
-    """A built-in corpus and model get the paper's rule for alpha, and the settings under `only_here`. Others get the
-    smooth rule. Whatever the values say themselves comes first.
-    """
-    built_in = [_read(name, Path(), ()) for name in built_in_profiles()]
-    is_built_in = any(
-        all(values.get(key) == each.get(key) for key in ("corpus.name", "model.name")) for each in built_in
-    )
-    stated = {key: value for key, value in values.items() if key != "only_here"}
-    usual = {"sweep.rule": "paper", **values.get("only_here", {})} if is_built_in else {"sweep.rule": "smooth"}
-    tolerance = {"sweep.tolerance": SMALL_COST} if (usual | stated)["sweep.rule"] == "smooth" else {}
-    return usual | tolerance | stated
 
 
 def parse_overrides(overrides: Overrides) -> dict[str, Any]:
@@ -139,12 +125,12 @@ def _read(name: str, folder: Path, chain: tuple[Path, ...]) -> dict[str, Any]:
         raise StudyError(f"{path.name} must hold `key: value` lines, but is empty or holds something else.")
     parent = content.pop("extends", None)
     values = _read(str(parent), path.parent, (*chain, path)) if parent else {}
-    if name not in built_in_profiles():  # another corpus or model has other costs
-        values = {key: value for key, value in values.items() if key not in _MAPPINGS}
-    own = dict(_flatten(content, (*_MAPPINGS, "only_here") if name in built_in_profiles() else _MAPPINGS))
-    for key in _PATHS:  # a file or folder beside the profile is found from anywhere
-        if name not in built_in_profiles() and isinstance(own.get(key), str) and (path.parent / own[key]).exists():
-            own[key] = str(path.parent / own[key])
+    own = dict(_flatten(content, _MAPPINGS))
+    if name not in built_in_profiles():
+        values = {key: value for key, value in values.items() if key not in _MAPPINGS}  # its costs are not its parent's
+        for key in _PATHS:  # a file or folder beside the profile is found from anywhere
+            if isinstance(own.get(key), str) and (path.parent / own[key]).exists():
+                own[key] = str(path.parent / own[key])
     return values | own
 
 
@@ -163,6 +149,8 @@ def _refuse_repeats(node: Any, file: str, above: tuple[Any, ...]) -> None:
 
 def _validate(values: dict[str, Any], source: str) -> Profile:
     nested: dict[str, Any] = {}
+    if values.get("sweep.rule") == "smooth":  # each rule has its own tolerance, unless the profile states one
+        nested["sweep"] = {"tolerance": SMALL_COST}
     for key, value in values.items():
         if key not in DEFAULTS:
             raise StudyError(_unknown_key(key, source))

@@ -5,16 +5,16 @@ model:
   name: google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab
   prompt: "Summarize this article in one sentence:"
   source_tokens: 256
-selection: {clean: 1.0, noisy: 0.2}
+# Few pairs and few alphas keep a first run short.
+selection: {clean: 1.0, noisy: 0.2, pairs: 128}
+sweep: {alphas: [0.2, 0.6, 1.0]}
 training: {epochs: 1, batch_size: 8, learning_rate: 3.0e-4}
-cape: {experiments: [lead]}
+cape: {variants: [pp, lean], experiments: [lead]}
 metrics: {costly_rows: 60}
 # Ten sentences are a little more than the summarizer reads.
 summac: {max_blocks: 10, train_articles: 40, validation_articles: 20, test_articles: 40}
 detectors:
   cover_model: cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d
-# These keep a first run short. With a corpus or model of your own, they give way to the defaults.
-only_here: {cape.variants: [pp, lean], selection.pairs: 128, sweep.alphas: [0.2, 0.6, 1.0]}
 
 minutes: {"01": 1, "02": 5.5, "03": 5.5, "04": 2.5, "05": 0.6, "06": 0.5, "07": 0.6, "08": 0.2, "09": 0.2}
 downloads:
