@@ -9,6 +9,7 @@ import pickle
 import re
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,7 @@ from capelab.common.errors import StudyError, one_of
 from capelab.models import parallel
 
 DEVICE_VARIABLE = "CAPELAB_DEVICE"
+_USE_CPU = f"or use the processor: set device=cpu in a study, or else the environment variable {DEVICE_VARIABLE}=cpu."
 NOT_ONLY_TENSORS = "its weights file is damaged, or holds objects other than tensors, which could run code."
 _PINNED = re.compile(r"@[0-9a-f]{40}$")
 _TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt", "*.model"]
@@ -259,7 +261,25 @@ def best_device() -> str:
     device = os.environ.get(DEVICE_VARIABLE) or ("cuda" if available["cuda"] else "cpu")
     if not available[one_of("device", device, available)]:
         raise StudyError(f"The device {device} was asked for, but PyTorch finds none on this machine.")
+    if device == "cuda" and (built_for := re.findall(r"_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))):
+        card, least = torch.cuda.get_device_capability(), min((int(major), int(minor)) for major, minor in built_for)
+        if card < least:
+            raise StudyError(
+                f"The GPU has compute capability {card[0]}.{card[1]}, and this build of PyTorch needs "
+                f"{least[0]}.{least[1]}. Install a build for older cards, {_USE_CPU}"
+            )
     return device
+
+
+@contextmanager
+def within_memory(remedy: str) -> Iterator[None]:
+    """Turn a GPU's lack of memory into an error that gives this remedy."""
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise StudyError(f"The GPU has too little memory. {remedy}, {_USE_CPU}") from error
 
 
 def sorted_batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:

@@ -34,6 +34,7 @@ _ONLY_IN_TRANSFORMERS: dict[str, Any] = {
 }
 _BATCH_TOKENS = 16_384  # source tokens, times the number of beams
 _CHAT_BATCH_TOKENS = 8_192  # fewer, since every layer keeps each prompt
+_GPU_BYTES = 2**32  # a GPU takes that many tokens for each such part of its free memory
 _WORKERS = 2  # one step is too small to keep several threads busy, so two batches run side by side
 
 
@@ -120,6 +121,7 @@ class Generator:
         self._forced_first = model.generation_config.forced_bos_token_id
         self._forces_end = model.generation_config.forced_eos_token_id is not None
         self._model = _convert(model, tokenizer) if self.engine == "ctranslate2" else model.to(best_device())
+        self._batch_tokens = (_CHAT_BATCH_TOKENS if self._is_chat else _BATCH_TOKENS) * _gpu_scale()
 
     def __call__(self, texts: Sequence[str]) -> list[str]:
         sources = self._sources(texts)
@@ -141,10 +143,19 @@ class Generator:
         return [self._tokenizer.decode(tokens, skip_special_tokens=True).strip() for tokens in generated]
 
     def _in_batches(self, sources: list[list[int]], rows_each: int, work: Callable[..., list[Any]]) -> list[Any]:
+        """`work`'s result for each source. Where a batch is too large for a GPU, it goes on with smaller ones."""
+        import torch
+
         results: dict[int, Any] = {}
-        budget = _CHAT_BATCH_TOKENS if self._is_chat else _BATCH_TOKENS
-        for batch in sorted_batches([len(source) for source in sources], budget // rows_each):
-            results |= zip(batch, work([sources[position] for position in batch]), strict=True)
+        while left := [position for position in range(len(sources)) if position not in results]:
+            first = next(sorted_batches([len(sources[each]) for each in left], self._batch_tokens // rows_each))
+            batch = [left[each] for each in first]
+            try:
+                results |= zip(batch, work([sources[position] for position in batch]), strict=True)
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise
+                self._batch_tokens //= 2
         return [results[position] for position in range(len(sources))]
 
     def _search(self, sources: list[list[int]]) -> list[list[int]]:
@@ -190,6 +201,12 @@ class Generator:
             max_decoding_length=settings.max_tokens - self._forces_end,  # transformers spends the last on its end mark
         )
         return [self._tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
+
+
+def _gpu_scale() -> int:
+    import torch
+
+    return max(1, int(torch.cuda.mem_get_info()[0]) // _GPU_BYTES) if best_device() == "cuda" else 1
 
 
 def _batch_size(sources: list[list[int]], beams: int) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 
 from capelab.common.errors import StudyError
 from capelab.common.memo import Memo, forgetful
-from capelab.models.checkpoint import generation_settings, load_config, load_tokenizer
+from capelab.models.checkpoint import generation_settings, load_config, load_tokenizer, within_memory
 from capelab.models.decoding.chat import ALWAYS_THINKS
 from capelab.models.decoding.generate import Decoding, Generator, Loadable, choose_engine
 from capelab.models.decoding.sampling import Sampling
@@ -48,6 +48,7 @@ class Writer:
         key = ["summary", 4, self.weights.fingerprint, versions, self.source_tokens, repr(self.decoding), *drawing]
         return self._memo(self.label, key, texts, self._write, 32 if self.sampling else 128)
 
+    @within_memory("Choose a smaller model or fewer beams")
     def _write(self, texts: list[str]) -> list[Any]:
         if self.sampling:
             return self._model.sample(texts, self.sampling, self.seed)

@@ -13,7 +13,7 @@ from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.common.progress import bar
 from capelab.models import parallel
-from capelab.models.checkpoint import best_device
+from capelab.models.checkpoint import best_device, within_memory
 from capelab.models.judges.encoders import has_fast_bfloat16
 
 SAVE_EVERY_SECONDS = 180.0
@@ -37,6 +37,7 @@ def batch_order(examples: int, schedule: Schedule, seed: int) -> list[list[int]]
     return [order[i : i + schedule.batch_size] for order in epochs for i in range(0, examples, schedule.batch_size)]
 
 
+@within_memory("Lower training.micro_batch")
 def optimize(
     model: Any,
     examples: int,
