@@ -11,7 +11,9 @@ import transformers
 from safetensors.torch import load_file
 
 import capelab
+from capelab.cape.merging import Merged
 from capelab.cli import main
+from capelab.common import places
 from capelab.models.adapters import tuned_from, with_its_adapter
 from capelab.models.checkpoint import Checkpoint, locate
 
@@ -109,6 +111,44 @@ def test_an_adapter_that_would_merge_wrongly_is_refused(tiny, adapter, tmp_path,
     with pytest.raises(capelab.StudyError, match=re.escape(message)):
         capelab.merge(tiny("llama").folder, expert, anti, 1, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("kind", "layer"), [("llama", "q_proj"), ("gpt2", "c_attn"), ("t5", "q"), ("bart", "q_proj")])
+@pytest.mark.parametrize("whole", [False, True])
+def test_the_advice_for_adapters_of_a_tied_output_layer_works(tiny, tmp_path, kind, layer, whole):
+    base, tuned = tiny(kind), {}
+    for name in ("expert", "anti"):
+        output = {"modules_to_save": ["lm_head"]} if whole else {"target_modules": [layer, "lm_head"]}
+        model = peft.get_peft_model(base.load(), peft.LoraConfig(**{"target_modules": [layer]} | output))
+        for weight in filter(lambda each: each.requires_grad, model.parameters()):
+            weight.data += 0.1 * torch.randn_like(weight)
+        model.save_pretrained(tmp_path / name)
+        tuned[name] = model.eval()
+    with pytest.raises(capelab.StudyError, match=r"Merge it into its base with PEFT.*the base's config\.json") as said:
+        capelab.merge(base.folder, tmp_path / "expert", tmp_path / "anti", 1, tmp_path / "out")
+
+    inputs = dict.fromkeys(("input_ids", "labels"), torch.tensor([[7, 8, 9, 2]]))
+    for name, expected in tuned.items():
+        exec(str(said.value).split("`")[1], {"model": (model := base.load()), "torch": torch})
+        peft.PeftModel.from_pretrained(model, tmp_path / name).merge_and_unload().save_pretrained(tmp_path / name[0])
+        shutil.copy(base.folder / "config.json", tmp_path / name[0])
+        logits = locate(tmp_path / name[0]).load()(**inputs).logits
+        torch.testing.assert_close(logits, expected(**inputs).logits, atol=1e-3, rtol=1e-3)
+
+    models = base, locate(tmp_path / "e"), locate(tmp_path / "a")
+    b, e, a = (each.load().state_dict() for each in models)
+    capelab.merge(*(each.folder for each in models), 0.5, tmp_path / "out")
+    for merged in (locate(tmp_path / "out"), Merged(*models, 0.5)):
+        torch.testing.assert_close(merged.load().state_dict(), {n: b[n] + 0.5 * (e[n] - a[n]) for n in b})
+
+
+def test_an_adapters_config_has_only_keys_that_every_peft_knows(tiny, adapter, tmp_path):
+    base = tiny("llama")
+    capelab.merge(base.folder, adapter(base, "expert"), adapter(base, "anti"), 1, tmp_path / "out")
+    known = {"peft_type", "task_type", "base_model_name_or_path", "revision", "inference_mode"}
+    known |= {"r", "lora_alpha", "fan_in_fan_out", "target_modules"}
+    for folder in (tmp_path / "out", places.ADAPTER):
+        assert set(json.loads((folder / "adapter_config.json").read_text())) == known
 
 
 def test_an_adapter_with_a_chat_template_of_its_own_is_not_prompted_with_its_bases(tiny, adapter, tokenizer, open_own):

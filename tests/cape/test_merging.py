@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -14,6 +16,7 @@ from capelab.cape.rivals import ensemble
 from capelab.cli import main
 from capelab.models.checkpoint import locate
 from capelab.models.summarizer import Summarizer
+from capelab.models.weights import filling
 
 KINDS = ["t5", "bart"]
 
@@ -184,6 +187,38 @@ def test_an_empty_folder_is_filled_through_a_link_and_as_the_current_folder(tiny
         capelab.merge(*(tiny("t5", seed).folder for seed in range(3)), 1, out)
     assert (tmp_path / "link").is_symlink()
     assert locate(tmp_path / "real").fingerprint == locate(tmp_path / "here").fingerprint
+
+
+KILLED_MERGE = """
+import os, sys, capelab, capelab.cape.merging
+capelab.cape.merging.Merged._write_checkpoint = lambda *_, **__: os._exit(9)
+capelab.merge(*sys.argv[1:4], 1, sys.argv[4])
+"""
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_merge_clears_what_a_killed_one_left(tiny, tmp_path, exists):
+    models, out = [tiny("t5", seed).folder for seed in range(3)], tmp_path / "out"
+    if exists:
+        out.mkdir()
+    assert subprocess.run([sys.executable, "-c", KILLED_MERGE, *models, out], check=False).returncode == 9
+    assert list(tmp_path.rglob("README.md"))
+    capelab.merge(*models, 1, out)
+    assert list(tmp_path.rglob("README.md")) == [out / "README.md"]
+    assert not list(tmp_path.rglob(".*"))
+
+
+def test_a_merge_leaves_a_running_ones_files_and_a_users_hidden_ones(tiny, tmp_path):
+    models = [tiny("t5", seed).folder for seed in range(3)]
+    with filling(tmp_path) as scratch:
+        (scratch / ".notes").write_text("mine")
+        with pytest.raises(capelab.StudyError, match="Another merge is writing"):
+            capelab.merge(*models, 1, tmp_path)
+    with pytest.raises(capelab.StudyError, match=r"already exists, and holds \.notes"):
+        capelab.merge(*models, 1, tmp_path)
+    with pytest.raises(capelab.StudyError, match="already exists, and is a file"):
+        capelab.merge(*models, 1, tmp_path / ".notes")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
 @pytest.mark.parametrize("file", ["generation_config.json", "config.json"])

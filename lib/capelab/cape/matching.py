@@ -70,10 +70,13 @@ class ModelWeights:
         for one, another in ((self, other), (other, self)):
             if extra := [name for name in one._tensors if name not in another._tensors]:
                 raise StudyError(f"Cannot merge: {extra[0]} is in {one.name} but not in {another.name}.")
-        for name, holder in self.holders.items():
+        for name in self.holders:
             ours, theirs = (tuple(each._tensors[name].shape) for each in (self, other))
             if ours != theirs:
                 raise StudyError(f"Cannot merge: {name} has shape {ours} in {self.name} but {theirs} in {other.name}.")
-            if other.holders.get(name) != other.holders.get(holder):
-                raise StudyError(f"Cannot merge: {name} is tied to {holder} in {self.name} but not in {other.name}.")
         return other
+
+    def untied_in(self, *others: ModelWeights) -> list[str]:
+        """The names that share a tensor here, but have their own in one of the others, and so in a merge with it."""
+        ties = self.holders.items()
+        return [name for name, to in ties if any(each.holders.get(name) != each.holders.get(to) for each in others)]

@@ -8,12 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 from capelab.cape.matching import ModelWeights
 from capelab.common.errors import StudyError
-from capelab.common.files import filling
 from capelab.models.adapters import Adapted, as_adapted
 from capelab.models.checkpoint import Checkpoint, load_config, save_settings
 from capelab.models.decoding.generate import Loadable
 from capelab.models.summarizer import Summarizer
-from capelab.models.weights import write_weights
+from capelab.models.weights import filling, write_weights
 
 _PIECE = 2**18  # weights at a time, few enough to stay in the processor's cache
 _LARGEST = 3e38  # about the largest number in fp32
@@ -68,13 +67,18 @@ class Merged:
 
     def load(self) -> Any:
         """The merged model, in memory."""
+        import torch
+
         if adapted := self.as_adapters:
             return adapted.load()
         base = ModelWeights(self.origin)
         experts = base.matched(self.expert), base.matched(self.anti)
         model = self.base.load()
+        for name in (untied := base.untied_in(*experts)):
+            layer = model.get_submodule(name.removesuffix(".weight"))
+            layer.weight = torch.nn.Parameter(layer.weight.detach().clone())
         weights = model.state_dict()
-        for name in base.distinct:
+        for name in base.distinct + untied:
             flat = weights[name].view(-1)
             for piece, merged in self._pieces(name, flat, *experts):
                 piece.copy_(merged)
@@ -104,11 +108,13 @@ class Merged:
         dtype = base.stored[largest].dtype if keep_dtype else torch.float32
         config = load_config(self.origin)
         config.update({"dtype": dtype, "architectures": [type(base.skeleton).__name__]})
+        if (untied := base.untied_in(*experts)) and not config.is_encoder_decoder:
+            config.tie_word_embeddings = False  # in T5 and BART, it would also untie the encoder's and the decoder's
         config.save_pretrained(folder)
         squares = {"contrast": 0.0, "errors": 0.0}
 
         def pieces() -> Iterator[Any]:
-            for name in base.distinct:
+            for name in base.distinct + untied:
                 for start, merged in self._pieces(name, base[name], *experts):
                     if keep_dtype:
                         squares["contrast"] += (merged - start).square().sum().item()
@@ -116,6 +122,7 @@ class Merged:
                     yield merged
 
         shapes = {base.stored.places[name][1]: base.stored.shapes[name] for name in base.distinct}
+        shapes |= {name: base.stored.shapes[base.holders[name]] for name in untied}
         write_weights(folder / "model.safetensors", shapes, dtype, pieces())
         if not math.isfinite(squares["errors"]):
             raise StudyError(f"Cannot merge: a weight is too large for {dtype}. Save the merge in fp32.")

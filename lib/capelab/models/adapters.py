@@ -26,7 +26,12 @@ _NOT_PLAIN = (
     "trainable_token_indices", "alora_invocation_tokens", "arrow_config", "kasa_config",
 )  # fmt: skip
 _PLAIN_STARTS = (True, False, "gaussian", "eva", "orthogonal")  # the others, such as PiSSA, also change the base
-_REMEDY = "Merge it into its base with PEFT, and use that checkpoint."
+# Unless a tied output layer gets weights of its own, PEFT adds its move to the embeddings too. And once it has them,
+# PEFT writes a config with which BART loses its embeddings.
+_REMEDY = (
+    "Merge it into its base with PEFT, and use that checkpoint. If the base ties lm_head to its embeddings, first run "
+    "`model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())`, and keep the base's config.json."
+)
 
 
 class Factors(NamedTuple):
@@ -111,8 +116,10 @@ def is_transposed(origin: Checkpoint, layer: str) -> bool:
 
 
 def save_adapter(origin: Checkpoint, factors: Mapping[str, Factors], folder: Path) -> None:
-    """Write these layers' moves as one PEFT adapter, whose scale is 1. Zeros bring every layer to the same rank."""
-    import peft
+    """Write these layers' moves as one PEFT adapter, whose scale is 1. Zeros bring every layer to the same rank.
+
+    The config holds only what is needed, because an older PEFT refuses a key that it does not know.
+    """
     from safetensors.torch import save_file
     from torch.nn.functional import pad
 
@@ -123,17 +130,18 @@ def save_adapter(origin: Checkpoint, factors: Mapping[str, Factors], folder: Pat
         tensors[f"{_PREFIX}{layer}.lora_B.weight"] = pad(up, (0, rank - len(down))).contiguous()
     save_file(tensors, folder / _FILES[0], {"format": "pt"})
     name, _, revision = origin.pinned.partition("@")
-    is_local = Path(name).expanduser().is_dir()
-    peft.LoraConfig(
-        base_model_name_or_path=str(origin.folder.absolute()) if is_local else name,
-        revision=revision or None,
-        task_type=task_type(empty_model(origin)),
-        r=rank,
-        lora_alpha=rank,
-        target_modules=sorted(factors),
-        fan_in_fan_out=any(is_transposed(origin, layer) for layer in factors),
-        inference_mode=True,
-    ).save_pretrained(str(folder))
+    config = {
+        "peft_type": "LORA",
+        "task_type": task_type(empty_model(origin)),
+        "base_model_name_or_path": str(origin.folder.absolute()) if Path(name).expanduser().is_dir() else name,
+        "revision": revision or None,
+        "r": rank,
+        "lora_alpha": rank,
+        "fan_in_fan_out": any(is_transposed(origin, layer) for layer in factors),
+        "inference_mode": True,
+        "target_modules": sorted(factors),
+    }
+    (folder / ADAPTER_CONFIG).write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
 
 
 def with_its_adapter(name: str | Path, **how: bool) -> Checkpoint | Adapted:

@@ -3,10 +3,14 @@
 import json
 import math
 import pickle
+import shutil
 import zipfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from capelab.common.errors import StudyError
 from capelab.models.checkpoint import NOT_ONLY_TENSORS, Checkpoint
@@ -82,6 +86,35 @@ def write_weights(path: Path, shapes: Mapping[str, tuple[int, ...]], dtype: Any,
         file.write(len(text).to_bytes(8, "little") + text)
         for piece in pieces:
             file.write(piece.to(dtype).view(torch.uint8).numpy().data)
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose files move to the new or empty `folder` only if the block ends without an error.
+
+    An existing folder is filled and never replaced, since it may be a link, a mount point or the current folder. What
+    a killed run left behind is cleared. The lock tells that from the files of a run that is still writing.
+    """
+    exists = folder.exists()
+    work = folder / ".capelab-partial" if exists else folder.with_name(f".{folder.name}.capelab-partial")
+    if folder.is_file():
+        raise StudyError(f"{folder} already exists, and is a file. Choose a new or empty folder.")
+    if held := sorted(path.name for path in folder.glob("*") if path != work):
+        raise StudyError(f"{folder} already exists, and holds {held[0]}. Choose another folder, or remove it first.")
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        (lock := FileLock(work / "lock")).acquire(blocking=False)
+    except Timeout:
+        raise StudyError(f"Another merge is writing to {folder}. Wait for it, or choose another folder.") from None
+    try:
+        shutil.rmtree(scratch := work / "files", ignore_errors=True)
+        scratch.mkdir()
+        yield scratch
+        for path in list(scratch.iterdir()) if exists else [scratch]:
+            path.rename(folder / path.relative_to(scratch))
+    finally:
+        lock.release()
+        shutil.rmtree(work, ignore_errors=True)
 
 
 def _weight_files(folder: Path, names: Sequence[str]) -> list[Path]:
