@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capelab.common.stats import mean_intervals, randomization_tests
+from capelab.common.errors import StudyError
+from capelab.common.stats import adjusted_values, mean_intervals, randomization_tests
 from capelab.report.course import EXHIBITS
-from capelab.report.evidence.comparisons import compare, kinds_of_change, named
+from capelab.report.evidence.comparisons import compare, kinds_of_change, measured, named
 from capelab.report.evidence.draws import over_draws
 from capelab.report.published import beside_published
 from capelab.report.record import parse_variants
@@ -43,8 +44,50 @@ def test_a_comparison_pairs_by_id(rows):
     base, cape = rows("base", rouge1=[0.1, 0.5, 0.9]), rows("cape_pp", 1, rouge1=[0.2, 0.6, 1])
     found = effect(compare(pd.concat([cape[::-1], base]), ["rouge1"]), "cape_pp", "rouge1")
     assert found == pytest.approx((10, 10, 10, 3, "points"))
-    with pytest.raises(ValueError, match="same articles"):
-        compare(pd.concat([base, cape[:2]]), ["rouge1"])
+    for broken in ([base, cape, cape], [cape]):
+        with pytest.raises(StudyError, match="needs a base to be compared with, and one row for each article"):
+            compare(pd.concat(broken), ["rouge1"])
+
+
+def test_a_system_is_compared_on_the_articles_that_it_shares_with_its_base(rows):
+    base, mine = rows("base", rouge1=[0.1, 0.5, 0.9]), rows("mine", rouge1=[0.0, 0.6, 1.0, 0.0])[1:]
+    found = compare(pd.concat([base, mine]), ["rouge1"]).set_index("system")
+    assert found.loc["mine", ["n", "mean", "paired_n", "change"]].tolist() == pytest.approx([2, 80, 2, 10])
+    assert found.loc["base", ["n", "mean"]].tolist() == pytest.approx([3, 50])
+
+
+def test_any_column_of_scores_is_a_measure_and_only_shares_become_points(rows):
+    scores = {"stars": [1, 5], "passed": [True, False], "length": [1, 1], "rouge1": [0.1, 0.3], "unread": math.nan}
+    base = rows("base", **scores, inference_seconds=1.0, summary="A bridge closed.")
+    assert measured(base) == ["rouge1", "length", "stars", "passed"]
+    assert compare(base, measured(base))["mean"].tolist() == pytest.approx([20, 1, 3, 50])
+
+
+def test_the_adjusted_values_are_the_jackknife_of_the_regressions_intercept():
+    random = np.random.default_rng(0)
+    x = random.normal(2, size=(40, 2))
+    y = 3 + x @ [1, -2] + random.normal(size=40)
+
+    def intercept(kept):
+        return np.linalg.lstsq(np.c_[np.ones(40), x][kept], y[kept], rcond=None)[0][0]
+
+    left_out = np.array([intercept(np.arange(40) != each) for each in range(40)])
+    values = adjusted_values([*y, math.nan], np.c_[[*x, [9, 9]], np.zeros(41)])
+    assert math.isnan(values[-1]) and values[:-1].mean() == pytest.approx(intercept(slice(None)))
+    assert values[:-1].std() == pytest.approx(39 * left_out.std())
+
+
+def test_the_interval_of_an_adjusted_gain_covers_the_truth_when_the_slope_is_uncertain():
+    random = np.random.default_rng(0)
+    copying = random.normal(2, 1, size=(300, 100))
+    values = [adjusted_values(3 + each + random.normal(size=100), each) for each in copying]
+    covered = np.mean([low < 3 < high for _, low, high in mean_intervals(values, resamples=500)])
+    assert 0.92 < covered < 0.98
+
+
+@pytest.mark.parametrize(("values", "covariates"), [([1, 2, 3], [4, 4, 4]), ([1, 2], [0, 1]), ([math.nan], [1])])
+def test_an_intercept_that_the_data_cannot_give_is_unknown(values, covariates):
+    assert np.isnan(adjusted_values(values, covariates)).all()
 
 
 def test_a_change_uses_only_the_articles_with_both_scores_and_says_how_many(rows):

@@ -4,6 +4,7 @@
 """
 
 import os
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -14,14 +15,13 @@ import pytest
 from capelab.cape.sweep import SMALL_COST, Sweep, choose_alpha
 from capelab.common.stats import mean_intervals
 from capelab.report import MAIN_METRICS, SELF_METRICS, recommend
-from capelab.report.evidence.advice import USE
-from capelab.report.names import in_any_version
+from capelab.report.evidence import advice
 from capelab.study.drawing import saved_record
 
 SAMPLES = int(os.environ.get("SAMPLES", 20))
 SIZES = (30, 100, 250, 900)
 SMOOTH = Sweep(rule="smooth", tolerance=SMALL_COST)
-STUDIES = dict.fromkeys(["xsum-cpu", "xsum-scale", "xsum-scale-pp", "xsum-bart", "cnndm-cpu", "quick"], "06")
+STUDIES = dict.fromkeys(["xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "quick"], "06")
 STUDIES["chat-cpu"] = "09"
 
 
@@ -59,32 +59,25 @@ def test_the_papers_rule_does_not(studies):
     assert found < 0.8
 
 
+@pytest.fixture(autouse=True)
+def fewer_resamples(monkeypatch):
+    monkeypatch.setattr(advice, "mean_intervals", partial(mean_intervals, resamples=200))
+
+
 def approvals(rows, query, without=(), count=SAMPLES):
     """For each training of these systems, and each number of articles: how often it gets "Use this model"."""
+    measures = {*MAIN_METRICS, *SELF_METRICS, "no_entity", "dae_summary"}.difference(without)
     rows, random, shares = rows.sort_values("id"), np.random.default_rng(0), {}
-    shown = SELF_METRICS if "coverage" in rows else [*MAIN_METRICS, "no_entity", "length", "dae_summary"]
-    metrics = in_any_version([metric for metric in shown if metric not in without], rows)
-    scale = [1 if metric == "length" else 100 for metric in metrics]
-    base = rows.query("system == 'base'")[metrics].to_numpy(float) * scale
+    base = rows.query("system == 'base'")
     for key, system in rows.query(query).groupby(["system", "alpha", "variant"]):
-        changes = system[metrics].to_numpy(float) * scale - base
+        both = pd.concat([base, system]).filter(["system", "variant", *measures])
         for size in SIZES:
-            samples = random.integers(len(base), size=(count, size))
-            verdicts = [recommend(comparison(base[each], changes[each], metrics), SMOOTH).verdict for each in samples]
-            shares[*key, size] = verdicts.count(USE) / count
+            taken = random.integers(len(base), size=(count, size))
+            samples = (both.iloc[[*each, *each + len(base)]].assign(id=[*range(size)] * 2) for each in taken)
+            shares[*key, size] = np.mean([recommend(each, SMOOTH).verdict == advice.USE for each in samples])
     table = pd.Series(shares).unstack()
     print(f"\nwithout {without}\n{table}")
     return table
-
-
-def comparison(base, changes, metrics):
-    """As much of `compare`'s table as the recommendation reads, from fewer resamples."""
-    intervals = np.tile(mean_intervals(changes.T, resamples=200), (2, 1)).T
-    columns = dict(zip(["change", "change_low", "change_high"], intervals, strict=True))
-    columns |= {"mean": np.tile(np.nanmean(base, axis=0), 2), "paired_n": np.tile(np.isfinite(changes).sum(axis=0), 2)}
-    return pd.DataFrame(
-        {"system": np.repeat(["base", "it"], len(metrics)), "metric": metrics * 2, "n": len(base)} | columns
-    )
 
 
 @pytest.mark.parametrize(

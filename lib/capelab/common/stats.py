@@ -76,6 +76,24 @@ def mean_over_trainings(values: ArrayLike) -> Estimate:
     return Estimate(mean, mean - half_width, mean + half_width)
 
 
+def adjusted_values(values: ArrayLike, covariates: ArrayLike) -> np.ndarray:
+    """A number for each value, such that their mean is the intercept of the values' regression on the covariates.
+
+    `covariates` has a row for each value. The numbers are the jackknife's pseudo-values, so an interval of their mean
+    covers the uncertainty of the slopes too. They are all NaN if the data cannot tell the intercept from the slopes.
+    """
+    values = np.asarray(values, dtype=float)
+    known, result = np.isfinite(values), np.full(len(values), math.nan)
+    design = np.column_stack([np.ones(len(values)), np.asarray(covariates, dtype=float)])[known]
+    inverse = np.linalg.pinv(design, rcond=1e-9)
+    leverage, coefficients = np.einsum("ij,ji->i", design, inverse), inverse @ values[known]
+    if np.allclose(inverse[0] @ design, np.eye(design.shape[1])[0], atol=1e-6) and known.sum() > leverage.sum() + 0.5:
+        # How far the intercept moves when each value is left out.
+        moves = inverse[0] * (values[known] - design @ coefficients) / np.maximum(1 - leverage, 1e-6)
+        result[known] = coefficients[0] + (known.sum() - 1) * (moves - moves.mean())
+    return result
+
+
 def growth_to_decide(low: float, high: float, distance: float) -> float:
     """How many times as large a study must be to tell a value from one that is `distance` away, four times in five."""
     return (_FOR_POWER * (high - low) / 2 / distance) ** 2 if distance else math.inf

@@ -10,16 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from capelab.common.stats import mean_intervals, randomization_tests
-from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, in_any_version, system_label, unversioned
+from capelab.common.errors import StudyError
+from capelab.common.stats import adjusted_values, mean_intervals, randomization_tests
+from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, system_label
 
 KEYS = ["system", "alpha", "variant"]
 _CHANGE = ["paired_n", "change", "change_low", "change_high", "p"]
 # The columns that are as good as the metric that chose a system's data.
 _COVERS = ("cover", "cover-fast", "consistent")
 _SAME_JUDGE = {"dae": ("dae", "dae_arc", "dae_summary"), "cover": _COVERS, "cover-fast": _COVERS}
+_NOT_MEASURES = ["alpha", "training_seconds", "inference_seconds", "varied_to", "bertscore_truncated"]
+_OF_EVERY_SUMMARY = ("entity_precision", "entity_recall", "bigrams_copied")
+_STYLE = ["bigrams_copied", "length", "no_entity", "describing"]
 THRESHOLDS = ["precision", "errors"]  # what the variants of an anti-expert vary
 CHOSE_DATA = "this metric chose the system's data"
+ADJUSTED = "adjusted for copying and style"
 
 
 def named(systems: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -43,31 +48,42 @@ def with_bases(rows: pd.DataFrame, among: pd.DataFrame) -> pd.DataFrame:
 
 
 def measured(rows: pd.DataFrame) -> list[str]:
-    """The metrics that these rows have, in the tables' order. One that every summary gets stays even if undefined."""
-    always = ("entity_precision", "entity_recall", "bigrams_copied")
-    return [metric for metric in METRIC_NAMES if metric in rows and (metric in always or rows[metric].notna().any())]
+    """The measures that have a score in these rows: the known ones in the tables' order, and then any others.
+
+    One that every summary gets stays even if it is undefined for all of them.
+    """
+    numbers = rows.select_dtypes(["number", "bool"]).drop(columns=_NOT_MEASURES, errors="ignore")
+    found = [name for name in numbers if name in _OF_EVERY_SUMMARY or numbers[name].notna().any()]
+    return [*(name for name in METRIC_NAMES if name in found), *(name for name in found if name not in METRIC_NAMES)]
+
+
+def in_points(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
+    """The rows, with each of these measures that lies between -1 and 1 multiplied by 100. Length stays in words."""
+    scores = {name: rows[name].astype(float) for name in metrics if name != "length"}
+    return rows.assign(**{name: each if each.abs().max() > 1.0001 else 100 * each for name, each in scores.items()})
 
 
 def compare(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
     """A row for each system and metric: its mean, and its paired change from its base, both with 95% intervals.
 
-    Values are in points (100 times the score), except length. `n` counts the summaries on which the metric is
+    Values are `in_points`, and only the base's articles count. `n` counts the summaries on which the metric is
     defined. The change is over the `paired_n` articles on which it is defined for the base too, and its `p` comes from
     the approximate randomization test.
     """
+    rows = in_points(rows, metrics).set_index("id")
+    articles = rows.index[rows["system"] == "base"].unique().sort_values()
     entries, values, differences = [], [], []
-    for key, group in sorted(rows.sort_values("id").groupby(KEYS, dropna=False), key=_place):
-        base = base_of(group, rows).sort_values("id")
-        if list(group["id"]) != list(base["id"]):
-            raise ValueError(f"{system_label(*key)} and the base do not cover the same articles, once each.")
-        for metric in metrics:
-            scale = 1 if metric == "length" else 100
-            values.append(scale * group[metric].to_numpy(float))
-            differences.append(values[-1] - scale * base[metric].to_numpy(float))
-            note = CHOSE_DATA if chose_data(group, metric) else ""
-            entries.append((*key, metric, group["baseline"].iloc[0], note))
+    for key, group in sorted(rows.groupby(KEYS, dropna=False), key=_place):
+        base = base_of(group, rows)
+        if base.empty or group.index.has_duplicates or base.index.has_duplicates:
+            raise StudyError(f"{system_label(*key)} needs a base to be compared with, and one row for each article.")
+        after, before = (each[list(metrics)].reindex(articles).to_numpy(float).T for each in (group, base))
+        values.extend(after)
+        differences.extend(after - before)
+        notes = [CHOSE_DATA if chose_data(group, metric) else "" for metric in metrics]
+        entries += [(*key, *each, group["baseline"].iloc[0]) for each in zip(metrics, notes, strict=True)]
 
-    table = pd.DataFrame(entries, columns=[*KEYS, "metric", "baseline", "note"])
+    table = pd.DataFrame(entries, columns=[*KEYS, "metric", "note", "baseline"])
     intervals = mean_intervals([*values, *differences])
     table["n"] = np.isfinite(values).sum(axis=1)
     table[["mean", "low", "high"]] = intervals[: len(values)]
@@ -90,7 +106,16 @@ def _place(group: tuple[Any, pd.DataFrame]) -> tuple[int, float]:
 
 def chose_data(rows: pd.DataFrame, metric: str) -> bool:
     """Whether the metric, or one that is as good as it, chose the training data behind one system's rows."""
-    return any(unversioned(metric) in _SAME_JUDGE.get(judge, [judge]) for judge in rows["chosen_by"].iloc[0].split())
+    return any(metric in _SAME_JUDGE.get(judge, [judge]) for judge in rows["chosen_by"].iloc[0].split())
+
+
+def adjusted(changes: pd.DataFrame, metric: str) -> pd.Series:
+    """From each article's changes in every measure: values whose mean is the metric's gain at equal copying and style.
+
+    That gain is the intercept of a regression on the changes in copying, in length, and in whether the summary names
+    nothing or only describes the text, as far as those were measured.
+    """
+    return pd.Series(adjusted_values(changes[metric], changes.filter(_STYLE).fillna(0)), changes.index)
 
 
 def cheap_gains(metric: str, base: pd.Series) -> dict[str, float]:
@@ -121,7 +146,7 @@ def kinds_of_change(base: pd.DataFrame, system: pd.DataFrame, count: int = 2) ->
     wrong_before = before["entity_precision"] < 1
     wrong_after = after["entity_precision"] < 1
     names_as_much = after["entity_precision"].notna() & (after["entity_recall"] >= before["entity_recall"])
-    mended = wrong_before & ~wrong_after & after[in_any_version(["dae_summary"], after)].ne(0).all(axis=1)
+    mended = wrong_before & ~wrong_after & after.filter(["dae_summary"]).ne(0).all(axis=1)
     kinds = {
         "removed": mended & ~names_as_much,
         "replaced": mended & names_as_much,
