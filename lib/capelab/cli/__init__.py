@@ -31,9 +31,12 @@ def _share(text: str) -> Fraction:
     raise argparse.ArgumentTypeError(f"give a share from 0 to 1, such as 0.3, and not {text!r}")
 
 
+def _names(text: str) -> list[str]:
+    return [name.strip().lower() for name in text.split(",")]
+
+
 def _formats(text: str) -> list[str]:
-    names = [name.strip().lower() for name in text.split(",")]
-    if not set(names) <= set(_FORMATS):
+    if not set(names := _names(text)) <= set(_FORMATS):
         raise argparse.ArgumentTypeError(f"give some of {','.join(_FORMATS)}, and not {text!r}")
     return names
 
@@ -65,13 +68,15 @@ def _parser() -> argparse.ArgumentParser:
         help="also write these formats: vector figures, and the tables as the notebooks show them",
     )
 
-    commands.add_parser("lab", help="open the notebooks in JupyterLab; other options go to Jupyter")
+    lab = commands.add_parser("lab", help="open the notebooks in JupyterLab; other options go to Jupyter")
+    lab.add_argument("--copy", action="store_true", help="only copy the notebooks, the docs and the adapter here")
 
     book = commands.add_parser("book", help="build a static site from the saved notebooks and the docs")
     book.add_argument("--out", type=Path, required=True, metavar="DIR", help="the site's folder; your files in it stay")
 
     fetch = commands.add_parser("fetch", help="build a data folder: corpus samples and human-labelled sets")
     fetch.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder to build")
+    fetch.add_argument("--only", type=_names, default=[], metavar="A,B", help="only these data sets, such as xsum")
 
     merge = commands.add_parser("merge", help="write base + alpha x (expert - anti-expert) as a checkpoint or adapter")
     for name in ("base", "expert", "anti"):

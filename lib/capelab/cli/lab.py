@@ -8,20 +8,24 @@ import sys
 from pathlib import Path
 
 from capelab.common import places
+from capelab.common.files import replacing
 
 
 def copy_notebooks(home: Path) -> None:
-    """Put the notebooks, and the pages that they link to, in `home`. A file already there is left alone."""
-    for pattern in ("notebooks/*.ipynb", "notebooks/solutions/*.py", "docs/*.md"):
+    """Put the notebooks, the pages that they link to, and the adapter in `home`. A file already there is left alone."""
+    for pattern in ("notebooks/*.ipynb", "notebooks/solutions/*.py", "docs/*.md", "data/adapter/*.*"):
         for source in places.ROOT.glob(pattern):
             if not (target := home / source.relative_to(places.ROOT)).exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, target)
+                with replacing(target) as scratch:
+                    shutil.copyfile(source, scratch)
 
 
 def main(options: argparse.Namespace) -> None:
     home = places.home()
     copy_notebooks(home)
+    if options.copy:
+        print(f"The folders notebooks, docs and data/adapter are in {home}")
+        return
     first = "--LabApp.default_url=/lab/tree/notebooks/00_tour.ipynb"
     as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []  # usual in containers
     settings = f"--LabApp.app_settings_dir={Path(__file__).with_name('lab_settings')}"  # so that pages open rendered

@@ -6,17 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from capelab.common.errors import StudyError
 from capelab.common.stats import shuffled
-from capelab.data.samples import BENCHMARK, needs_data_folder, read_labelled
+from capelab.data.samples import BENCHMARK, labelled_file, needs_data_folder, read_labelled
 from capelab.data.splits import article_key
 
 WITH_SPANS = ("xsumfaith", "cliff")  # the sets in which people marked the wrong words
 
 
 def load_labelled(data_dir: Path | None) -> pd.DataFrame:
-    """The six human-labelled sets, and CLIFF if the data folder has it, with one `article` name across all."""
-    folder = needs_data_folder("This profile's detector study", data_dir)
-    cliff = ["cliff"] if (folder / "consistency" / "cliff.test.jsonl.gz").is_file() else []
+    """Those of the six human-labelled sets and CLIFF that the data folder has, with one `article` name across all."""
+    folder = data_dir and needs_data_folder("The detector study", data_dir)
+    cliff = ["cliff"] if folder and labelled_file(folder, "cliff", "test").is_file() else []  # no fetch builds it
     rows = read_labelled(folder, [*BENCHMARK, *cliff])
     return rows.assign(article=same_article(rows))
 
@@ -53,7 +54,12 @@ def is_held_out(articles: pd.Series) -> pd.Series:
 
 
 def dae_training_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows["dataset"].isin(WITH_SPANS) & ~is_held_out(rows["article"])]
+    """The rows with marked words whose article is not held out. With none, DAE would be another judge."""
+    if not (is_marked := rows["dataset"].isin(WITH_SPANS)).any():
+        raise StudyError(
+            "This profile trains DAE on XSumFaith. Get it with `capelab fetch --data DIR --only xsumfaith`."
+        )
+    return rows[is_marked & ~is_held_out(rows["article"])]
 
 
 def dae_training_articles(rows: pd.DataFrame) -> list[str]:

@@ -1,10 +1,12 @@
-"""Finding a mistake in the corpus or the model in seconds, and not after a notebook's work."""
+"""Finding a mistake in the data or the model in seconds, and not after a notebook's work."""
 
 from collections.abc import Sequence
 
 from capelab.cape.matching import ModelWeights
 from capelab.common.errors import StudyError
 from capelab.common.text import spacy_version
+from capelab.data.labelled import dae_training_rows
+from capelab.data.samples import RATED, read_labelled
 from capelab.models.checkpoint import best_device, load_tokenizer, unpinned
 from capelab.report.course import Notebook
 from capelab.study.core import Study
@@ -23,7 +25,7 @@ def check_kind(settings: Profile, notebooks: Sequence[Notebook]) -> None:
 
 
 def check_inputs(study: Study, notebooks: Sequence[Notebook]) -> None:
-    """Open whatever these notebooks will read. Each step raises an error that names its cause."""
+    """Open whatever these notebooks will read. A step raises an error with its cause, or names what is left out."""
     settings = study.settings
     numbers = {each.number for each in notebooks if each.reference_free == settings.reference_free}
     numbers -= {"08"}  # which reads only saved results
@@ -33,8 +35,13 @@ def check_inputs(study: Study, notebooks: Sequence[Notebook]) -> None:
     spacy_version()
     spacy_version(study.settings.entities.model)
     best_device()
-    if "07" in numbers and study.settings.benchmark.data == "human":
-        _ = study.detectors.labelled
+    if settings.benchmark.data == "human":
+        if settings.detectors.dae != "shipped":
+            dae_training_rows(study.detectors.labelled)
+        if "07" in numbers:
+            _ = study.detectors.benchmark, study.detectors.llm_benchmark
+        elif "05" in numbers:
+            read_labelled(study.data_dir, RATED)
     if numbers != {"07"}:  # which needs no summarizer
         study.own_predictions()
         for checkpoint in {model.weights.origin for model in (study.given, study.pretrained)}:

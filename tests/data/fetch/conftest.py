@@ -46,29 +46,30 @@ def server(monkeypatch):
 
 @pytest.fixture
 def stand_in_hub(monkeypatch):
-    """Makes a Hub from {corpus: {official split: rows}}. A corpus that is left out cannot be reached."""
-    from dataclasses import replace
+    """Replaces the Hub by {corpus: {official split: rows}}, and gives the list of the corpora that are then asked for.
 
+    A corpus that is left out cannot be reached.
+    """
     import datasets
 
-    from capelab.data.fetch.hub import CORPORA, Hub
+    names = {
+        ("EdinburghNLP/xsum", None): "xsum",
+        ("abisee/cnn_dailymail", "3.0.0"): "cnndm",
+        ("lytang/MeetingBank-transcript", None): "meetings",
+        ("knkarthick/samsum", None): "samsum",
+    }
 
     def make(contents):
+        loads = []
+
         def load_dataset(repository, config):
-            if repository == "knkarthick/samsum":
-                chats = [{"id": "1", "dialogue": "Ann: Hi.", "summary": "Ann says hi."}, {"id": "2", "dialogue": None}]
-                return dict.fromkeys(["train", "test"], datasets.Dataset.from_list(chats))
-            names = {("EdinburghNLP/xsum", None): "xsum", ("abisee/cnn_dailymail", "3.0.0"): "cnndm"}
-            name = (names | {("lytang/MeetingBank-transcript", None): "meetings"})[repository, config]
-            hub.loads.append(name)
+            loads.append(name := names[repository, config])
             if name not in contents:
                 raise ConnectionError("no route")
-            return {split: datasets.Dataset.from_list(rows) for split, rows in contents[name].items()}
+            tables = {split: datasets.Dataset.from_list(rows) for split, rows in contents[name].items()}
+            return datasets.DatasetDict(tables)
 
         monkeypatch.setattr(datasets, "load_dataset", load_dataset)
-        sizes = {name: {split: len(rows) for split, rows in contents.get(name, {}).items()} for name in CORPORA}
-        hub = Hub({name: replace(corpus, sizes=sizes[name]) for name, corpus in CORPORA.items()})
-        hub.loads = []
-        return hub
+        return loads
 
     return make

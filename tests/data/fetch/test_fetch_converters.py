@@ -8,8 +8,7 @@ import zipfile
 import openpyxl
 
 from capelab.data.fetch import converters
-from capelab.data.fetch.ids import id_lists
-from capelab.data.fetch.rows import numbered
+from capelab.data.fetch.rows import id_lists, numbered
 
 
 def columns(rows, *names):

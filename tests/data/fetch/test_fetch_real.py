@@ -9,9 +9,8 @@ import pytest
 
 from capelab.data.fetch import converters
 from capelab.data.fetch.build import labelled_set
-from capelab.data.fetch.ids import id_lists
-from capelab.data.fetch.rows import SPLITS, numbered
-from capelab.data.fetch.sources import SOURCES
+from capelab.data.fetch.originals import SOURCES
+from capelab.data.fetch.rows import SPLITS, id_lists, numbered
 
 FIELDS = ("id", "dataset", "split", "origin", "system", "doc_id", "document", "summary", "label")
 
@@ -35,10 +34,10 @@ def rebuild(stand_in_hub, server):
             {"id": id_, "document": text, "article": text, "summary": "", "highlights": ""}
             for id_, text in articles.items()
         ]
-        hub = stand_in_hub({rows[0]["origin"]: {"test": table}})
+        stand_in_hub({rows[0]["origin"]: {"test": table}})
         originals = [replace(original, url=server.url(original.name)) for original in SOURCES[name]]
         assert all((folder / original.name).exists() for original in originals)
-        splits = labelled_set(name, originals, folder, hub)
+        splits = labelled_set(name, originals, folder)
         return splits["validation"] + splits["test"]
 
     return build
@@ -120,24 +119,22 @@ def test_frank_ids_and_official_splits(real_data, rebuild, tmp_path):
 
 
 def test_ragtruths_whole_original_gives_the_recorded_rows(real_data):
-    splits = labelled_set("ragtruth", SOURCES["ragtruth"], real_data / "upstream" / "ragtruth", None)
+    splits = labelled_set("ragtruth", SOURCES["ragtruth"], real_data / "upstream" / "ragtruth")
     assert differences(splits["validation"] + splits["test"], recorded(real_data, "ragtruth"), (*FIELDS, "spans")) == []
 
 
 def test_tofuevals_labels_give_the_recorded_rows(real_data, stand_in_hub):
     expected = recorded(real_data, "tofueval")
     meetings = [{"meeting_id": row["doc_id"], "source": row["document"]} for row in expected]
-    hub = stand_in_hub({"meetings": {"test": meetings}})
-    splits = labelled_set("tofueval", SOURCES["tofueval"], real_data / "upstream" / "tofueval", hub)
+    stand_in_hub({"meetings": {"test": meetings}})
+    splits = labelled_set("tofueval", SOURCES["tofueval"], real_data / "upstream" / "tofueval")
     built = sorted(splits["validation"] + splits["test"], key=lambda row: row["id"])
     assert differences(built, sorted(expected, key=lambda row: row["id"]), (*FIELDS, "spans")) == []
 
 
 def test_two_domains_of_summedits_give_the_recorded_rows(real_data):
     folder = real_data / "upstream" / "summedits"
-    splits = labelled_set(
-        "summedits", [each for each in SOURCES["summedits"] if (folder / each.name).exists()], folder, None
-    )
+    splits = labelled_set("summedits", [each for each in SOURCES["summedits"] if (folder / each.name).exists()], folder)
     expected = [row for row in recorded(real_data, "summedits") if row["origin"] in ("samsum", "scitldr")]
     assert differences(splits["validation"] + splits["test"], expected, FIELDS) == []
 
@@ -147,6 +144,6 @@ def test_two_domains_of_summedits_give_the_recorded_rows(real_data):
     [("ragtruth-qa", "ragtruth", 558), ("ragtruth-data", "ragtruth", 321), ("defacto", "defacto", 1486)],
 )
 def test_the_training_sets(real_data, name, folder, consistent):
-    rows = labelled_set(name, SOURCES[name], real_data / "upstream" / folder, None)["train"]
+    rows = labelled_set(name, SOURCES[name], real_data / "upstream" / folder)["train"]
     assert sum(row["label"] for row in rows) == consistent
     assert len({row["id"] for row in rows}) == len(rows) and all(isinstance(row["document"], str) for row in rows)

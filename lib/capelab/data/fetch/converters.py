@@ -11,8 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from capelab.data.fetch.ids import id_lists
-from capelab.data.fetch.rows import SPLITS, Row, alternate, pair
+from capelab.data.fetch.rows import SPLITS, Row, alternate, id_lists, pair
 
 COGENSUMM_TEST_SYSTEMS = ("see17_org", "gehrmann18_org", "chen18_org", "chen18_reranked")
 POLYTOPE_INACCURACIES = {"Inaccuracy_internal", "Inaccuracy_external"}

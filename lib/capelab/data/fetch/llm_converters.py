@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from capelab.data.fetch.ids import id_lists
-from capelab.data.fetch.rows import Row, pair
+from capelab.data.fetch.rows import Row, id_lists, pair
 
 
 def _lines(path: Path) -> list[Row]:

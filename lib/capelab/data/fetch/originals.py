@@ -1,10 +1,13 @@
 """Getting one of the authors' files, and keeping it only once it has proved whole."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from pkgutil import resolve_name
 from urllib.parse import urlsplit
+
+import yaml
 
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
@@ -15,17 +18,22 @@ TIMEOUT_SECONDS = 60
 
 @dataclass(frozen=True)
 class Original:
-    """A published file, its converter, and the rows that it must yield in each of its splits."""
+    """A published file, its converter, and the rows that it must yield: an entry of sources.yaml."""
 
     url: str
-    convert: Callable[[Path], list[Row]]
-    counts: tuple[int, ...]
+    convert: str
+    counts: Sequence[int]
     sha256: str | None = None
-    splits: tuple[str, ...] = SPLITS
+    splits: Sequence[str] = SPLITS
+    arguments: Sequence[str] = ()
 
     @property
     def name(self) -> str:
         return PurePosixPath(urlsplit(self.url).path).name
+
+
+_LISTED = yaml.safe_load(Path(__file__).with_name("sources.yaml").read_bytes())
+SOURCES = {name: [Original(**entry) for entry in entries] for name, entries in _LISTED.items()}
 
 
 def read_original(original: Original, folder: Path) -> list[Row]:
@@ -65,11 +73,11 @@ def _checked_rows(original: Original, path: Path) -> list[Row]:
     if original.sha256 and (hashed := pooch.file_hash(str(path))) != original.sha256:
         raise StudyError(f"has SHA-256 {hashed}, not {original.sha256}")
     try:
-        rows = original.convert(path)
+        rows = resolve_name(f"{__package__}.{original.convert}")(*original.arguments, path)
     except Exception as error:  # a damaged archive or workbook can raise nearly anything
         raise StudyError(f"is damaged or in another format ({describe(error)})") from error
-    counts = tuple(sum(row["split"] == split for row in rows) for split in original.splits)
-    if counts != original.counts:
+    counts = [sum(row["split"] == split for row in rows) for split in original.splits]
+    if counts != list(original.counts):
         found = " and ".join(f"{count} {split}" for count, split in zip(counts, original.splits, strict=True))
         raise StudyError(f"has {found} rows, not {' and '.join(map(str, original.counts))}")
     return rows

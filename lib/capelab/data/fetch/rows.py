@@ -3,6 +3,7 @@
 import gzip
 import json
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,12 @@ from capelab.common.files import replacing
 Row = dict[str, Any]
 
 SPLITS = ("validation", "test")
+
+
+@cache
+def id_lists() -> dict[str, list[str]]:
+    """The article ids that fix which rows the study uses, and in what order, by names such as `xsum/test`."""
+    return json.loads(gzip.decompress(Path(__file__).with_name("ids.json.gz").read_bytes()))
 
 
 def pair(split: str, origin: str, system: str | None, doc_id: str, summary: str, consistent: bool, **more: Any) -> Row:

@@ -57,7 +57,11 @@ class Benchmark:
     """Seeded samples of labelled rows. `trained_on` holds the ids of the articles that a detector has learned from."""
 
     def __init__(self, labelled: pd.DataFrame, trained_on: Collection[str], sizes: Sizes, seed: int) -> None:
-        in_benchmark = labelled["dataset"] != "cliff"
+        if not (in_benchmark := labelled["dataset"] != "cliff").any():
+            raise StudyError(
+                "Notebook 07 needs at least one of its six labelled sets. Get them with `capelab fetch --data DIR` "
+                "and pass --data DIR, or leave the detector study out with --set cape_only=true."
+            )
         self.labelled = labelled[in_benchmark].assign(doc_id=labelled["article"])
         self.unseen = self.labelled[self.labelled["id"].isin(unseen(labelled, trained_on)["id"])]
         self.everything = _draw(self.labelled, sizes.validation_rows, sizes.test_rows, seed)
