@@ -1,10 +1,14 @@
 """The site, built once from the committed notebooks and docs."""
 
+import hashlib
+import json
 import re
+import shutil
 import subprocess
 import sys
 from urllib.parse import unquote, urlsplit
 
+import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
@@ -16,10 +20,35 @@ from capelab.report.course import NOTEBOOKS
 built_once = pytest.mark.xdist_group("book")
 
 
+PRIVATE = ["notes.md", "docs/exam.md", "docs/marks.csv", "figures/mine/plot.csv", "notebooks/solutions/exam.py"]
+SECRET = "zanzibar"
+
+
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
+def checkout(root, tmp_path_factory):
+    """A copy of the project, in which a lecturer has left files of their own."""
+    copy, private = tmp_path_factory.mktemp("checkout"), [*PRIVATE]
+    for name in ("lib", "docs", "figures", "notebooks", "data/adapter", "data/results"):
+        shutil.copytree(root / name, copy / name)
+    for name in ("README.md", "CHANGELOG.md", "LICENSE", "CITATION.cff"):
+        shutil.copy(root / name, copy)
+    if shutil.which("git"):
+        subprocess.run("git init -q && git add figures", shell=True, cwd=copy, check=True)
+        private += ["figures/quick/marks.csv"]
+    for name in private:
+        (copy / name).parent.mkdir(exist_ok=True)
+        (copy / name).write_text(f"# {SECRET}")
+    for name in ("00_tour-Copy1", "lab_exam"):
+        cells = [nbformat.v4.new_markdown_cell(f"# {SECRET}")]
+        nbformat.write(nbformat.v4.new_notebook(cells=cells), copy / "notebooks" / f"{name}.ipynb")
+    return copy
+
+
+@pytest.fixture(scope="module")
+def built(checkout, tmp_path_factory):
     (site := tmp_path_factory.mktemp("my site")).joinpath("notes.txt").write_text("mine")
-    result = subprocess.run([sys.executable, "-m", "capelab", "book", "--out", site], capture_output=True, text=True)
+    command = [sys.executable, "-m", "capelab", "book", "--out", site]
+    result = subprocess.run(command, cwd=checkout / "lib", capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return site, result.stderr
 
@@ -65,6 +94,46 @@ def test_formulas_are_drawn_solutions_are_folded_and_widgets_are_pictured(built,
     assert pictured == {"00_tour", "03_alpha_sweep", "04_summac_detector", "rate"}
     prose = [text for page in shown.values() for p in page.select("p") for text in p(string=True, recursive=False)]
     assert [text for text in prose if re.search(r"\$\D|\*\*|\\[a-z]", text)] == []
+
+
+@built_once
+def test_nothing_of_the_users_own_is_published(built):
+    files = [path for path in built[0].rglob("*") if path.is_file()]
+    assert [path.name for path in files if SECRET.encode() in path.read_bytes()] == []
+
+
+@built_once
+def test_the_site_has_every_exercises_solution_every_figure_and_the_adapters_card(root, built, pages):
+    for path in root.glob("notebooks/*.ipynb"):
+        exercises = sum("exercise" in cell.metadata.get("tags", []) for cell in nbformat.read(path, 4).cells)
+        folded = pages[built[0] / "notebooks" / f"{path.stem}.html"].select("details > summary")
+        assert sum(each.text == "Solution" and "def " in each.parent.text for each in folded) == exercises, path.name
+    listed = {link.text for link in pages[built[0] / "figures" / "quick.html"].article.select("li a")}
+    assert listed >= {path.name for path in root.glob("figures/quick/*.png")} != set()
+    assert pages[built[0] / "index.html"].select("a[href='data/adapter/README.html']")
+
+
+@pytest.mark.parametrize("by_version_0_3", [False, True])
+def test_a_rebuild_drops_the_pages_that_are_gone_and_none_of_the_users_files(tmp_path, by_version_0_3):
+    site, out = tmp_path / "site", tmp_path / "out"
+    gone = ["notes.html", "docs/exam.html", "edited.html", "_images/marks.png", "_downloads/0a/marks.csv"]
+    files = {name: name for name in ["index.html", *gone]}
+    files["searchindex.js"] = json.dumps({"docnames": ["index", "notes", "docs/exam", "edited"]})
+    for name, text in files.items():
+        (site / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / name).write_text(text)
+    publish(site, out)
+    if by_version_0_3:
+        (out / ".capelab-book").write_text("\n".join(hashlib.sha256(t.encode()).hexdigest() for t in files.values()))
+    shutil.copy(out / "notes.html", out / "my copy.html")
+    for name in ("edited.html", "_images/mine.png"):
+        (out / name).write_text("mine")
+    for name in gone:
+        (site / name).unlink()
+    (site / "searchindex.js").write_text("new")
+    publish(site, out)
+    left = {path.name for path in out.rglob("[!.]*.*")}
+    assert left == {"index.html", "searchindex.js", "my copy.html", "edited.html", "mine.png"}
 
 
 def test_a_second_build_replaces_its_own_files_and_none_of_the_users(tmp_path):

@@ -3,11 +3,13 @@
 import argparse
 import ast
 import hashlib
+import json
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,15 +19,17 @@ from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 
-_SOURCES = ("*.md", "LICENSE", "CITATION.cff", "docs/**/*.*", "figures/*/*.*", "notebooks/*.ipynb", "notebooks/*/*.py")
+_ASSETS = ("LICENSE", "CITATION.cff", "docs/**/*.*", "figures/*/*.*")  # Sphinx publishes only those that are linked
+_PAGE_SUFFIXES = (".md", ".ipynb", ".rst")
 _SOLUTION = "<details><summary>Solution</summary>\n\n```python\n{}\n```\n\n</details>"
 _STILL = "![The widget](/docs/book/{})\n\n*This is a picture, on a fictional article. Run the notebook to use it.*"
-_WRITTEN = ".capelab-book"  # in the output folder: a hash of each file that a build has put there
+_WRITTEN = ".capelab-book"  # in the output folder: the hash and name of each file that a build has put there
 
 
 def _for_reading(path: Path, pictures: Path) -> None:
     """Give each exercise its folded solution, and put a picture or a note where a cell's output is not saved."""
     notebook, cells = nbformat.read(path, 4), []
+    notebook.metadata.pop("widgets", None)  # it can hold whatever was pasted into one
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
         notes = [
@@ -41,44 +45,79 @@ def _for_reading(path: Path, pictures: Path) -> None:
             cell.outputs, notes = [], ["*This cell quotes the corpus, so its output is shown only when you run it.*"]
         if "exercise" in tags:
             code = (path.parent / "solutions" / f"{path.stem}.py").read_text(encoding="utf-8")
-            answers = [node for node in ast.parse(code).body if f"check({getattr(node, 'name', '')}," in cell.source]
-            cell.outputs, notes = [], [_SOLUTION.format(ast.get_source_segment(code, node)) for node in answers]
+            answers = [node for node in ast.parse(code).body if f"def {getattr(node, 'name', '')}(" in cell.source]
+            solution = "\n\n\n".join(ast.get_source_segment(code, node) or "" for node in answers)
+            cell.outputs, notes = [], [_SOLUTION.format(solution)]
         cells += [cell, *map(nbformat.v4.new_markdown_cell, notes)]
     notebook.cells = cells
     nbformat.write(notebook, path)
 
 
+def _figures() -> list[Path]:
+    """Those of the recorded studies, less any file that git knows to be no part of the project."""
+    studies = [path.parent.name for path in places.RESULTS.glob("*/manifest.json")]
+    files = {path.relative_to(places.ROOT) for name in studies for path in (places.FIGURES / name).glob("*.*")}
+    if (places.ROOT / ".git").exists() and shutil.which("git"):
+        others = subprocess.run(["git", "ls-files", "-z", "--others", "figures"], cwd=places.ROOT, capture_output=True)
+        files -= set(map(Path, others.stdout.decode().split("\0")))
+    return [path for path in files if path.suffix not in _PAGE_SUFFIXES]
+
+
 def _gather(folder: Path) -> None:
-    """Copy the sources, laid out as in the checkout so that their links hold. The README is the first page."""
-    for source in (path for pattern in _SOURCES for path in places.ROOT.glob(pattern) if path.is_file()):
+    """Copy the pages that the contents name, laid out as in the checkout so that their links hold."""
+    contents = (places.ROOT / "docs" / "book" / "contents.txt").read_text(encoding="utf-8")
+    pages = [places.ROOT / name for name in ["README.md", *re.findall(r"^\w.*\.(?:md|ipynb)$", contents, re.MULTILINE)]]
+    solutions = [Path("notebooks", "solutions", f"{page.stem}.py") for page in pages]
+    assets = [path for pattern in _ASSETS for path in places.ROOT.glob(pattern) if path.suffix not in _PAGE_SUFFIXES]
+    for source in filter(Path.is_file, [*pages, *assets, *(places.ROOT / path for path in solutions)]):
         (target := folder / source.relative_to(places.ROOT)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)
     for path in folder.glob("notebooks/*.ipynb"):
         _for_reading(path, folder / "docs" / "book")
-    with (folder / "README.md").rename(folder / "index.md").open("ab") as index:
-        index.write((folder / "docs" / "book" / "contents.txt").read_bytes())
-    for listed in (folder / "figures", *folder.glob("figures/*"), folder / "notebooks" / "solutions"):
-        links = [f"- [{path.name}]({listed.name}/{path.name})\n" for path in sorted(listed.iterdir())]
-        page = f"---\norphan: true\n---\n# Files in {listed.relative_to(folder).as_posix()}\n\n{''.join(links)}"
-        listed.with_name(f"{listed.name}.md").write_text(page, encoding="utf-8")
+    with (folder / "README.md").rename(folder / "index.md").open("a", encoding="utf-8") as index:
+        index.write(contents)
+    files = [*_figures(), *(path for path in solutions if (folder / path).is_file())]
+    files += {path.parent for path in files if path.parts[0] == "figures"}
+    for listed in {path.parent for path in files}:
+        links = [f"- [{path.name}]({listed.name}/{path.name})\n" for path in sorted(files) if path.parent == listed]
+        page = f"---\norphan: true\n---\n# Files in {listed.as_posix()}\n\n{''.join(links)}"
+        (folder / f"{listed}.md").write_text(page, encoding="utf-8")
 
 
-def _hash(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def _hashes(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    files = {name: folder / name for name in names}
+    return {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items() if path.is_file()}
+
+
+def _names(folder: Path, pattern: str) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in folder.glob(pattern)]
+
+
+def _built_before(out: Path, new: Iterable[str]) -> dict[str, str]:
+    """The hash of each file in `out` that an earlier build wrote and nobody has edited."""
+    lines = (out / _WRITTEN).read_text(encoding="utf-8").splitlines() if (out / _WRITTEN).exists() else []
+    names = [line.partition(" ")[2] for line in lines]
+    if lines and not any(names):  # capelab 0.3 recorded no names, but the search index lists its pages
+        index = "".join(path.read_text(encoding="utf-8") for path in out.glob("searchindex.js"))
+        pages = [name for name in _names(out, "**/*.html") if json.dumps(name.removesuffix(".html")) in index]
+        names = [*new, *pages, *_names(out, "_images/*"), *_names(out, "_downloads/*/*")]
+    return {name: hash_ for name, hash_ in _hashes(out, names).items() if hash_ in lines or f"{hash_} {name}" in lines}
 
 
 def publish(site: Path, out: Path) -> None:
-    """Copy the site into `out`. It deletes nothing, and replaces only what an earlier build wrote and nobody edited."""
-    files = {path: out / path.relative_to(site) for path in site.rglob("*") if path.is_file()}
-    record = out / _WRITTEN
-    ours = {*map(_hash, files), *(record.read_text(encoding="utf-8").split() if record.exists() else [])}
-    if taken := [target for target in files.values() if target.exists() and _hash(target) not in ours]:
-        raise StudyError(f"The site would replace your file {taken[0]}. Move it, or choose another folder.")
-    with replacing(record) as scratch:
-        scratch.write_text("\n".join(sorted(ours)), encoding="utf-8")
-    for path, target in files.items():
-        with replacing(target) as scratch:
-            shutil.copyfile(path, scratch)
+    """Copy the site into `out`. Only what an earlier build wrote, and nobody edited, is replaced or deleted."""
+    new = _hashes(site, _names(site, "**/*"))
+    old = _built_before(out, new)
+    if taken := [name for name, hash_ in _hashes(out, new).items() if name not in old and hash_ != new[name]]:
+        raise StudyError(f"The site would replace your file {out / taken[0]}. Move it, or choose another folder.")
+    for name in old.keys() - new.keys():
+        (out / name).unlink()
+    with replacing(out / _WRITTEN) as scratch:  # with both versions of a file, in case this build is stopped
+        lines = {f"{hash_} {name}\n" for name, hash_ in [*old.items(), *new.items()] if name in new}
+        scratch.write_text("".join(sorted(lines)), encoding="utf-8")
+    for name in new:
+        with replacing(out / name) as scratch:
+            shutil.copyfile(site / name, scratch)
 
 
 def main(options: argparse.Namespace) -> None:
