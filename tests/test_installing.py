@@ -3,13 +3,18 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tarfile
+import tomllib
 import venv
 from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
+from packaging.requirements import Requirement
 
+from capelab.cli import main
 from capelab.cli.lab import copy_notebooks
 from capelab.report.course import NOTEBOOKS
 
@@ -54,8 +59,45 @@ def test_an_installed_package_runs_from_an_empty_folder_outside_the_checkout(roo
     if route == "git":
         capelab("run", "--profile", own_profile, "--only", "01,03")
         assert len(list(empty.glob("data/runs/mine-*/models/cape_pp/model.safetensors"))) == 1
-    capelab("lab", "--version")
+    capelab("lab", "--copy")
     assert len(list(empty.glob("notebooks/0*.ipynb"))) == 10
+    weights = "data/adapter/adapter_model.safetensors"
+    assert (empty / weights).read_bytes() == (root / weights).read_bytes()
+
+
+def test_copying_the_notebooks_starts_no_server(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAPELAB_HOME", str(tmp_path))
+    monkeypatch.setattr("os.execv", lambda *_: pytest.fail("JupyterLab was started"))
+    assert main(["lab", "--copy"]) == 0
+    assert (tmp_path / "data/adapter/adapter_config.json").is_file() and list(tmp_path.glob("notebooks/03_*.ipynb"))
+
+
+def test_pip_keeps_no_ctranslate2_that_scales_flan_t5s_logits(root):
+    listed = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    (allowed,) = [each.specifier for each in map(Requirement, listed) if each.name == "ctranslate2"]
+    assert list(allowed.filter(["4.7.0", "4.8.1", "4.8.5", "4.9.1"])) == ["4.9.1"]
+
+
+def test_no_workflow_uses_an_action_that_needs_node_20(root):
+    oldest = {"checkout": 5, "cache": 5, "setup-python": 6, "setup-micromamba": 3}
+    oldest |= {"upload-pages-artifact": 5, "deploy-pages": 5}
+    jobs = [job for path in root.glob(".github/*/*.yml") for job in yaml.safe_load(path.read_bytes())["jobs"].values()]
+    used = [step["uses"].split("/")[1].split("@v") for job in jobs for step in job["steps"] if "uses" in step]
+    assert used and [name for name, major in used if int(major) < oldest[name]] == []
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_the_cache_that_a_class_gets_holds_nothing_from_the_lecturers_other_runs(root, tmp_path):
+    page = (root / "docs" / "teaching.md").read_text(encoding="utf-8")
+    (commands,) = [block for block in page.split("```") if "tar -czf" in block]
+    (private := tmp_path / "data/runs/cache/private").parent.mkdir(parents=True)
+    private.touch()
+    stand_in = 'cache=data/runs/cache; [ "$1" != --cache ] || cache="$2"; mkdir -p "$cache"; touch "$cache/study"'
+    (tmp_path / "run_all.sh").write_text(f"#!/bin/sh\n{stand_in}")
+    (tmp_path / "run_all.sh").chmod(0o755)
+    subprocess.run(["bash", "-ec", commands], cwd=tmp_path, check=True)
+    with tarfile.open(tmp_path / "cache.tar.gz") as packed:
+        assert [member.name for member in packed if member.isfile()] == ["data/runs/cache/study"]
 
 
 def test_lab_copies_what_the_notebooks_link_to_and_keeps_the_users_work(tmp_path):
