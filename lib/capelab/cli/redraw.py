@@ -24,13 +24,13 @@ def main(options: argparse.Namespace) -> None:
             if labelled is not None:
                 results = shutil.copytree(results, Path(scratch, name))
                 _aggregate_again(results, labelled, options.data)
-            drawn = drawing.redraw(results, figures)
+            drawn = drawing.redraw(results, figures, formats=options.format or ())
         print(f"{name}: {len(drawn)} figures and tables in {figures}", flush=True)
 
 
 def _folders(profile: str | None) -> list[tuple[str, Path, Path]]:
     """The name, the results and the figures of each study: the recorded ones, or a run's output folder."""
-    recorded = sorted(path.parent.name for path in places.RESULTS.glob("*/manifest.json"))
+    recorded = drawing.recorded_profiles()
     if profile is None or profile in recorded:
         figures = places.FIGURES if places.IN_CHECKOUT else places.home() / "figures"
         return [(name, places.RESULTS / name, figures / name) for name in recorded if profile in (None, name)]
@@ -43,9 +43,9 @@ def _folders(profile: str | None) -> list[tuple[str, Path, Path]]:
 def _aggregate_again(results: Path, labelled: pd.DataFrame, data: Path) -> None:
     """Work out afresh, from the per-example scores, whatever needs people's labels."""
     tables: dict[str, pd.DataFrame] = {}
-    settings = drawing.saved_settings(results).get("07")
+    _, settings = drawing.saved_study(results, "07")
     scores = records.read(results, "detectors")
-    if scores is not None and settings and settings.benchmark.data == "human":
+    if scores is not None and settings.benchmark.data == "human":
         tables |= benchmark_on_labels(settings, labelled).aggregate(scores, _compared(results, "detector_tests"))
         tables |= llm_benchmark(settings, data).aggregate(scores, _compared(results, "detector_llm_tests"))
     if (rated := records.read(results, "rated_scores")) is not None:

@@ -118,23 +118,6 @@ NOTEBOOKS = (
         reference_free=True,
     ),
 )
-# The comparisons that a notebook follows with a reading in words, and the measures that it speaks of.
-READINGS = {
-    "cape_table_1": ["entity_precision", "entity_recall", "rouge1"],
-    "rivals": ["entity_precision", "rouge1"],
-    "cape_table_3": ["mnli", "qafacteval-style"],
-    "cape_figure_3": ["entity_precision", "rouge1"],
-    "cape_figure_4": ["entity_precision", "rouge1"],
-    "cape_figure_5": ["entity_precision"],
-    "controls": ["entity_precision", "rouge1", "bigrams_copied"],
-    "seeds": ["entity_precision", "rouge1"],
-    "best_result": ["entity_precision", "cover", "rouge1"],
-    "trade_offs": ["entity_recall"],
-    "chat_sweep": ["coverage", "length", "bigrams_copied", "describing"],
-    "chat_contrasts": ["consistent", "bigrams_copied", "describing"],
-    "chat_effect": ["consistent", "length", "describing"],
-    "chat_openings": ["describing", "passes_describing", "passes_stating"],
-}
 EXHIBITS = {exhibit.name: exhibit for notebook in NOTEBOOKS for exhibit in notebook.exhibits}
 
 

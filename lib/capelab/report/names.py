@@ -1,14 +1,17 @@
 """What the tables and figures call each metric and system. A name that is not listed stands for itself."""
 
 import math
-import re
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 import pandas as pd
 
-from capelab.detectors.registry import VERSIONS
 
-_METRICS = {
+class _Labels(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        return f"{name} (yours)" if name in self.values() else name  # two rows must not share a label
+
+
+_MEASURES = {
     "consistent": "Judged consistent",
     "inconsistent": "Judged inconsistent",
     "unknown": "No verdict",
@@ -27,6 +30,8 @@ _METRICS = {
     "passes_describing": "Passes when describing",
     "passes_stating": "Passes when stating",
     "length": "Length in words",
+}
+_JUDGES = {
     "dae_arc": "D_arc",
     "dae_summary": "D_sum",
     "summac-zs": "SummaC-ZS",
@@ -43,37 +48,9 @@ _METRICS = {
     "entities": "Entity overlap",
     "bigrams": "Bigram overlap",
 }
-# The detector behind each score. Scores by an earlier version of it have a name of their own, such as `cover-v2`.
-JUDGE_OF = {name: name for name in VERSIONS} | {"dae_arc": "dae", "dae_summary": "dae"}
-JUDGE_OF |= dict.fromkeys(["consistent", "passes_describing", "passes_stating"], "cover")
-
-
-def versions(name: str) -> list[str]:
-    """The names that a metric's scores may have, newest first."""
-    newest = VERSIONS[JUDGE_OF[name]] if name in JUDGE_OF else 0
-    return [name, *(f"{name}-v{version}" for version in range(newest, 0, -1))]
-
-
-def unversioned(name: str) -> str:
-    return re.sub(r"-v\d+$", "", name)
-
-
-def in_any_version(metrics: Iterable[str], among: Container[str]) -> list[str]:
-    """The names under which these metrics are `among` some columns."""
-    return [name for metric in metrics for name in versions(metric) if name in among]
-
-
-def _metric_label(name: str) -> str:
-    """`cover (version 2)`, or for a measure that a detector gives, `Judged consistent (cover, version 2)`."""
-    metric = unversioned(name)
-    if metric == name:
-        return _METRICS[name]
-    judge = "" if JUDGE_OF[metric] == metric else f"{_METRICS[JUDGE_OF[metric]]}, "
-    return f"{_METRICS[metric]} ({judge}version {name.removeprefix(f'{metric}-v')})"
-
-
-METRIC_NAMES = {name: _metric_label(name) for metric in _METRICS for name in versions(metric)}
-SYSTEM_NAMES = {
+METRIC_NAMES = _Labels(_MEASURES | _JUDGES)
+# The systems that have a place of their own among the tables of notebooks 02 to 06.
+_PLACED = {
     "base": "Base",
     "expert_p": "Expert (P)",
     "expert_d": "Expert (D)",
@@ -104,12 +81,10 @@ SYSTEM_NAMES = {
     "expert_only": "Expert only",
     "anti_only": "Anti-expert only",
     "random_control": "Random control",
-    "dpo": "DPO",
-    "asking": "Asked to be faithful",
-    "best_of": "Best of the samples",
     "lead": "Lead sentence",
-    "own": "Your system",
 }
+_OTHERS = {"dpo": "DPO", "asking": "Asked to be faithful", "best_of": "Best of the samples", "own": "Your system"}
+SYSTEM_NAMES = _Labels(_PLACED | _OTHERS)
 RIVALS = ("ensemble", "pp", "pp_clean", "pp_cc")
 # The measures that every figure shows: faithfulness, and three ways of paying for it.
 MAIN_METRICS = ["entity_precision", "entity_recall", "rouge1", "bigrams_copied"]
@@ -119,8 +94,36 @@ SELF_METRICS = ["consistent", "coverage", "length", "bigrams_copied", "describin
 LOWER_IS_BETTER = ("bigrams_copied", "no_entity", "describing")
 
 
+def is_judge(metric: str) -> bool:
+    """Whether a column holds a judge's scores, which may be of only a sample of the summaries."""
+    return metric not in _MEASURES
+
+
+def own_judges(metrics: Iterable[str]) -> list[str]:
+    """Those of these metrics that a reader added."""
+    return [metric for metric in metrics if metric not in METRIC_NAMES]
+
+
+def own_systems(systems: Iterable[str]) -> set[str]:
+    """Those of these systems that a reader added."""
+    return set(systems) - set(_PLACED)
+
+
+JUDGE_OF: dict[str, str] = {}
+unversioned = str
+
+
+def versions(name: str) -> list[str]:
+    return [name]
+
+
+def in_any_version(metrics: Iterable[str], among: Iterable[str]) -> list[str]:
+    return [metric for metric in metrics if metric in among]
+
+
 def system_label(system: str, alpha: float = math.nan, variant: str = "", baseline: str = "") -> str:
-    parts = [SYSTEM_NAMES.get(system, system)]
+    """Such as `CaPE_PP, α = 1, draw=2`."""
+    parts = [SYSTEM_NAMES[system]]
     if not pd.isna(alpha):
         parts.append(f"α = {alpha:g}")
     if variant:

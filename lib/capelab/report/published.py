@@ -7,8 +7,9 @@ import pandas as pd
 
 from capelab.common import places
 from capelab.detectors.measuring.benchmark import RUN
-from capelab.report.names import unversioned, versions
 from capelab.report.record import About
+
+CORPORA = {"xsum": "XSum", "cnndm": "CNN/DailyMail"}
 
 
 def published(name: str, corpus: str | None = None) -> pd.DataFrame:
@@ -21,6 +22,13 @@ def paper_corpus(corpus: str) -> Literal["xsum", "cnndm"]:
     return "cnndm" if corpus in ("cnndm", "abisee/cnn_dailymail") else "xsum"
 
 
+def as_published(corpus: str, split: str) -> str:
+    """For a caption: where the CaPE paper's figures that ours are set beside come from."""
+    return (
+        f"Published by Choubey et al. (2023), for BART-large on the {split} split of {CORPORA[paper_corpus(corpus)]}."
+    )
+
+
 def beside_published(table: pd.DataFrame, name: str, about: About) -> pd.DataFrame:
     """A comparison, with the paper's value for each system and metric: at the same alpha, or else at its own choice."""
     if not about.built_in:
@@ -30,7 +38,7 @@ def beside_published(table: pd.DataFrame, name: str, about: About) -> pd.DataFra
 
     def beside(row: pd.Series) -> pd.Series:
         own = paper[paper["system"] == row["system"]]
-        metric = unversioned(row["metric"])
+        metric = row["metric"]
         match = pd.concat([own[own["alpha"] == row["alpha"]], own]).reindex(columns=["alpha", metric])
         alpha, value = match.iloc[0] if len(match) else (math.nan, math.nan)
         notes = [row["note"]]
@@ -59,5 +67,4 @@ def beside_summac(table: pd.DataFrame) -> pd.DataFrame:
         ablations.assign(dataset="mean", measure="accuracy_test_fitted"),
     ]
     figures = pd.concat(paper).dropna(subset="published")
-    for_each_version = figures.assign(detector=figures["detector"].map(versions)).explode("detector")
-    return table.merge(for_each_version, "left", [*RUN, "dataset", "measure"])
+    return table.merge(figures, "left", [*RUN, "dataset", "measure"])

@@ -12,8 +12,11 @@ from capelab.cape.sweep import Sweep
 from capelab.common.errors import StudyError
 from capelab.models.training.train import Training
 from capelab.report.evidence.comparisons import with_bases
+from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES
 
 PARSED = ["varied", "varied_to"]  # made from `variant` as a table is read, and never saved
+_JUDGE_OF = dict.fromkeys(["dae_arc", "dae_summary", "dae_errors"], "dae")
+_JUDGE_OF |= dict.fromkeys(["consistent", "passes_describing", "passes_stating"], "cover")
 
 
 def parse_variants(table: pd.DataFrame) -> pd.DataFrame:
@@ -44,6 +47,7 @@ class About:
     human_labels: bool
     built_in: bool  # the corpus and model of a built-in profile, which alone are set beside the paper's figures
     measures: int  # their version
+    versions: Mapping[str, Mapping[str, int]]  # of the judges, by table and then by column or detector
 
     @property
     def contrasts(self) -> list[str]:
@@ -58,11 +62,10 @@ class About:
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """`read(name)` gives a saved table, or None. `sources()` gives the records that claims are measured on."""
+    """`read(name)` gives a saved table, or None."""
 
     about: About
     read: Callable[[str], pd.DataFrame | None]
-    sources: Callable[[], Sequence[Record]] = tuple
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
 
     def has(self, name: str) -> bool:
@@ -92,6 +95,34 @@ class Record:
         rows = with_bases(rows, self.split(rows["split"].iloc[0]))
         return rows if rows["system"].eq("base").any() else rows.iloc[:0]
 
-    def articles(self, split: str) -> str:
-        """The start of a caption: the corpus and the sample size."""
-        return f"{self.about.corpus_title}, {self.split(split)['id'].nunique():,} {split} articles"
+    def read_by(self, judges: Sequence[str]) -> pd.DataFrame:
+        """The test rows of the systems and articles that any of these judges scored."""
+        rows = self.split("test")
+        scored = rows[rows.filter(judges).notna().any(axis=1)]
+        rows = self.with_bases(scored[["system", "alpha", "variant"]].drop_duplicates().merge(rows))
+        return rows[rows["id"].isin(scored["id"])]
+
+    def sample(self, rows: pd.DataFrame) -> str:
+        """For a caption: the corpus, the model and the number of articles behind some rows of one split."""
+        articles = f"{rows['id'].nunique():,} {rows['split'].iloc[0]} articles"
+        return f"{self.about.corpus_title}, {articles}, {self.about.model}."
+
+    def paired(self, rows: pd.DataFrame) -> str:
+        """The same for a comparison of these rows, with the size of each system that has fewer articles."""
+        sizes, articles = rows.groupby("system")["id"].nunique(), rows["id"].nunique()
+        fewer = [f"{SYSTEM_NAMES[system]} has {size:,} of them." for system, size in sizes[sizes < articles].items()]
+        return " ".join([self.sample(rows), *fewer, "Changes are from the base, with paired 95% intervals."])
+
+    def versions(self, table: str, scores: Iterable[str]) -> str:
+        """For a caption: the versions of the judges behind these columns or detectors of a saved table."""
+        judges = {name: _JUDGE_OF.get(name, name) for name in scores}
+        saved = list(self.about.versions.get(table, {}).items())
+        if table.startswith("detector_") and self.has("detector_runs"):  # each run has its own version
+            runs = self.table("detector_runs")
+            runs = runs[runs["variant"].eq("llm") == table.startswith("detector_llm")]
+            saved = list(zip(runs["detector"], runs["version"], strict=True))
+        wanted = {*judges, *judges.values()}
+        parts = [f"{METRIC_NAMES[_JUDGE_OF.get(name, name)]} {version}" for name, version in saved if name in wanted]
+        if table == "summaries" and judges:
+            parts.append(f"the measures {self.about.measures}")
+        return f"Versions: {', '.join(dict.fromkeys(parts))}." if parts else ""

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from capelab.report.evidence.comparisons import CHOSE_DATA
-from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, row_label, run_label, system_label, versions
+from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, is_judge, row_label, run_label, system_label
+from capelab.report.typesetting import as_markdown as as_markdown
+from capelab.report.typesetting import markdown as markdown
 
 _MEASURES = {"entity_precision": "Entity precision at most", "dae_errors": "DAE errors at least"}
 _HEADINGS = {
@@ -54,8 +56,8 @@ class Effect(NamedTuple):
 
 
 def effect(table: pd.DataFrame, system: str, metric: str, alpha: float | None = None) -> Effect:
-    """One row of a comparison, by whichever version of the metric it has."""
-    rows = table[(table["system"] == system) & table["metric"].isin(versions(metric)) & (table["variant"] == "")]
+    """One row of a comparison."""
+    rows = table[(table["system"] == system) & (table["metric"] == metric) & (table["variant"] == "")]
     return Effect.of((rows if alpha is None else rows[rows["alpha"] == alpha]).iloc[0])
 
 
@@ -73,17 +75,23 @@ def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
     A star marks p < 0.05, and a dagger a metric that chose the system's training data. A change that rests on only
     some of the articles has a line that says on how many.
     """
-    lines = sorted(_lines(table), key=lambda each: list(table["metric"]).index(each[0]["metric"]))
-    return grid(((_measure(row), line), row_label(row), text) for row, line, text in lines)
+    labels = measure_labels(table)
+    lines = sorted(_lines(table), key=lambda each: list(labels).index(each[0]["metric"]))
+    return grid(((labels[row["metric"]], line), row_label(row), text) for row, line, text in lines)
 
 
 def by_system(table: pd.DataFrame) -> pd.DataFrame:
     """The same, with a column for each measure."""
-    return grid(((row_label(row), line), _measure(row), text) for row, line, text in _lines(table))
+    labels = measure_labels(table)
+    return grid(((row_label(row), line), labels[row["metric"]], text) for row, line, text in _lines(table))
 
 
-def _measure(row: pd.Series) -> str:
-    return METRIC_NAMES.get(row["metric"], row["metric"])
+def measure_labels(table: pd.DataFrame) -> dict[str, str]:
+    """A label for each metric of a comparison. That of a judge that read only a sample gives its size."""
+    sizes = table.groupby("metric", sort=False)["n"].max()
+    is_sample = (sizes < 0.9 * sizes.max()) & sizes.index.map(is_judge)  # any judge may decline a few summaries
+    notes = sizes.map(" (a sample of {:,})".format).where(is_sample, "")
+    return {metric: METRIC_NAMES[metric] + note for metric, note in notes.items()}
 
 
 def _lines(table: pd.DataFrame) -> Iterator[tuple[pd.Series, str, str]]:
@@ -106,7 +114,7 @@ def draw_ranges(table: pd.DataFrame) -> pd.DataFrame:
             "mean change [95% interval]": signed(row["change"], row["change_low"], row["change_high"]),
             "lowest to highest": f"{row['lowest']:+z.1f} to {row['highest']:+z.1f}",
         }
-        cells += [((name, line), _measure(row), text) for line, text in lines.items()]
+        cells += [((name, line), METRIC_NAMES[row["metric"]], text) for line, text in lines.items()]
     return grid(cells)
 
 
@@ -121,6 +129,12 @@ def overview(table: pd.DataFrame) -> pd.DataFrame:
         if row["measure"] == "accuracy_test_fitted" and pd.notna(row.get("published")):
             cells["Published, test-fitted"] = f"{row['published']:.1f}: {row['original']}"
     return pd.DataFrame.from_dict(runs, orient="index").fillna("")
+
+
+def by_name(table: pd.DataFrame) -> pd.DataFrame:
+    """A table with a row for each system and a column for each metric, under their labels."""
+    shown = table.set_index("system").rename_axis(None).astype(object).fillna("")
+    return shown.rename(index=SYSTEM_NAMES, columns=METRIC_NAMES | {"alpha": "α"})
 
 
 def p_value(p: float) -> str:

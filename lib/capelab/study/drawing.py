@@ -1,24 +1,24 @@
 """From a results folder to the `Record` that exhibits are drawn from."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 from capelab.common import places
+from capelab.common.errors import one_of
+from capelab.metrics import measures
 from capelab.models.checkpoint import unpinned
-from capelab.report.course import find_notebook
-from capelab.report.display.showing import RECORDED, RECORDED_CHAT, RECORDED_LARGER, RECORDED_START
+from capelab.report.course import NOTEBOOKS, find_notebook
 from capelab.report.record import About, Record
-from capelab.study import records, versions
+from capelab.study import records
 from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile
 
-# The committed studies that claims are measured on, the soundest first, and the notebook whose settings describe each.
-_CLAIMED_ON = {RECORDED: "06", RECORDED_LARGER: "03", "xsum-scale-pp": "03", RECORDED_START: "06"}
-_CLAIMED_ON |= {"cnndm-cpu": "06", "cnndm-bart": "06", "quick": "07", RECORDED_CHAT: "09"}
-
 
 def open_record(folder: Path, label: str, settings: Profile) -> Record:
+    """The results in the folder, as those of a study with this label and these settings."""
+    manifest = records.read_manifest(folder)
     about = About(
         profile=label,
         caveat=settings.caveat,
@@ -33,10 +33,10 @@ def open_record(folder: Path, label: str, settings: Profile) -> Record:
         judges=settings.metrics.test,
         human_labels=settings.benchmark.data == "human",
         built_in=_subject(settings) in _built_in_subjects(),
-        measures=versions.of_measures(records.read_manifest(folder)),
+        measures=manifest.get("basis", {}).get("version of the measures", measures.VERSION),
+        versions=manifest.get("versions", {}),
     )
-    own = Record(about, partial(versions.read_marked, folder))
-    return Record(about, own.read, cache(partial(_sources, own, folder)))
+    return Record(about, partial(records.read, folder))
 
 
 def _subject(settings: Profile) -> tuple[str, str]:
@@ -48,43 +48,45 @@ def _built_in_subjects() -> set[tuple[str, str]]:
     return {_subject(load_profile(name).settings) for name in built_in_profiles()}
 
 
-def saved_settings(folder: Path) -> dict[str, Profile]:
-    """The settings with which each notebook, by its number, last wrote to the folder."""
-    stages = records.read_manifest(folder)["stages"]
-    return {name[:2]: Profile.model_validate(stage["settings"]) for name, stage in stages.items() if "," not in name}
-
-
-def saved_record(folder: Path, number: str) -> Record:
+def saved_study(folder: Path, number: str | None = None) -> tuple[str, Profile]:
+    """The label and settings with which that notebook last wrote to the folder, or else the last writer's."""
     manifest = records.read_manifest(folder)
-    label = manifest["stages"][find_notebook(number).name].get("profile", manifest["profile"])
-    return open_record(folder, label, saved_settings(folder)[number])
+    writer = manifest | (manifest["stages"].get(find_notebook(number).name, {}) if number else {})
+    return writer["profile"], Profile.model_validate(writer["settings"])
 
 
-def redraw(results: Path, figures: Path, numbers: list[str] | None = None) -> list[str]:
-    """Draw every exhibit of these notebooks, or of all that have written to the folder, and return their names."""
-    drawn, seen, read_once = [], set(), cache(partial(versions.read_marked, results))
-    for number in saved_settings(results):
-        record = replace(saved_record(results, number), read=read_once)
-        for exhibit in find_notebook(number).exhibits:
-            if exhibit.name not in seen and (numbers is None or number in numbers) and exhibit.draw(record, figures):
+def saved_record(folder: Path, number: str | None = None) -> Record:
+    """The results in the folder, with the settings that `saved_study` gives."""
+    return open_record(folder, *saved_study(folder, number))
+
+
+def recorded_profiles() -> list[str]:
+    """The names of the committed studies."""
+    return sorted(path.parent.name for path in places.RESULTS.glob("*/manifest.json"))
+
+
+def recorded(profile: str) -> Record:
+    """The results of a committed study, such as `xsum-cpu`."""
+    return saved_record(places.RESULTS / one_of("recorded profile", profile, recorded_profiles()))
+
+
+def redraw(
+    results: Path, figures: Path, numbers: Collection[str] | None = None, formats: Collection[str] = ()
+) -> list[str]:
+    """Draw the exhibits of these notebooks, or of all, that the results have rows for. It returns their names."""
+    drawn, seen, stages = [], set(), records.read_manifest(results)["stages"]
+    read_once = cache(partial(records.read, results))
+    for notebook in NOTEBOOKS:
+        label, settings = saved_study(results, notebook.number)
+        if notebook.reference_free != settings.reference_free or (
+            numbers is not None and notebook.number not in numbers
+        ):
+            continue
+        record = replace(open_record(results, label, settings), read=read_once)
+        for exhibit in notebook.exhibits:
+            # One that needs no results comes only with its notebook. One of two notebooks belongs to the first.
+            is_due = (exhibit.needs or notebook.name in stages) and exhibit.name not in seen
+            if is_due and exhibit.belongs_in(figures) and exhibit.draw(record, figures, formats):
                 drawn.append(exhibit.name)
-            seen.add(exhibit.name)  # one that two notebooks list belongs to the first
+            seen.add(exhibit.name)
     return drawn
-
-
-def _sources(own: Record, own_folder: Path) -> list[Record]:
-    """A study on other data or models comes before all the committed ones, and a replication before its original."""
-    sources = [] if own.about.profile in (*_CLAIMED_ON, "smoke") else [own]
-    has_results = own.has("summaries") or own.has("detector_tests")
-    for name, number in _CLAIMED_ON.items():
-        if number in saved_settings(folder := places.RESULTS / name):
-            committed = saved_record(folder, number)
-            is_replicated = name == own.about.profile and has_results and own_folder.resolve() != folder.resolve()
-            sources += [own, _labelled(committed, "as recorded")] if is_replicated else [committed]
-    if len({each.about.measures for each in sources}) == 1:
-        return sources
-    return [_labelled(each, f"measures of version {each.about.measures}") for each in sources]
-
-
-def _labelled(record: Record, note: str) -> Record:
-    return replace(record, about=replace(record.about, profile=f"{record.about.profile} ({note})"))

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from capelab.detectors.measuring.evaluation import MEASURE_NAMES
-from capelab.report.exhibits.canvas import BLUE, ORANGE, PALE, error_bars, label_points, panels
+from capelab.report.exhibits.canvas import BLUE, ORANGE, panels
 from capelab.report.exhibits.plots import intervals
 
 
@@ -39,17 +39,3 @@ def conv_weights(bins: pd.DataFrame) -> Any:
 def by_measure(table: pd.DataFrame) -> Any:
     """From `evaluate`'s figures, each with a `label`."""
     return intervals(table, table["measure"].map(MEASURE_NAMES), "Points (chance is 50)", 50)
-
-
-def speed(table: pd.DataFrame) -> Any:
-    """ROC-AUC (the columns value, low and high) against seconds, each point named by its label."""
-    figure, (axis,) = panels(1, 1, 9, 5.4)
-    errors = error_bars(table, "value", "low", "high")
-    axis.errorbar(table["seconds"], table["value"], errors, fmt="o", color=BLUE, ecolor=PALE, elinewidth=1)
-    axis.set(xscale="log", xlabel="Seconds per summary", ylabel="Mean ROC-AUC", title="What accuracy costs")
-    axis.xaxis.set_major_formatter("{x:g}")
-    axis.margins(x=0.15)
-    figure.draw_without_rendering()
-    points = table.dropna(subset="value")
-    label_points(axis, [(row.seconds, row.value, row.label, "black") for row in points.itertuples()])
-    return figure

@@ -3,19 +3,34 @@
 The notebooks and `capelab redraw` both draw through this module, so they cannot disagree.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from capelab.common import places
 from capelab.common.files import replacing
-from capelab.common.grids import as_text
+from capelab.common.grids import CELL_START, as_text
+from capelab.report import typesetting
 from capelab.report.exhibits import canvas
 from capelab.report.record import PARSED, Record, parse_variants
 
+# The committed studies, whose folders in figures/ hold only the exhibits that name them.
+COMMITTED = ("quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm-bart", "chat-cpu")
+_VECTORS = ("pdf", "svg")
+_TYPESET = {"md": typesetting.markdown, "tex": typesetting.latex}
+_NAMES = ("id", "doc_id", "recipe", "key", "system", "metric", "caption")
 _TEXT_COLUMNS = ("variant", "base", "baseline", "note", "model", "summary", "chosen", "chosen_by")
+
+
+class Table(NamedTuple):
+    """A table, and the data and sample size that made it."""
+
+    table: pd.DataFrame
+    source: str
 
 
 class Picture(NamedTuple):
@@ -27,61 +42,106 @@ class Picture(NamedTuple):
 
 
 Pick = Callable[[Record], pd.DataFrame]
-Build = Callable[[pd.DataFrame, Record], pd.DataFrame | Picture]
-View = Callable[[pd.DataFrame], Any]
-
-
-def _as_they_are(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
-    return rows
+Build = Callable[[pd.DataFrame, Record], Table | Picture]
+View = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 @dataclass(frozen=True)
 class Exhibit:
-    """It is drawn when the record has every table that it `needs`, and `rows` finds some rows in them."""
+    """What the decorator `exhibit` makes."""
 
     name: str
     needs: tuple[str, ...]
-    rows: Pick | None = None  # without it, the rows are all those of the first table
-    view: View | None = None  # turns the saved table into one for reading; without it, only the figure is shown
-    title: str = ""  # shown above the table, where the notebook's prose cannot introduce it
-    build: Build = _as_they_are
+    rows: Pick | None
+    view: View | None
+    recorded: Sequence[str] = ()
+    title: str = ""
+    build: Build = lambda rows, _: Table(rows, "")
 
-    def make(self, record: Record) -> pd.DataFrame | Picture | None:
+    def make(self, record: Record) -> Table | Picture | None:
+        """The table or picture, or None if the record has nothing for it."""
         if not all(map(record.has, self.needs)):
             return None
-        if not (self.rows or self.needs):
-            return self.build(pd.DataFrame(), record)
         rows = self.rows(record) if self.rows else record.table(self.needs[0])
         return self.build(rows, record) if len(rows) else None
 
-    def draw(self, record: Record, folder: Path) -> bool:
-        """Write `<name>.csv`, `<name>.png` or both, and say whether there was anything to draw."""
-        made = self.make(record)
-        table = made.table if isinstance(made, Picture) else made
-        if table is not None:
-            save_table(table.assign(profile=record.about.profile), folder / f"{self.name}.csv")
-        if isinstance(made, Picture):
-            caveat = f" ({record.about.caveat})" if record.about.caveat else ""
-            caption = f"Profile {record.about.profile}{caveat}. {made.source}"
-            canvas.save(made.figure, caption, folder / f"{self.name}.png")
+    def draw(self, record: Record, folder: Path, formats: Iterable[str] = ()) -> bool:
+        """Write it as CSV and PNG, in `formats`, and in any other format that the folder already has it in.
+
+        If the record has nothing for it, its old files are removed, and the result is False.
+        """
+        stale, written = self.files(folder), []
+        if (made := self.make(record)) is not None:
+            written = self._write(made, record, folder, {*formats, *(path.suffix[1:] for path in stale)})
+        for path in set(stale) - set(written):
+            path.unlink()
         return made is not None
 
+    def _write(self, made: Table | Picture, record: Record, folder: Path, formats: set[str]) -> list[Path]:
+        caption, pictures, texts = self._caption(made, record), [], {}
+        if made.table is not None:
+            table = made.table.reset_index(drop=True)
+            captions = pd.Series([caption]).reindex(table.index)
+            save_table(table.assign(profile=record.about.profile, caption=captions), self.path(folder, "csv"))
+        if self.view:
+            texts = {kind: _TYPESET[kind](self.view(self.read(folder)), caption) for kind in formats & set(_TYPESET)}
+        if isinstance(made, Picture):
+            if vectors := formats & set(_VECTORS):
+                texts["txt"] = caption
+            pictures = [*vectors, "png"]
+            canvas.save(made.figure, caption, [self.path(folder, kind) for kind in pictures])
+        for kind, text in texts.items():
+            with replacing(self.path(folder, kind)) as scratch:
+                scratch.write_text(f"{text}\n", encoding="utf-8")
+        return [self.path(folder, kind) for kind in [*pictures, *texts, *([] if made.table is None else ["csv"])]]
+
+    def _caption(self, made: Table | Picture, record: Record) -> str:
+        if not self.needs:  # no study made it
+            return f"{self.title} {made.source}"
+        caveat = f" ({record.about.caveat})" if record.about.caveat else ""
+        scores = [] if made.table is None else made.table.filter(["metric", "detector"]).to_numpy().flat
+        versions = record.versions(self.needs[0], scores)
+        return f"{self.title} Profile {record.about.profile}{caveat}. {made.source} {versions}".strip()
+
+    def belongs_in(self, folder: Path) -> bool:
+        """Whether the folder may hold it. Every folder may, except those of committed studies that it does not name."""
+        is_committed = folder.name in COMMITTED and folder.resolve().parent == places.FIGURES.resolve()
+        return folder.name in self.recorded or not is_committed
+
+    def path(self, folder: Path, suffix: str) -> Path:
+        """Its file in that format. One that does not belong in the folder goes to a place that git ignores."""
+        place = folder if self.belongs_in(folder) else places.runs() / folder.name / "other-figures"
+        return place / f"{self.name}.{suffix}"
+
     def files(self, folder: Path) -> list[Path]:
-        return [path for suffix in ("png", "csv") if (path := folder / f"{self.name}.{suffix}").is_file()]
+        """Those of its files that exist, in every format."""
+        suffixes = ("png", "csv", *_VECTORS, *_TYPESET, "txt")
+        return [path for suffix in suffixes if (path := self.path(folder, suffix)).is_file()]
 
     def read(self, folder: Path) -> pd.DataFrame:
         """Its table, as it was last drawn."""
-        return parse_variants(read_table(folder / f"{self.name}.csv"))
+        table = read_table(self.path(folder, "csv")).drop(columns=["profile", "caption"], errors="ignore")
+        return parse_variants(table.map(_unguarded))
+
+    def caption(self, folder: Path) -> str:
+        """The caption that was saved with its table."""
+        return str(_unguarded(next(iter(read_table(self.path(folder, "csv"))["caption"]), self.title)))
 
 
 def exhibit(
-    *needs: str, rows: Pick | None = None, view: View | None = None, name: str = ""
+    *needs: str, rows: Pick | None = None, view: View | None = None, recorded: Sequence[str] = ()
 ) -> Callable[[Build], Exhibit]:
-    """Turn a function of the rows and the record into the exhibit of its name."""
-    return lambda build: Exhibit(name or build.__name__, needs, rows, view, build=build)
+    """Turn a function of some rows and the record into the exhibit of its name. Its docstring opens the caption.
+
+    It is drawn when the record has every table that it `needs`, and `rows` picks some rows; by default they are all
+    those of the first table. `view` turns its table into one for reading, and without it only the figure is shown.
+    `recorded` lists the committed studies that keep it, and notebooks show the first one's beside their own.
+    """
+    return lambda build: Exhibit(build.__name__, needs, rows, view, recorded, build.__doc__ or "", build)
 
 
 def save_table(table: pd.DataFrame, path: Path) -> None:
+    """Write a CSV file, with numbers rounded, in which a spreadsheet takes no text for a formula."""
     table = table.drop(columns=PARSED, errors="ignore")
     floats = table.select_dtypes(float).columns
     rounded = table.assign(**{column: table[column].round(4) + 0.0 for column in floats})  # -0.0 becomes 0.0
@@ -90,8 +150,15 @@ def save_table(table: pd.DataFrame, path: Path) -> None:
         guarded.to_csv(scratch, index=False, lineterminator="\n")
 
 
+def _unguarded(cell: Any) -> Any:
+    """A cell as it was before `as_text`."""
+    if isinstance(cell, str) and as_text(bare := re.sub(f"{CELL_START}'", r"\1", cell)) == cell:
+        return bare
+    return cell
+
+
 def read_table(path: Path) -> pd.DataFrame:
     """A saved table. Only an empty cell is missing, so an id such as `NA` or `007` stays as it is."""
-    types = dict.fromkeys(("id", "doc_id", "recipe", "key", *_TEXT_COLUMNS), str)
+    types = dict.fromkeys((*_NAMES, *_TEXT_COLUMNS), str)
     table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip")
     return table.fillna(dict.fromkeys(_TEXT_COLUMNS, ""))

@@ -8,11 +8,11 @@ from capelab.cape.contrasts import VARIANTS, Contrast
 from capelab.models.summarizer import Summarizer
 from capelab.report.evidence.comparisons import compare, measured
 from capelab.report.exhibits import plots
-from capelab.report.exhibits.exhibit import Exhibit, Picture, exhibit
+from capelab.report.exhibits.exhibit import Picture, Table, exhibit
 from capelab.report.names import MAIN_METRICS
-from capelab.report.published import beside_published, paper_corpus
+from capelab.report.published import as_published, beside_published, paper_corpus, published
 from capelab.report.record import Record
-from capelab.report.views import side_by_side
+from capelab.report.views import by_name, side_by_side
 
 _EXPERTS = [name for variant in VARIANTS.values() for name in variant.experts]
 
@@ -26,6 +26,7 @@ def loss_table(contrast: Contrast, expert: Summarizer, anti: Summarizer) -> pd.D
 
 @exhibit("losses")
 def training_loss(losses: pd.DataFrame, record: Record) -> Picture:
+    """The loss of the expert and of the anti-expert, step by step."""
     curves = losses.pivot(index="step", columns="model", values="loss")[["expert", "anti-expert"]]
     pairs = losses.groupby("model")["pairs"].first()
     training = record.about.training
@@ -42,18 +43,31 @@ def _experts(record: Record, corpus: str = "") -> pd.DataFrame:
     return record.systems("validation", _EXPERTS if corpus in ("", paper_corpus(record.about.corpus)) else [])
 
 
-def _beside_the_papers(rows: pd.DataFrame, record: Record) -> pd.DataFrame:
+def _beside_the_papers(rows: pd.DataFrame, record: Record) -> Table:
     metrics = [metric for metric in measured(rows) if metric not in ("rouge2", "rougeL")]
-    return beside_published(compare(rows, metrics), "cape_experts", record.about)
+    return Table(beside_published(compare(rows, metrics), "cape_experts", record.about), record.paired(rows))
 
 
-_table = partial(Exhibit, needs=("summaries",), view=side_by_side, build=_beside_the_papers)
-cape_table_4 = _table("cape_table_4", rows=partial(_experts, corpus="xsum"))
-cape_table_8 = _table("cape_table_8", rows=partial(_experts, corpus="cnndm"))
+@exhibit("summaries", rows=partial(_experts, corpus="xsum"), view=side_by_side, recorded=["xsum-cpu"])
+def cape_table_4(rows: pd.DataFrame, record: Record) -> Table:
+    """Each expert alone, as in the paper's table for XSum."""
+    return _beside_the_papers(rows, record)
+
+
+@exhibit("summaries", rows=partial(_experts, corpus="cnndm"), view=side_by_side, recorded=["cnndm-cpu"])
+def cape_table_8(rows: pd.DataFrame, record: Record) -> Table:
+    """Each expert alone, as in the paper's table for CNN/DailyMail."""
+    return _beside_the_papers(rows, record)
 
 
 @exhibit("summaries", rows=_experts)
 def experts_alone(rows: pd.DataFrame, record: Record) -> Picture:
+    """What each expert changes alone."""
     table = compare(rows, MAIN_METRICS)
-    source = f"{record.articles('validation')}. Paired 95% intervals."
-    return Picture(plots.changes(table, MAIN_METRICS, "Each expert alone"), source)
+    return Picture(plots.changes(table, "Each expert alone"), record.paired(rows), table)
+
+
+@exhibit(rows=lambda record: published("cape_experts", record.about.corpus), view=by_name)
+def paper_experts(paper: pd.DataFrame, record: Record) -> Table:
+    """The paper's experts alone."""
+    return Table(paper.drop(columns=["corpus", "pairs", "share"]), as_published(record.about.corpus, "validation"))

@@ -7,7 +7,7 @@ import pandas as pd
 from capelab.cape.contrasts import VARIANTS
 from capelab.cape.select import Measure
 from capelab.report.exhibits import plots
-from capelab.report.exhibits.exhibit import Picture, exhibit
+from capelab.report.exhibits.exhibit import Picture, Table, exhibit
 from capelab.report.published import paper_corpus, published, with_published
 from capelab.report.record import Record
 from capelab.report.views import plain
@@ -15,6 +15,7 @@ from capelab.report.views import plain
 
 @exhibit("training_pairs")
 def entity_precision(pairs: pd.DataFrame, record: Record) -> Picture:
+    """The entity precision of the reference summaries."""
     rule = record.about.selection
     precision = pairs[f"against_{rule.against}"]
     source = (
@@ -23,8 +24,8 @@ def entity_precision(pairs: pd.DataFrame, record: Record) -> Picture:
     return Picture(plots.precision_histogram(precision, *rule.sides("entity_precision", precision)), source)
 
 
-@exhibit("training_pairs", view=plain)
-def cape_table_5(pairs: pd.DataFrame, record: Record) -> pd.DataFrame:
+@exhibit("training_pairs", view=plain, recorded=["xsum-cpu"])
+def cape_table_5(pairs: pd.DataFrame, record: Record) -> Table:
     """The size of each subset. Shares are in percent of the annotated pairs."""
     rule = record.about.selection
     scores: dict[tuple[Measure, str], pd.Series] = {("entity_precision", "p"): pairs[f"against_{rule.against}"]}
@@ -42,11 +43,11 @@ def cape_table_5(pairs: pd.DataFrame, record: Record) -> pd.DataFrame:
                 size["share_whole"] = 100 * len(whole) / len(values)
             sizes.append(size)
     paper = published("cape_experts").pivot(index="system", columns="corpus", values="share")
-    return with_published(pd.DataFrame(sizes), paper, record.about)
+    return Table(with_published(pd.DataFrame(sizes), paper, record.about), _source(pairs, record))
 
 
-@exhibit("training_pairs", view=plain)
-def cape_table_6(pairs: pd.DataFrame, record: Record) -> pd.DataFrame:
+@exhibit("training_pairs", view=plain, recorded=["xsum-cpu"])
+def cape_table_6(pairs: pd.DataFrame, record: Record) -> Table:
     """How the noisy subset grows as its threshold is relaxed."""
     precision = pairs["against_whole"]
     errors = pairs["dae_errors"].loc[: pairs["dae_errors"].last_valid_index()]
@@ -56,4 +57,10 @@ def cape_table_6(pairs: pd.DataFrame, record: Record) -> pd.DataFrame:
     growth = pd.DataFrame(rows, columns=["measure", "threshold", "pairs", "of"]).astype({"threshold": float})
     growth["share"] = 100 * growth["pairs"] / growth["of"]
     paper = published("cape_table_6", record.about.corpus).set_index(["measure", "threshold"])["share"]
-    return with_published(growth, paper.to_frame(paper_corpus(record.about.corpus)), record.about)
+    table = with_published(growth, paper.to_frame(paper_corpus(record.about.corpus)), record.about)
+    return Table(table, _source(pairs, record))
+
+
+def _source(pairs: pd.DataFrame, record: Record) -> str:
+    versions = record.versions("training_pairs", ["dae_errors"])
+    return f"{record.about.corpus_title}, {len(pairs):,} training pairs. {versions}".strip()

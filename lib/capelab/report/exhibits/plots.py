@@ -1,7 +1,8 @@
 """The figures of the CaPE study. Each function returns a matplotlib figure."""
 
+import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
@@ -9,12 +10,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.patches import Patch
 
-from capelab.report.evidence.comparisons import KEYS, base_of, cheap_gains
+from capelab.report.evidence.comparisons import KEYS, base_of
 from capelab.report.evidence.draws import UNTRAINED
 from capelab.report.exhibits.canvas import BLUE, GREEN, GREY, ORANGE, PALE, PALETTE, error_bars, panels, shared_legend
-from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, row_label, system_label
+from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, own_judges, row_label, system_label
+from capelab.report.views import measure_labels
 
-_OUTCOMES = {"a clear gain": BLUE, "a clear cost": ORANGE, "no clear change": PALE}
+_UNKNOWN_WAY = "a clear change"  # by a reader's judge, for which either way may be the better one
+_OUTCOMES = {"a clear gain": BLUE, "a clear cost": ORANGE, "no clear change": PALE, _UNKNOWN_WAY: GREEN}
 
 
 def _columns(count: int) -> int:
@@ -54,40 +57,53 @@ def outcome(row: pd.Series) -> str:
     """Whether a row of a comparison is a gain or a cost. More copying is a cost, though the number rises."""
     if not (row["change_low"] > 0 or row["change_high"] < 0):
         return "no clear change"
+    if row["metric"] not in METRIC_NAMES:
+        return _UNKNOWN_WAY
     if row["metric"] == "length":  # the prompt sets the length, so a clear move either way is a cost
         return "a clear cost"
     is_better = (row["change"] < 0) if row["metric"] in LOWER_IS_BETTER else (row["change"] > 0)
     return "a clear gain" if is_better else "a clear cost"
 
 
-def changes(table: pd.DataFrame, metrics: Sequence[str], title: str) -> Any:
-    """From a comparison: a panel for each metric, all on one scale, with each system's change and its interval."""
-    systems = table[table["system"] != "base"]
-    height = 1.8 + 0.4 * len(systems) / systems["metric"].nunique()
-    columns = min(len(metrics), _columns(len(metrics)))
-    figure, axes = panels(len(metrics), columns, 3 + 2.5 * columns, height, sharex=True, sharey=True)
-    for axis, metric in zip(axes, metrics, strict=True):
-        rows = systems[systems["metric"] == metric]
-        labels = [row_label(row) for _, row in rows.iterrows()]
+def changes(table: pd.DataFrame, title: str) -> Any:
+    """From a comparison: a panel for each metric, with each system's change and its interval.
+
+    The panels share one scale, unless one is for a reader's judge, whose unit may be any.
+    """
+    systems, titles = table[table["system"] != "base"], measure_labels(table)
+    height = 1.8 + 0.4 * len(systems) / len(titles)
+    columns, is_known = min(len(titles), _columns(len(titles))), not own_judges(titles)
+    figure, axes = panels(len(titles), columns, 3 + 2.5 * columns, height, sharex=is_known, sharey=True)
+    for axis, metric in zip(axes, titles, strict=True):
+        rows = systems[systems["metric"] == metric].reset_index(drop=True)
         colours = [_OUTCOMES[outcome(row)] for _, row in rows.iterrows()]
         errors = error_bars(rows, "change", "change_low", "change_high")
         axis.use_sticky_edges = False
-        axis.barh(labels, rows["change"], 0.55, xerr=errors, color=colours, capsize=3, error_kw={"linewidth": 1})
-        for label, (_, row) in zip(labels, rows.iterrows(), strict=True):
-            if pd.notna(row["change"]):
-                place = (max(row["change_high"], 0), label)
-                axis.annotate(f"{row['change']:+z.1f}", place, (4, 0), textcoords="offset points", va="center", size=9)
+        axis.barh(rows.index, rows["change"], 0.55, xerr=errors, color=colours, capsize=3, error_kw={"linewidth": 1})
+        axis.set_yticks(rows.index, [row_label(row) for _, row in rows.iterrows()])
+        for row in rows.fillna({"change_high": 0}).itertuples():
+            text = "no score" if pd.isna(row.change) else f"{row.change:+z.1f}"
+            place = (max(row.change_high, 0), row.Index)
+            axis.annotate(text, place, (4, 0), textcoords="offset points", va="center", size=9)
         axis.axvline(0, color="black", linewidth=1)
         axis.margins(x=0.32)
         means = base_of(rows, table[table["metric"] == metric])["mean"].dropna()
         base = f"base: {means.item():.1f}" if len(means) else "undefined for the base"
-        better = "Lower" if metric in LOWER_IS_BETTER else "Higher"
-        xlabel = "Change in words\nNone is best" if metric == "length" else f"Change in points\n{better} is better"
-        axis.set(title=f"{textwrap.fill(METRIC_NAMES[metric], 26)}\n({base})", xlabel=xlabel)
-        axis.yaxis.set_inverted(True)
-    key = [Patch(color=colour, label=name) for name, colour in _OUTCOMES.items()]
-    figure.legend(handles=key, loc="outside upper center", ncols=3, title=title, title_fontsize=12)
+        axis.set(title=f"{textwrap.fill(titles[metric], 26)}\n({base})", xlabel=_scale(metric))
+        axis.set_ylim(len(rows) - 0.4, -0.6)
+    key = [
+        Patch(color=colour, label=name) for name, colour in _OUTCOMES.items() if name != _UNKNOWN_WAY or not is_known
+    ]
+    figure.legend(handles=key, loc="outside upper center", ncols=len(key), title=title, title_fontsize=12)
     return figure
+
+
+def _scale(metric: str) -> str:
+    if metric not in METRIC_NAMES:
+        return "Change"
+    if metric == "length":
+        return "Change in words\nNone is best"
+    return f"Change in points\n{'Lower' if metric in LOWER_IS_BETTER else 'Higher'} is better"
 
 
 def intervals(table: pd.DataFrame, panel: pd.Series, xlabel: str, reference: float) -> Any:
@@ -113,8 +129,9 @@ def intervals(table: pd.DataFrame, panel: pd.Series, xlabel: str, reference: flo
     return figure
 
 
-def sweep(table: pd.DataFrame, metrics: Sequence[str], floors: Mapping[str, float] | None = None) -> Any:
+def sweep(table: pd.DataFrame, floors: Mapping[str, float] | None = None) -> Any:
     """From a comparison: each metric against alpha, with a line for each system and the interval of its change."""
+    metrics = table["metric"].unique()
     columns = _columns(len(metrics))
     figure, axes = panels(len(metrics), columns, max(7, 2.9 * columns), 3.2)
     for axis, metric in zip(axes, metrics, strict=True):
@@ -140,7 +157,8 @@ def gains_against_costs(table: pd.DataFrame) -> Any:
     import seaborn as sns
 
     points = table[~table["system"].isin(UNTRAINED)].pivot(index=KEYS, columns="metric", values="change").reset_index()
-    points["label"] = list(map(system_label, points["system"], points["alpha"]))
+    labels = map(system_label, points["system"], points["alpha"])
+    points["label"] = [re.sub("^_", " _", label) for label in labels]  # a legend leaves out what starts with _
     questions = {
         "rouge1": ("Does the gain cost quality?", "further left is worse"),
         "entity_recall": ("Does it come from naming less?", "further left is worse"),
@@ -155,9 +173,6 @@ def gains_against_costs(table: pd.DataFrame) -> Any:
         axis.set(title=question, xlabel=f"{METRIC_NAMES[cost]}: change in points\n({worse})")
         axis.set_ylabel("Change in entity precision (points)")
         axis.legend().remove()
-    base = table[(table["system"] == "base") & (table["variant"] == "")].set_index("metric")["mean"] / 100
-    if pd.notna(slope := cheap_gains("entity_precision", base).get("bigrams_copied")):
-        axes[-1].axline((0, 0), slope=slope, linestyle=":", color="black", label="what copying could gain")
     shared_legend(figure, axes)
     return figure
 
@@ -179,40 +194,6 @@ def against_bars(table: pd.DataFrame, colours: Mapping[str, str]) -> Any:
         axis.set(title=f"{paper}'s claims", ylim=(len(rows) - 0.4, -0.6))
     axes[-1].set_xlabel("Difference in points, or in percent for a cost, with its 95% interval")
     shared_legend(figure, axes)
-    return figure
-
-
-def schematic() -> Any:
-    """The steps of CaPE, as boxes and arrows."""
-    boxes = {
-        "data": (0, 1, "Training pairs", GREY),
-        "clean": (1, 2, "Clean pairs", BLUE),
-        "base": (1, 1, "Base", GREY),
-        "noisy": (1, 0, "Noisy pairs", ORANGE),
-        "expert": (2, 2, "Expert", BLUE),
-        "anti": (2, 0, "Anti-expert", ORANGE),
-        "cape": (3, 1, "CaPE = base +\nα (expert − anti-expert)", GREEN),
-    }
-    arrows = {
-        "data": ["clean", "base", "noisy"],
-        "clean": ["expert"],
-        "noisy": ["anti"],
-        "base": ["expert", "anti", "cape"],
-        "expert": ["cape"],
-        "anti": ["cape"],
-    }
-    figure, (axis,) = panels(1, 1, 8.5, 2.6)
-    axis.set(xlim=(-0.4, 3.5), ylim=(-0.4, 2.4))
-    axis.axis("off")
-    frame = {"boxstyle": "round,pad=0.6", "fc": "white", "lw": 2}
-    drawn = {
-        name: axis.text(x, y, text, ha="center", va="center", bbox=frame | {"ec": colour}).get_bbox_patch()
-        for name, (x, y, text, colour) in boxes.items()
-    }
-    for start, ends in arrows.items():
-        for end in ends:
-            arrow = {"arrowstyle": "-|>", "color": "#333333", "patchA": drawn[start], "patchB": drawn[end]}
-            axis.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=arrow)
     return figure
 
 

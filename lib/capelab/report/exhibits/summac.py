@@ -9,11 +9,11 @@ from capelab.detectors.summac import SummaCConv, SummaCZS
 from capelab.report.evidence.comparisons import compare, measured
 from capelab.report.exhibits import detector_plots, plots
 from capelab.report.exhibits.exhibit import Picture, exhibit
-from capelab.report.names import (
-    METRIC_NAMES,
-)
+from capelab.report.names import METRIC_NAMES
 from capelab.report.record import Record
 from capelab.report.views import side_by_side
+
+_SUMMAC = ["summac-zs", "summac-conv"]
 
 
 def matrix_table(detector: SummaCZS, document: str, summary: str) -> pd.DataFrame:
@@ -29,14 +29,16 @@ def weights_table(detector: SummaCConv, claims: int) -> pd.DataFrame:
     return bins.assign(weight=detector.fitted.weights, claims=claims, model=detector.nli.name)
 
 
-@exhibit("pair_matrix")
+@exhibit("pair_matrix", recorded=["xsum-cpu"])
 def summac_pair_matrix(cells: pd.DataFrame, record: Record) -> Picture:
+    """SummaC's pair matrix."""
     source = f"One fictional article and summary; NLI model {cells['model'].iloc[0]}."
     return Picture(detector_plots.pair_matrix(cells), source)
 
 
 @exhibit("conv_weights")
 def summac_conv_weights(bins: pd.DataFrame, record: Record) -> Picture:
+    """The weight that SummaC-Conv gives to each bin."""
     claims, model = bins[["claims", "model"]].iloc[0]
     source = f"Fitted on {claims} synthetic claims from {record.about.corpus_title}; NLI model {model}."
     return Picture(detector_plots.conv_weights(bins), source)
@@ -44,6 +46,7 @@ def summac_conv_weights(bins: pd.DataFrame, record: Record) -> Picture:
 
 @exhibit("synthetic_scores")
 def summac_synthetic(scored: pd.DataFrame, record: Record) -> Picture:
+    """How well each detector finds planted errors."""
     table = scored.groupby("detector", sort=False).apply(evaluate).droplevel(1).reset_index()
     source = (
         f"Synthetic errors, not real ones: {table['rows'].iloc[0]} held-out claims from {record.about.corpus_title}. "
@@ -52,20 +55,10 @@ def summac_synthetic(scored: pd.DataFrame, record: Record) -> Picture:
     return Picture(detector_plots.by_measure(table.assign(label=table["detector"].map(METRIC_NAMES))), source, table)
 
 
-def _judged(record: Record) -> pd.DataFrame:
-    """The summaries that were judged, with the judges' scores; or none, unless every judged system is saved."""
-    judged = record.table("judgements")
-    rows = record.systems("test", judged["system"].unique())
-    rows = rows.drop(columns=[name for name in judged if name in METRIC_NAMES], errors="ignore")
-    rows = rows.merge(judged, on=["system", "alpha", "id"])
-    return rows if set(rows["system"]) == set(judged["system"]) else rows.iloc[:0]
-
-
-@exhibit("judgements", "summaries", rows=_judged, view=side_by_side)
+@exhibit("summaries", rows=lambda record: record.read_by(_SUMMAC), view=side_by_side)
 def summac_judgement(rows: pd.DataFrame, record: Record) -> Picture:
-    detectors = [name for name in record.table("judgements") if name in METRIC_NAMES]
-    table = compare(rows, [*detectors, "entity_precision", "bigrams_copied"])
-    shown = [metric for metric in measured(rows) if metric in detectors]
-    figure = plots.changes(table, [*shown, "bigrams_copied"], "A second opinion")
-    source = f"Model-judged: {rows['id'].nunique()} test articles of {record.about.corpus_title}. Paired 95% intervals."
-    return Picture(figure, source, table)
+    """The summaries as the detectors judge them."""
+    judges = [metric for metric in measured(rows) if metric in (*_SUMMAC, "cover")]
+    table = compare(rows, [*judges, "entity_precision", "bigrams_copied"])
+    figure = plots.changes(table[table["metric"] != "entity_precision"], "A second opinion")
+    return Picture(figure, f"Model-judged. {record.paired(rows)}", table)
