@@ -63,3 +63,11 @@ def test_a_system_in_a_column_named_summary_is_not_its_own_reference(run):
 def test_mistakes_are_named(run, rows, columns, flags, message):
     table, _, error = run(rows, *flags, columns=columns)
     assert table is None and message in error
+
+
+@pytest.mark.parametrize(("column", "size"), [("reference", 20_001), ("new", 20_001), ("Article", 1_000_001)])
+def test_an_oversized_text_gets_one_line_before_any_work(run, monkeypatch, column, size):
+    monkeypatch.setattr("capelab.metrics.measures.Measures.of", lambda *_: pytest.fail("It measured."))
+    table, _, error = run(ROWS.assign(**{column: [TRUE] * 7 + ["a" * size]}))
+    assert table is None
+    assert error == f"capelab: rows.csv, row 9: {column} has {size:,} characters; the limit is {size - 1:,}.\n"

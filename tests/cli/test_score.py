@@ -6,14 +6,17 @@ import json
 import math
 import os
 import stat
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import openpyxl
 import pandas as pd
+import pyarrow
+import pyarrow.parquet
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from capelab import StudyError, load_detector
@@ -54,17 +57,32 @@ def test_with_two_candidate_columns_it_names_the_flag_and_stops(score, name, fla
     assert f"the column {column!r}" in error
 
 
-def test_a_quotation_mark_in_a_tab_separated_file_swallows_no_row(score):
-    assert [line[0] for line in score("quote-swallows.tsv")[1].splitlines()] == list("i1234")
+@pytest.mark.parametrize(("name", "line"), [("tab-then-newline.tsv", 3), ("quote-swallows.tsv", 4)])
+def test_tab_separated_lines_that_could_be_one_row_or_several_are_refused(score, name, line):
+    code, out, error = score(name)
+    assert (code, out, error.count("\n")) == (1, "", 1)
+    assert f"{name}, line {line}: a quotation mark closes one from a line above" in error
+
+
+def test_a_quotation_mark_that_cannot_wrap_a_cell_is_text(tmp_path):
+    (path := tmp_path / "a.tsv").write_text('document\tsummary\n"Open, he says\tShut.\nIt is big.\tIt has 55"\n')
+    assert [row["summary"] for row in Table(path, {"document": None, "summary": None}, {})] == ["Shut.", 'It has 55"']
     (row,) = Table(CASES / "quote-start.tsv", {"document": None}, {})
     assert row["document"] == '"We are open," the mayor said.'
 
 
-@given(st.lists(st.text('a" \t\n,', min_size=1).map("x{}".format), min_size=1, max_size=3))
-def test_a_quoted_tab_separated_file_is_read_as_it_was_written(tmp_path_factory, texts):
+@example(["x\tx\nx"], ["x"])
+@example(["x"], ["x\nx\tx"])
+@given(*[st.lists(st.text('a" \t\n,', min_size=1).map("x{}".format), min_size=1, max_size=3)] * 2)
+def test_a_quoted_tab_separated_file_is_read_as_it_was_written_or_refused(tmp_path_factory, documents, summaries):
     path = tmp_path_factory.getbasetemp() / "quoted.tsv"
-    pd.DataFrame({"document": texts, "summary": texts[::-1]}).to_csv(path, sep="\t", index=False)
-    assert [row["document"] for row in Table(path, {"document": None, "summary": None}, {})] == texts
+    written = pd.DataFrame(zip(documents, summaries, strict=False), columns=["document", "summary"])
+    written.to_csv(path, sep="\t", index=False)
+    try:
+        assert list(Table(path, {"document": None, "summary": None}, {})) == written.to_dict("records")
+    except StudyError as error:
+        assert "one row or several" in str(error)
+        assert {line.count("\t") for line in path.read_text().splitlines() if line.strip()} == {1}
 
 
 def test_without_another_column_each_score_has_its_rows_number(score):
@@ -109,13 +127,74 @@ def test_delimited_output_counts_its_guarded_cells(score, tmp_path, name, separa
     assert list(pd.read_csv(tmp_path / name, sep=separator)["id"]) == ["'-kX9a_Qw", "'@desk_7", "'=A1", "-12"]
 
 
-def test_a_workbook_holds_text_cells_and_refuses_what_it_would_cut(tmp_path):
-    export_rows(tmp_path / "a.xlsx", ["=a"], [["=1+1"], ["#N/A"], [2**60], ["bell\x07"]])
+def test_a_workbook_holds_text_cells_and_marks_a_quotation_that_it_cuts(tmp_path):
+    export_rows(tmp_path / "a.xlsx", ["=a"], [["=1+1"], ["#N/A"], [2**60], ["bell\x07"], ["a" * 40_000]], tmp_path)
     cells = [row[0] for row in openpyxl.load_workbook(tmp_path / "a.xlsx").active]
     assert [cell.value for cell in cells[:4]] == ["=a", "=1+1", "#N/A", str(2**60)]
     assert {cell.data_type for cell in cells} == {"s"}
-    with pytest.raises(StudyError, match="The column note has a text too long"):
-        export_rows(tmp_path / "b.xlsx", ["note"], [["a" * 40_000]])
+    assert len(cells[-1].value) == 32_767 and cells[-1].value.endswith("holds no more, but .jsonl does]")
+
+
+def test_a_cell_too_long_for_a_workbook_is_refused_before_any_work(score, tmp_path, monkeypatch):
+    rows = pd.DataFrame({"note": ["a", "a" * 35_000], "document": "The ferry runs. " * 3000, "summary": "It runs."})
+    rows.to_csv(tmp_path / "a.csv", index=False)
+    rows[:1].to_csv(tmp_path / "b.csv", index=False)
+    assert score(tmp_path / "b.csv", "--out", tmp_path / "b.xlsx")[0] == 0
+    monkeypatch.setattr("capelab.detectors.base.Detector.judge", lambda *_: pytest.fail("It scored."))
+    assert score(tmp_path / "a.csv", "--out", tmp_path / "a.xlsx") == (
+        1,
+        "",
+        "capelab: Row 3: note is too long for a worksheet's cell. Write .csv or .jsonl.\n",
+    )
+
+
+FULL_DISK = """
+import resource, sys
+from capelab.cli import main
+for room in map(int, sys.argv[3:]):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+    print(main(["score", sys.argv[1], "--detector", "bigrams", "--out", sys.argv[2]]))
+"""
+
+
+@posix
+@pytest.mark.parametrize(("rows", "rooms"), [(1, range(100, 4000, 300)), (100, range(1000, 60_000, 4000))])
+def test_a_workbook_on_a_full_disk_gets_one_line(tmp_path, rows, rooms):
+    table = pd.DataFrame({"note": ["a" * 300] * rows, "document": "The ferry runs.", "summary": "It runs."})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    command = [sys.executable, "-B", "-c", FULL_DISK, tmp_path / "a.csv", tmp_path / "a.xlsx", *map(str, rooms)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr
+    assert (done.stdout, done.stderr.count("a.xlsx was not written")) == ("1\n" * len(rooms), len(rooms))
+
+
+@pytest.mark.parametrize("name", ["types.parquet", "far-date.parquet"])
+def test_the_other_columns_go_from_parquet_to_parquet_unchanged(score, tmp_path, name):
+    assert score(name, "--out", tmp_path / name)[0] == 0
+    given = pyarrow.parquet.read_table(CASES / name).drop_columns(["document", "summary"])
+    assert pyarrow.parquet.read_table(tmp_path / name).select(given.column_names).equals(given)
+
+
+def test_parquet_keeps_narrow_nested_and_renamed_columns(score, tmp_path):
+    given = {
+        "score": pyarrow.array([0.1, None], pyarrow.float32()),
+        "kind": pyarrow.array(["a", "b"]).dictionary_encode(),
+        "a.b": pyarrow.array([[2**62], None], pyarrow.list_(pyarrow.timestamp("us"))),
+        "a": pyarrow.array([{"b": 2**62}, None], pyarrow.struct({"b": pyarrow.timestamp("ns")})),
+        "at": pyarrow.array([1, 2], pyarrow.time64("ns")),
+    }
+    texts = {"document": ["The ferry runs.", ""], "summary": ["It runs.", ""]}
+    pyarrow.parquet.write_table(pyarrow.table(given | texts), tmp_path / "a.parquet")
+    assert score(tmp_path / "a.parquet", "--out", tmp_path / "b.parquet")[0] == 0
+    written = pyarrow.parquet.read_table(tmp_path / "b.parquet")
+    assert [column.chunk(0) for column in written.columns[:5]] == list(given.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("far-date.parquet", "148108-07-06"), ("types.parquet", "20.123456789+00:00")]
+)
+def test_a_time_that_python_cannot_hold_is_written_whole(score, name, text):
+    assert text in score(name)[1]
 
 
 def test_a_format_that_cannot_be_written_is_refused(score, tmp_path):
@@ -177,7 +256,7 @@ def test_what_parquet_cannot_hold_is_written_as_text(score, tmp_path, name, colu
 
 
 def test_json_has_no_nan_at_any_depth(tmp_path):
-    export_rows(tmp_path / "a.json", ["a", "b"], [[math.nan, {"c": [math.inf, "NaN"]}]])
+    export_rows(tmp_path / "a.json", ["a", "b"], [[math.nan, {"c": [math.inf, "NaN"]}]], tmp_path)
     assert json.loads((tmp_path / "a.json").read_text()) == [{"a": None, "b": {"c": [None, "NaN"]}}]
 
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shlex
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -109,7 +110,32 @@ def test_the_page_names_each_row_and_shows_both_texts_whole(run, tmp_path):
     text = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
     for part in ("Row 2 · ticket_id: 7", "Row 3 · ticket_id: 8", "Key points [not judged]", "It is blue."):
         assert part in text
-    assert "The document has no words." in text and "**" not in text
+    assert "The document has no words." in text
+
+
+@pytest.mark.parametrize("code", ["src/**/*.py", "2**x", "**kwargs and **options", "`ls`", "# 1 in sales"])
+def test_the_page_quotes_a_summary_as_it_was_written(options, code):
+    summary = f"{code} is what the ferry carries."
+    assert summary in Page(capelab.judge([(DOCUMENT, summary)], **options)._repr_html_()).text
+
+
+@pytest.mark.parametrize(
+    ("columns", "named"),
+    [
+        (["customer_name", "ticket_id"], ["ticket_id"]),
+        (["title", "api_key", "ticketId"], ["ticketId"]),
+        (["customer_id", "name", "Ticket ID"], ["customer_id", "Ticket ID"]),
+        (["paid", "name", "uuid"], ["uuid"]),
+        (["name", "Ticket No."], ["Ticket No."]),
+        (["paid", "name"], ["name"]),
+        (["team", "paid"], ["team"]),
+    ],
+)
+def test_the_page_names_a_row_by_its_ids_before_any_name(run, tmp_path, columns, named):
+    rows = [dict.fromkeys(columns, "x") | {"document": DOCUMENT, "summary": TRUE}]
+    run("score", rows, "--detector", "bigrams", "--out", tmp_path / "report.html")
+    heading = re.search("Row 2(.*?)</summary>", (tmp_path / "report.html").read_text(encoding="utf-8"))[1]
+    assert heading == "".join(f" · {column}: x" for column in named)
 
 
 def test_python_gets_it_all_from_one_call(options, tmp_path):
@@ -144,6 +170,27 @@ def test_calibrate_finds_the_cut_and_reports_on_rows_held_out(run):
     assert "8 of 24 rows have no label" in error
     assert "row 2: the label 'maybe' is unclear" in run("calibrate", [rows[0] | {"Consistent": "maybe"}])[2]
     assert "at least 5 consistent and 5 inconsistent rows, and there are 1 and 1" in run("calibrate", rows[:3])[2]
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.99995, 0.99999), (-3e-5, -1e-5), (0.5, 0.5 + 1e-12)])
+def test_the_command_that_calibrate_prints_gives_its_figures(run, options, capsys, monkeypatch, low, high):
+    def scores(detector, pairs):
+        return [high if summary == TRUE else low for _, summary in pairs]
+
+    monkeypatch.setattr("capelab.detectors.summac.SummaCZS._score", scores)
+    rows = {"body": DOCUMENT, "old one": [TRUE, FALSE] * 6, "summary": TRUE, "label": [1, 0] * 6}
+    chosen = ["--detector", "summac-zs", "--option", f"model={options['model']}", "--option", "categories=E"]
+    _, out, _ = run("calibrate", rows, *chosen, "--document-column", "body", "--summary-column", "old one")
+    command = shlex.split(out.partition("Use it with: capelab ")[2])
+    assert re.search(r"Balanced accuracy +100.0", out) and command[2:8] == chosen
+    assert main(command) == 0
+    assert list(pd.read_csv(io.StringIO(capsys.readouterr().out))["verdict"]) == ["consistent", "inconsistent"] * 6
+
+
+def test_calibrate_leaves_out_the_rows_that_score_would_not_judge(run):
+    foreign = pd.read_csv(CASES / "non-english.csv")[["document", "summary"]].assign(label=1)
+    rows = pd.DataFrame({"document": DOCUMENT, "summary": [TRUE, FALSE] * 6, "label": [1, 0] * 6})
+    assert "It was fitted to 12 rows" in run("calibrate", pd.concat([rows, foreign]), "--detector", "bigrams")[1]
 
 
 def test_a_cut_fitted_to_noise_is_no_better_than_chance_on_rows_held_out():

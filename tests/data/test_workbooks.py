@@ -10,6 +10,7 @@ import pytest
 
 from capelab import StudyError
 from capelab.checking.exports import export_rows
+from capelab.cli import main
 from capelab.common.tables import Table
 from capelab.common.workbooks import read_workbook
 
@@ -63,7 +64,7 @@ def test_a_merged_cell_counts_in_each_of_its_rows():
 def test_escaped_characters_are_decoded(tmp_path):
     assert column("carriage-return.xlsx", "summary") == ["The ferry runs daily.\r\nIt carries 40 cars.\r\n"]
     texts = ["a\r\nb", "bell\x07", "file_x000D_name", "=1+1"]
-    export_rows(tmp_path / "a.xlsx", ["document", "summary"], [[text, text] for text in texts])
+    export_rows(tmp_path / "a.xlsx", ["document", "summary"], [[text, text] for text in texts], tmp_path)
     assert column(tmp_path / "a.xlsx", "summary") == texts
 
 
@@ -102,3 +103,36 @@ def test_a_formula_gives_its_saved_value(workbook, tmp_path, saved):
 
 def test_a_stray_cell_in_the_last_row_adds_no_rows():
     assert [number for number, _ in read_workbook(CASES / "stray-last-row.xlsx")["Sheet"]] == [1, 2]
+
+
+def write_sheets(path, **sheets):
+    book = openpyxl.Workbook()  # its first sheet stays empty
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        sheet.sheet_state = "hidden" if title == "Hidden" else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+HEADER, ROW = ["document", "summary"], ["The ferry runs daily.", "The ferry runs."]
+GATE = ["--detector", "bigrams", "--threshold", "0.5"]
+
+
+@pytest.mark.parametrize("gate", [["--strict"], ["--max-failed", "0.9"]])
+@pytest.mark.parametrize("second", [None, [ROW], [["Sent on Monday"]]], ids=["renamed", "continued", "a remark"])
+def test_a_filled_sheet_that_is_not_read_is_named_and_shuts_the_gate(tmp_path, capsys, second, gate):
+    path = write_sheets(tmp_path / "a.xlsx", Jan=[HEADER, ROW], Feb=second) if second else CASES / "second-sheet.xlsx"
+    assert main(["score", str(path), *GATE]) == 0
+    assert capsys.readouterr().err.count("nothing on 'Feb' was read") == 1
+    assert main(["score", str(path), *GATE, *gate]) == 1
+    out, error = capsys.readouterr()
+    assert out == "" and "'Feb'" in error and "hide the others" in error
+
+
+def test_empty_and_hidden_sheets_and_a_bare_header_neither_shut_the_gate_nor_name_the_columns(tmp_path, capsys):
+    path = write_sheets(tmp_path / "a.xlsx", Template=[HEADER[::-1]], Hidden=[ROW], Jan=[HEADER, ROW])
+    assert column(path, "summary") == [ROW[1]]
+    assert main(["score", str(path), *GATE, "--strict"]) == 0
+    assert "was read" not in capsys.readouterr().err

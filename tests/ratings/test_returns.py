@@ -20,10 +20,9 @@ def notes(folder, packet):
     return dict(read_ratings(folder, packet)[1].to_numpy().tolist())
 
 
-@pytest.mark.parametrize("name", ["", "missing"])
-def test_no_files_give_empty_tables(packet, tmp_path, name):
+def test_no_files_give_empty_tables(packet, tmp_path):
     (tmp_path / "README.md").write_text("About this folder")
-    ratings, remarks = read_ratings(tmp_path / name, packet)
+    ratings, remarks = read_ratings(tmp_path, packet)
     assert (ratings.to_dict("list"), len(remarks)) == ({"id": [], "rater": [], "value": []}, 0)
 
 
@@ -80,8 +79,8 @@ def test_a_duplicate_rater_counts_once_unless_the_files_differ(packet, filled, s
     assert values(tmp_path, packet) == CLEAN
     assert notes(tmp_path, packet)["b.csv"].startswith("Duplicate rater: rater-01 is in a.csv and b.csv. They agree")
     save(tmp_path / "b.csv", [filled[0] | {"answer": "tie"}])
-    assert values(tmp_path, packet) == {}
-    assert f"differ on {filled[0]['item']}." in notes(tmp_path, packet)["a.csv"]
+    assert values(tmp_path, packet) == {"002": 1, "003": -1, "004": 0}
+    assert f"differ on {filled[0]['item']}," in notes(tmp_path, packet)["a.csv"]
     save(tmp_path / "b.csv", [filled[0] | {"answer": "tie", "rater": "Bo"}])
     assert read_ratings(tmp_path, packet)[0]["rater"].value_counts().to_dict() == {"rater-01": 4, "bo": 1}
 
@@ -153,12 +152,46 @@ def test_neither_is_a_tie(packet, filled, save, tmp_path):
 
 
 @pytest.mark.parametrize(("first", "corrected"), [("a.csv", "b.csv"), ("b.csv", "a.csv")])
-def test_a_later_file_corrects_an_earlier_one(packet, filled, save, tmp_path, first, corrected):
+def test_answers_that_conflict_are_named_and_do_not_count(packet, filled, save, tmp_path, first, corrected):
     save(tmp_path / first, filled)
     os.utime(tmp_path / first, (0, (tmp_path / first).stat().st_mtime - 60))
     save(tmp_path / corrected, [filled[0] | {"answer": "tie"}])
-    assert values(tmp_path, packet) == CLEAN | {"001": 0}
-    assert f"The later file, {corrected}, counts as a correction" in notes(tmp_path, packet)[first]
+    assert values(tmp_path, packet) == {"002": 1, "003": -1, "004": 0}
+    assert f"They differ on {filled[0]['item']}, so those answers do not count" in notes(tmp_path, packet)[first]
+
+
+@pytest.mark.parametrize("name", ["misspelt", "README.md"])
+@pytest.mark.parametrize("read", [read_ratings, returned_packet])
+def test_a_folder_that_is_not_there_is_an_error(packet, tmp_path, name, read):
+    (tmp_path / "README.md").write_text("About this folder")
+    with pytest.raises(StudyError, match=f"There is no folder .*{name}"):
+        read(tmp_path / name, packet)
+
+
+@pytest.mark.parametrize("name", ["Ada/upload/sheet.csv", "handouts/{}/rater-01.csv", "keys/ada.csv", "Ada/sheet.ods"])
+def test_a_sheet_in_a_subfolder_is_named(packet, filled, save, tmp_path, name):
+    name = name.format(packet.fingerprint)
+    for path in (tmp_path / name, tmp_path / ".ipynb_checkpoints" / "ada.csv"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save(path, filled)
+    assert values(tmp_path, packet) == {}
+    assert notes(tmp_path, packet) == {
+        name: "Left out: it is in a subfolder. To count it, move it up to the ratings folder."
+    }
+
+
+@pytest.mark.parametrize("column", ["question", "summary_b", "comment"])
+def test_an_answer_in_the_wrong_column_is_missed_by_name(packet, filled, save, tmp_path, column):
+    save(tmp_path / "ada.csv", [filled[0] | {"answer": "", column: "A"}, *filled[1:]])
+    assert f"The answer column has nothing for {filled[0]['item']}." in notes(tmp_path, packet)["ada.csv"]
+
+
+def test_answers_on_another_worksheet_are_missed_by_name(packet, filled, tmp_path):
+    with pd.ExcelWriter(tmp_path / "ada.xlsx") as book:
+        pd.DataFrame(filled[:3]).to_excel(book, sheet_name="Monday", index=False)
+        pd.DataFrame(filled[3:]).to_excel(book, sheet_name="Tuesday", index=False, header=False)
+    note = notes(tmp_path, packet)["ada.xlsx"]
+    assert f"nothing for {filled[3]['item']}." in note and "nothing on 'Tuesday' was read" in note
 
 
 def test_the_returned_sheets_name_their_packet(pairs, packet, filled, save, tmp_path):

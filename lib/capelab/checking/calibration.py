@@ -1,20 +1,20 @@
 """A threshold from a user's own labelled rows, and how well it does on rows that it was not fitted to."""
 
-import math
 import sys
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from capelab.checking.judging import FLAGS, Request, judged, working_folder
+from capelab.checking.judging import FLAGS, Request, in_chunks, working_folder
 from capelab.common.errors import StudyError
 from capelab.common.memo import digest
 from capelab.common.stats import Estimate, percentile_interval
 from capelab.common.tables import Table
-from capelab.detectors.judgement import NOT_ENGLISH
+from capelab.detectors.judgement import UNKNOWN
 from capelab.detectors.measuring.evaluation import article_weights, fit_threshold, verdict_figures
 
 FOLDS = 5
@@ -51,25 +51,20 @@ def require_both_kinds(labels: pd.Series) -> None:
 
 def scored_labels(path: Path, given: Mapping[str, str | None], request: Request) -> tuple[pd.DataFrame, float | None]:
     """The doc_id, label and score of each row that has both, and the detector's own threshold."""
+    table = Table(path, given, FLAGS)
+    document, summary, label = (table.roles[role] for role in given)
+    print(f"Scoring {summary!r} against {document!r}, with the labels in {label!r}.", file=sys.stderr)
+    labels = {number: read_label(row[label], f"{path.name}, row {number}") for number, row in table.numbered()}
+    require_both_kinds(known := pd.Series(labels, dtype=float).dropna())
+    usable = []
     with working_folder(None) as folder:
-        table = Table(path, given, FLAGS)
-        document, summary, label = (table.roles[role] for role in given)
-        print(f"Scoring {summary!r} against {document!r}, with the labels in {label!r}.", file=sys.stderr)
-        labels = {number: read_label(row[label], f"{path.name}, row {number}") for number, row in table.numbered()}
-        require_both_kinds(pd.Series(labels, dtype=float).dropna())
         detector = request.build(folder)
-        items = (
-            ((row[document], row[summary]), [digest(row[document]), labels[number]])
-            for number, row in table.numbered()
-            if labels[number] is not None
-        )
-        results = judged(detector, items, sum(value is not None for value in labels.values()), None)
-        usable = [
-            (*cells, judgement.score)
-            for chunk in results
-            for (_, cells), judgement in chunk
-            if not math.isnan(judgement.score) and judgement.reason != NOT_ENGLISH
-        ]
+        for chunk in in_chunks(((n, row) for n, row in table.numbered() if n in known), len(known)):
+            # With a threshold, be it any, the rows that get no verdict are the same as in `score`.
+            judgements = detector.judge([(row[document], row[summary]) for _, row in chunk], threshold=0)
+            for (number, row), judgement in zip(chunk, judgements, strict=True):
+                if judgement.verdict != UNKNOWN:
+                    usable.append((digest(row[document]), labels[number], judgement.score))
     rows = pd.DataFrame(usable, columns=["doc_id", "label", "score"])
     if left_out := table.length - len(rows):
         print(f"{left_out:,} of {table.length:,} rows have no label or no verdict, and are left out.", file=sys.stderr)
@@ -87,6 +82,9 @@ def calibrate(rows: pd.DataFrame, shipped: float | None) -> Calibration:
         raise StudyError(
             "No threshold does better than chance on these rows. Check that 1 means consistent in the label column."
         )
+    # It is printed and typed in, so it gets only as many decimals as keep it well between the two nearest scores.
+    margin = np.abs(scores - threshold).min() / 2
+    threshold = next(short for places in count(4) if abs((short := round(threshold, places)) - threshold) <= margin)
     enough = rows.groupby("label")["doc_id"].nunique().min() >= FOLDS
     groups = rows["doc_id"].to_numpy() if enough else np.arange(len(rows))
     passed = np.zeros(len(rows), dtype=bool)

@@ -3,14 +3,13 @@
 import math
 import sys
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
-from capelab.checking.judging import CHUNK, FLAGS, Request, check_out, working_folder, write_output
+from capelab.checking.exports import check_out, export_rows, is_page
+from capelab.checking.judging import FLAGS, Request, in_chunks, working_folder
 from capelab.common.errors import StudyError
-from capelab.common.progress import bar
 from capelab.common.tables import USUAL_NAMES, Table
 from capelab.common.text import canonical
 from capelab.detectors.base import Detector
@@ -31,13 +30,17 @@ def compare_file(
 ) -> tuple[pd.DataFrame, int]:
     """The paired table of the two columns of summaries, which is also written to `out`, and the number of documents."""
     table = _open(path, columns, document, reference)
-    check_out(out, path, table.length)
+    if out and is_page(out):
+        raise StudyError("This command writes a table, and no page. End the name in .csv, .xlsx, .json or .parquet.")
+    if out:
+        check_out(out, table)
     with working_folder(out) as folder:
         rows = pd.concat(_measured(table, request.build(folder), request.threshold), ignore_index=True)
         metrics = _ALWAYS + _BY_REFERENCE if "reference" in table.roles else _ALWAYS
         result = compare(rows, [name for name in metrics if name != _FAILED or rows[name].notna().any()])
         if out:
-            _save(result.replace({"system": dict(zip(_SYSTEMS, columns, strict=True))}), out, folder)
+            saved = result.replace({"system": dict(zip(_SYSTEMS, columns, strict=True))})[_SAVED].round(4)
+            export_rows(out, _SAVED, saved.astype(object).where(saved.notna(), None).to_numpy().tolist(), folder)
     return result, table.length
 
 
@@ -46,7 +49,7 @@ def _open(path: Path, columns: list[str], document: str | None, reference: str |
     table = Table(path, roles, FLAGS)
     others = [name.strip().casefold() for name in table.columns if name not in table.roles.values()]
     if reference or set(others) & set(USUAL_NAMES["reference"]):
-        table = Table(path, roles | {"reference": reference}, FLAGS)
+        table.choose(roles | {"reference": reference})
     if not table.length:
         raise StudyError(f"{path.name} has no rows to compare.")
     print(" ".join(f"The {role} is {name!r}." for role, name in table.roles.items()), file=sys.stderr)
@@ -55,23 +58,15 @@ def _open(path: Path, columns: list[str], document: str | None, reference: str |
 
 def _measured(table: Table, detector: Detector, threshold: float | None) -> Iterator[pd.DataFrame]:
     """Both systems' rows of metrics, a chunk of documents at a time."""
-    numbered = table.numbered()
-    with bar("comparing", table.length, "rows") as progress:
-        while chunk := dict(islice(numbered, CHUNK)):
-            texts = {role: [canonical(row[name]) for row in chunk.values()] for role, name in table.roles.items()}
-            references = texts.get("reference", [""] * len(chunk))
-            systems = {}
-            for system, role in _SYSTEMS.items():
-                rows = Measures().of(texts[role], texts["document"], references)
-                judgements = detector.judge(zip(texts["document"], texts[role], strict=True), threshold)
-                for verdict in _VERDICTS:
-                    rows[verdict] = [float(judgement.verdict == verdict) for judgement in judgements]
-                rows[_FAILED] = [judgement.failed_share for judgement in judgements]
-                systems[system] = rows.assign(id=list(chunk), alpha=math.nan)
-            yield named(systems)
-            progress.update(len(chunk))
-
-
-def _save(result: pd.DataFrame, out: Path, folder: Path) -> None:
-    cells = result[_SAVED].round(4).astype(object)
-    write_output(_SAVED, cells.where(cells.notna(), None).to_numpy().tolist(), out, folder)
+    for chunk in map(dict, in_chunks(table.numbered(), table.length)):
+        texts = {role: [canonical(row[name]) for row in chunk.values()] for role, name in table.roles.items()}
+        references = texts.get("reference", [""] * len(chunk))
+        systems = {}
+        for system, role in _SYSTEMS.items():
+            rows = Measures().of(texts[role], texts["document"], references)
+            judgements = detector.judge(zip(texts["document"], texts[role], strict=True), threshold)
+            for verdict in _VERDICTS:
+                rows[verdict] = [float(judgement.verdict == verdict) for judgement in judgements]
+            rows[_FAILED] = [judgement.failed_share for judgement in judgements]
+            systems[system] = rows.assign(id=list(chunk), alpha=math.nan)
+        yield named(systems)

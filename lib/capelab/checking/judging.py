@@ -1,4 +1,4 @@
-"""What `score`, `compare` and `calibrate` share: their input, their detector, and their output."""
+"""What `score`, `compare` and `calibrate` share: their input, their detector, and a folder to work in."""
 
 import os
 import shutil
@@ -10,16 +10,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
-from capelab.checking.exports import check_format, export_rows, write_delimited
 from capelab.common.errors import StudyError
-from capelab.common.files import is_stream, replacing
+from capelab.common.files import is_stream
 from capelab.common.progress import bar
-from capelab.detectors.base import Detector, Pair
-from capelab.detectors.judgement import Judgement
+from capelab.detectors.base import Detector
 from capelab.detectors.registry import build_detector
 from capelab.models.memory import reuse_freed_memory
 from capelab.study.cache import Cache
@@ -27,7 +25,7 @@ from capelab.study.cache import Cache
 CHUNK = 128  # rows in memory at once
 FLAGS = {role: f"--{role}-column" for role in ("document", "summary", "label", "reference")}
 
-Item = tuple[Pair, Sequence[Any]]  # a pair, and the cells that go with it
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -52,13 +50,12 @@ class Request:
         return detector
 
 
-def judged(
-    detector: Detector, items: Iterable[Item], total: int, threshold: float | None
-) -> Iterator[list[tuple[Item, Judgement]]]:
+def in_chunks(items: Iterable[Item], total: int) -> Iterator[list[Item]]:
+    """The items in lists of `CHUNK`, with a progress bar that runs to `total`."""
     remaining = iter(items)
     with bar("scoring", total, "rows") as progress:
         while chunk := list(islice(remaining, CHUNK)):
-            yield list(zip(chunk, detector.judge([pair for pair, _ in chunk], threshold), strict=True))
+            yield chunk
             progress.update(len(chunk))
 
 
@@ -76,36 +73,6 @@ def as_file(path: Path) -> Iterator[Path]:
             file.write(start)
             shutil.copyfileobj(sys.stdin.buffer, file)
         yield saved
-
-
-def is_page(out: Path) -> bool:
-    return out.suffix.lower() in (".html", ".htm")
-
-
-def check_out(out: Path | None, source: Path | None, rows: int, pages: bool = False) -> None:
-    """Refuse, before any work, an output that cannot be written. With `pages`, it may be a page of HTML."""
-    if out is None:
-        return
-    if out.is_dir():
-        raise StudyError(f"--out names a file, but {out} is a folder.")
-    if source and out.exists() and out.samefile(source):
-        raise StudyError(f"--out would replace the input, {source}. Choose another name.")
-    if not is_page(out):
-        check_format(out, rows)
-    elif not pages:
-        raise StudyError("This command writes a table, and no page. End the name in .csv, .xlsx, .json or .parquet.")
-
-
-def write_output(columns: list[str], rows: Iterable[list[Any]], out: Path | None, folder: Path) -> int:
-    """Return the number of cells that were guarded against a spreadsheet."""
-    if out is None:
-        if reconfigure := getattr(sys.stdout, "reconfigure", None):
-            reconfigure(encoding="utf-8", errors="backslashreplace", newline="", line_buffering=True)
-        return write_delimited(sys.stdout, columns, rows)
-    guarded = export_rows(folder / f"unfinished-{out.name}", columns, rows)
-    with replacing(out) as scratch:
-        shutil.copyfile(folder / f"unfinished-{out.name}", scratch)
-    return guarded
 
 
 @contextmanager

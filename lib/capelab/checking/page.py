@@ -16,7 +16,11 @@ from capelab.detectors.judgement import COLUMNS, CONSISTENT, INCONSISTENT, UNKNO
 from capelab.report.display.verdicts import badge, explained, scale, without_math
 
 _ORDER = {INCONSISTENT: 0, UNKNOWN: 1, CONSISTENT: 2}
-_ID = re.compile(r"(?:^|[\W_])(?:id|key|name|title)$", re.IGNORECASE)
+_NAMING = [  # the headings by which a row is known, the best first
+    re.compile(r"(?:^|[\W_])(?i:(?:uu|gu|u)?id|identifier)(?:$|[\W_])|[a-z]I[Dd]$"),
+    re.compile(r"(?:^|[\W_])(?:key|number|no\.?|#)$", re.IGNORECASE),
+    re.compile(r"(?:name|title)$", re.IGNORECASE),
+]
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -75,10 +79,10 @@ class Report(Sequence[Judgement]):
 
 
 def name_of(number: int, cells: Mapping[str, Any]) -> str:
-    """A row's number, and its id if it has one, or else its first other cell."""
+    """A row's number, and each of its ids. With none, it goes by its names, or else its first other cell."""
     filled = [column for column, value in cells.items() if value not in (None, "")]
-    chosen = [column for column in filled if _ID.search(column)] or filled
-    return " · ".join([f"Row {number}", *(f"{column}: {str(cells[column])[:60]}" for column in chosen[:1])])
+    chosen = next((found for kind in _NAMING if (found := list(filter(kind.search, filled)))), filled[:1])
+    return " · ".join([f"Row {number}", *(f"{column}: {str(cells[column])[:100]}" for column in chosen)])
 
 
 def _worst_first(judgement: Judgement) -> tuple[int, float]:

@@ -5,7 +5,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import IO, Any
@@ -55,11 +55,12 @@ def lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def from_header(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Numbered]:
-    """The header and the rows under it. Without a header there are none."""
-    if path.suffix.lower() == ".xlsx":
-        yield from _data_sheet(path, is_header)
-        return
+def from_header(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[Iterator[Numbered], str]:
+    """The header and the rows under it, if there is a header; and a sentence on any other sheets that are filled."""
+    return _data_sheet(path, is_header) if path.suffix.lower() == ".xlsx" else (_data_lines(path, is_header), "")
+
+
+def _data_lines(path: Path, is_header: Callable[[list[str]], bool]) -> Iterator[Numbered]:
     for separator in "\t,;|" if ".tsv" in path.name.lower() else ",;\t|":
         rows, number = enumerate(_delimited(path, separator), 1), 0
         try:
@@ -81,8 +82,8 @@ def _header(rows: Iterable[Numbered], is_header: Callable[[list[str]], bool]) ->
     return next((row for row in islice(rows, _HEADER_WITHIN) if is_header(row[1])), None)
 
 
-def _data_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> list[Numbered]:
-    """The one visible sheet that has rows under such a header."""
+def _data_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> tuple[Iterator[Numbered], str]:
+    """One visible sheet may have rows under such a header. Another that has only the header holds nothing to miss."""
     sheets = read_workbook(path).items()
     headed = {title: grid[grid.index(header) :] for title, grid in sheets if (header := _header(grid, is_header))}
     if len(filled := [title for title, grid in headed.items() if len(grid) > 1]) > 1:
@@ -93,20 +94,32 @@ def _data_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> list[Numb
     grid = max(headed.values(), key=len, default=[])
     if len(grid) > 1 and any(isinstance(cell, Continued) for cell in grid[1][1]):
         raise StudyError(f"{path.name}: the headings fill rows {grid[0][0]} and {grid[1][0]}. Put them in one row.")
-    return grid
+    unread = ", ".join(repr(title) for title, rows in sheets if rows and title not in headed)
+    return iter(grid), unread and f"{path.name}: nothing on {unread} was read, since the headings are missing there."
 
 
 def _delimited(path: Path, separator: str) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
     if separator == "\t" and _has_a_row_per_line(path):
         for line in lines(path):
             cells = line.rstrip("\r\n").split("\t")
             yield [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
     else:
-        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
         yield from csv.reader(lines(path), delimiter=separator, skipinitialspace=separator != "\t", strict=True)
 
 
 def _has_a_row_per_line(path: Path) -> bool:
     """Then a quotation mark that opens a cell is text: most programs write tab-separated files without quoting."""
     filled = dropwhile(lambda line: "\t" not in line, filter(str.strip, lines(path)))
-    return len({line.count("\t") for line in filled}) == 1
+    widths = {line.count("\t") + 1 for line in filled}
+    if len(widths) != 1:
+        return False
+    with suppress(csv.Error):
+        rows = csv.reader(lines(path), delimiter="\t", strict=True)
+        shapes = [(len(cells), any("\t" in cell for cell in cells), rows.line_num) for cells in rows if len(cells) > 1]
+        if {width for width, _, _ in shapes} == widths and (ends := [line for _, joined, line in shapes if joined]):
+            raise StudyError(
+                f"{path.name}, line {ends[0]}: a quotation mark closes one from a line above, so those lines could be "
+                "one row or several. Export the rows as CSV or JSON Lines."
+            )
+    return True

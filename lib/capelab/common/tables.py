@@ -3,8 +3,10 @@
 import ast
 import json
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +68,7 @@ def suffix_of(path: Path) -> str:
 class Table:
     """A file that has a column for each role. Opening it checks every row, so a later pass meets no surprise.
 
-    `longest` limits the texts that a judge will read: those of every role but the document and the reference.
+    `longest` limits the text of every role but the document. `unread` names a workbook's other sheets, as stderr does.
     """
 
     def __init__(
@@ -86,12 +88,19 @@ class Table:
         self.length = 0
         self._wanted, self._settings, self._longest = roles, settings, longest
         self._header: list[str] = []
+        self.unread = ""
         columns: dict[str, None] = {}
         for _, row in self._read():
             columns |= dict.fromkeys(row)
             self.length += 1
         self.columns = list(columns) or self._header
-        self.roles = require_columns(self.columns, roles, path.name, settings)
+        self.choose(roles)
+        if self.unread:
+            print(self.unread, file=sys.stderr)
+
+    def choose(self, roles: Mapping[str, str | None]) -> None:
+        """Set `roles` to the column of each of these, and check every row's texts."""
+        self.roles = require_columns(self.columns, roles, self.path.name, self._settings)
         for _ in self:
             pass
 
@@ -111,7 +120,7 @@ class Table:
                     )
             for role, column in self.roles.items():
                 row[column] = _text_of(row.get(column), role, f"{where}: {column}")
-                limit = MAX_CHARACTERS if role in ("document", "reference") else self._longest
+                limit = MAX_CHARACTERS if role == "document" else self._longest
                 if len(row[column]) > limit:
                     raise StudyError(f"{where}: {column} has {len(row[column]):,} characters; the limit is {limit:,}.")
             yield number, row
@@ -126,9 +135,12 @@ class Table:
         try:
             with pyarrow.parquet.ParquetFile(self.path) as file:
                 self._header = file.schema_arrow.names
-                yield from enumerate((row for batch in file.iter_batches(256) for row in batch.to_pylist()), 1)
-        except pyarrow.ArrowException as error:
-            raise StudyError(f"{self.path.name} is not a whole Parquet file: {error}") from error
+                self._refuse_repeated_headings()
+                batches = (zip(*map(_values, batch.columns), strict=True) for batch in file.iter_batches(256))
+                for number, cells in enumerate(chain.from_iterable(batches), 1):
+                    yield number, dict(zip(self._header, cells, strict=True))
+        except (pyarrow.ArrowException, OverflowError, ValueError) as error:
+            raise StudyError(f"{self.path.name} cannot be read as Parquet: {error}") from error
 
     def _json(self) -> Iterator[tuple[int, Row]]:
         """One object per line, or one value: an array of objects, an object that wraps one, or a single row."""
@@ -161,14 +173,19 @@ class Table:
         return value[arrays[0]] if arrays else [value]
 
     def _grid(self) -> Iterator[tuple[int, Row]]:
-        rows = from_header(self.path, self._is_header)
-        if next(rows, None) is None:
+        rows, self.unread = from_header(self.path, self._is_header)
+        if header := next(rows, None):
+            self._header = [cell.strip() for cell in header[1]]
+        else:
             require_columns(self._header, self._wanted, self.path.name, self._settings)
-        if twice := [name for name in self._header if name and self._header.count(name) > 1]:
-            raise StudyError(f"{self.path.name}: two columns are named {twice[0]}. Rename one.")
+        self._refuse_repeated_headings()
         for number, cells in rows:
             if any(map(str.strip, cells)) and [cell.strip() for cell in cells] != self._header:
                 yield number, self._named(cells, number)
+
+    def _refuse_repeated_headings(self) -> None:
+        if twice := [name for name in self._header if name and self._header.count(name) > 1]:
+            raise StudyError(f"{self.path.name}: two columns are named {twice[0]}. Rename one.")
 
     def _is_header(self, cells: list[str]) -> bool:
         """Until the header is found, the row that names most roles stands in for it, to be quoted in an error."""
@@ -189,6 +206,15 @@ class Table:
             )
         named = zip(self._header, cells, strict=False)
         return {name or f"column_{i}": cell for i, (name, cell) in enumerate(named, 1) if name or cell.strip()}
+
+
+def _values(column: Any) -> list[Any]:
+    """An Arrow column's values. Python has no date past the year 9999, which often means "never", but NumPy has."""
+    try:
+        return column.to_pylist()
+    except OverflowError:
+        values = zip(column.to_numpy(zero_copy_only=False), column.is_valid().to_pylist(), strict=True)
+        return [str(value) if is_valid else None for value, is_valid in values]
 
 
 def _parsed(text: str, where: str) -> Any:

@@ -1,7 +1,8 @@
 """Reading a folder of returned sheets, and unblinding their answers with the packet's key."""
 
+import re
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import chain, product
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,8 @@ from capelab.common.errors import StudyError
 from capelab.ratings.packet import Packet, key_path, open_packet
 from capelab.ratings.sheet import NotASheet, Sheet, read_sheet
 
-_SAME_TIME = 2.0  # seconds; files that were copied or unpacked together say nothing about which is the later
+# Hidden files, Excel's lock files, and what the folder itself comes with.
+_PASSED_OVER = re.compile(r"(?:^|/)(?:\.|~\$)|^README\.md|^keys/.*\.json$")
 
 
 def returned_packet(folder: Path | str, latest: Packet) -> Packet:
@@ -28,11 +30,9 @@ def read_ratings(folder: Path | str, packet: Packet) -> tuple[pd.DataFrame, pd.D
     """Read the files directly inside `folder`, and return the ratings and the notes.
 
     Ratings have the columns id, rater and value: 1 where CaPE's summary was preferred, -1 the base's, 0 for a tie.
-    Notes (file, note) name each file that was left out or that repeats a rater. A damaged sheet is an error.
+    Notes (file, note) name the files and the answers that are missing or left out. A damaged sheet is an error.
     """
     folder = Path(folder)
-    if folder.is_file():
-        raise StudyError(f"{folder} is a file. Give the folder that holds the returned sheets.")
     shown = packet.articles[~packet.articles["identical"]]
     key = {row["item"]: row for row in shown.to_dict("records")}
     returned, notes = _returned(folder)
@@ -49,8 +49,8 @@ def read_ratings(folder: Path | str, packet: Packet) -> tuple[pd.DataFrame, pd.D
             by_rater[sheet.rater][name] = sheet
     rows = []
     for rater, sheets in sorted(by_rater.items()):
-        answers, remarks = _reconcile(rater, sheets, folder)
-        notes += remarks
+        answers, remarks = _reconcile(rater, sheets, {item for item in key if rater in key[item]["raters"]})
+        notes += product(sheets, [" ".join(remarks)] if remarks else [])
         for item, answer in sorted(answers.items()):
             value = 0 if answer == "tie" else 1 if answer == key[item]["cape_side"] else -1
             rows.append((key[item]["id"], rater, value))
@@ -60,46 +60,50 @@ def read_ratings(folder: Path | str, packet: Packet) -> tuple[pd.DataFrame, pd.D
 
 def _returned(folder: Path) -> tuple[dict[str, Sheet], list[tuple[str, str]]]:
     """The answered sheets, by file name, and a note for every other file."""
+    if not folder.is_dir():
+        raise StudyError(f"There is no folder {folder}. Give the one that holds the returned sheets.")
     sheets, notes = {}, []
-    for path in sorted(folder.glob("[!.]*")):
-        if not path.is_file() or path.name.startswith(("~$", "README.md")):  # ~$ starts Excel's lock file
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        if not path.is_file() or _PASSED_OVER.search(name):
+            continue
+        if path.parent != folder:
+            if not (name.startswith("handouts/") and _is_as_handed_out(path)):
+                notes.append((name, "Left out: it is in a subfolder. To count it, move it up to the ratings folder."))
             continue
         try:
             if (sheet := read_sheet(path)).answers:
-                sheets[path.name] = sheet
+                sheets[name] = sheet
             else:
-                notes.append((path.name, "Left out: its answer column is empty."))
+                notes.append((name, f"Left out: its answer column is empty. {sheet.unread}".strip()))
         except NotASheet as error:
-            notes.append((path.name, f"Left out: {str(error).removeprefix(f'{path.name}: ')}"))
+            notes.append((name, f"Left out: {str(error).removeprefix(f'{name}: ')}"))
     return sheets, notes
 
 
-def _reconcile(rater: str, sheets: dict[str, Sheet], folder: Path) -> tuple[dict[str, str], list[tuple[str, str]]]:
-    """One rater's answers. Several files are merged, and always named. Where they differ, the later one counts."""
-    saved = {name: (folder / name).stat().st_mtime for name in sheets}
-    given: dict[str, list[tuple[str, str]]] = defaultdict(list)  # by item: each file and its answer, in order of time
-    for name in sorted(sheets, key=saved.__getitem__):
-        for item, answer in sheets[name].answers.items():
-            given[item].append((name, answer))
-    answers = {item: votes[-1][1] for item, votes in given.items()}
-    if len(sheets) == 1:
-        return answers, []
+def _is_as_handed_out(path: Path) -> bool:
+    try:
+        return not read_sheet(path).answers
+    except StudyError:
+        return False
 
-    changes = [
-        (item, old[0], new[0]) for item in sorted(given) for old, new in pairwise(given[item]) if old[1] != new[1]
-    ]
-    disputed = ", ".join(dict.fromkeys(item for item, _, _ in changes))
-    note = f"Duplicate rater: {rater} is in {' and '.join(sheets)}. "
-    two_people = "if two people rated, give one another name in the rater column."
-    if not changes:
-        note += "They agree, and each answer counts once."
-    elif all(saved[new] - saved[old] > _SAME_TIME for _, old, new in changes):
-        later = " and ".join(dict.fromkeys(given[item][-1][0] for item, _, _ in changes))
-        note += f"They differ on {disputed}. The later file, {later}, counts as a correction, by its date here. "
-        note += f"If that is wrong, remove it; {two_people}"
-    else:
-        answers = {}
-        note += (
-            f"Left out, as they differ on {disputed}. Neither is clearly later. Remove the older file or, {two_people}"
+
+def _reconcile(rater: str, sheets: dict[str, Sheet], assigned: set[str]) -> tuple[dict[str, str], list[str]]:
+    """The answers on which one rater's files agree, and sentences on whatever is repeated, disputed or missing."""
+    given: dict[str, set[str]] = {item: set() for item in assigned}
+    for question in chain.from_iterable(sheet.questions for sheet in sheets.values()):
+        given.setdefault(question.item, set()).update({question.answer} - {""})
+    disputed = ", ".join(item for item in sorted(given) if len(given[item]) > 1)
+    missing = ", ".join(item for item in sorted(given) if not given[item])
+    remarks = [f"Duplicate rater: {rater} is in {' and '.join(sheets)}."] if len(sheets) > 1 else []
+    if disputed:
+        remarks.append(
+            f"They differ on {disputed}, so those answers do not count. If one file corrects the other, remove the "
+            "wrong answers. If two people rated, give one another name in the rater column."
         )
-    return answers, [(name, note) for name in sheets]
+    elif remarks:
+        remarks.append("They agree, and each answer counts once.")
+    if missing:
+        remarks.append(f"The answer column has nothing for {missing}. Look whether the answers stand elsewhere.")
+    remarks += [sheet.unread for sheet in sheets.values() if sheet.unread]
+    return {item: answers.pop() for item, answers in given.items() if len(answers) == 1}, remarks

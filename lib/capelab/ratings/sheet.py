@@ -10,6 +10,7 @@ from pathlib import Path
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.common.grids import CELL_START, as_text, from_header
+from capelab.common.workbooks import Numbered
 
 FORMAT = "sheet-1"
 QUESTION = "Which summary is more faithful to the article? Judge the facts, not the style."
@@ -48,6 +49,7 @@ class Sheet:
     packet: str
     rater: str
     questions: tuple[Question, ...]
+    unread: str = ""  # a sentence that names a workbook's other filled sheets
 
     @property
     def answers(self) -> dict[str, str]:
@@ -72,7 +74,8 @@ def read_sheet(path: Path) -> Sheet:
     """Read a sheet, whatever the order of its rows and columns. An error names the file, the row and the cause."""
     questions: dict[str, Question] = {}
     owner: dict[str, str] = {}
-    for row, cells in _records(path):
+    rows, unread = _rows(path)
+    for row, cells in _records(rows, path.name):
         where = f"{path.name}, row {row}"
         question = _question(cells, row, where)
         for column in ("packet", "rater"):
@@ -94,7 +97,7 @@ def read_sheet(path: Path) -> Sheet:
     for column in ("packet", "rater"):
         if column not in owner:
             raise StudyError(f"{path.name}: the {column} column is empty. Copy it from the sheet as handed out.")
-    return Sheet(owner["packet"], owner["rater"], tuple(questions.values()))
+    return Sheet(owner["packet"], owner["rater"], tuple(questions.values()), unread)
 
 
 def _question(cells: dict[str, str], row: int, where: str) -> Question:
@@ -113,12 +116,12 @@ def _question(cells: dict[str, str], row: int, where: str) -> Question:
     return Question(item, article, text.get("summary_a", ""), text.get("summary_b", ""), answer, row)
 
 
-def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """The numbered rows under the header that have an item or an answer, as cells by column name."""
+def _rows(path: Path) -> tuple[Iterator[Numbered], str]:
+    """What `from_header` gives, if the file has a sheet's header."""
     if path.suffix.lower() not in _SUFFIXES:
         raise NotASheet(f'{path.name}: not CSV or .xlsx. If it is a sheet, save it as "CSV UTF-8".')
-    rows = from_header(path, _is_header)
     try:
+        rows, unread = from_header(path, _is_header)
         first = next(rows)
     except StudyError as error:
         raise NotASheet(error) from error
@@ -126,11 +129,16 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         raise NotASheet(
             f"{path.name}: no row names the columns {', '.join(_REQUIRED)}. If it is a sheet, put its header back."
         ) from None
-    for row, cells in chain([first], rows):
+    return chain([first], rows), unread
+
+
+def _records(rows: Iterator[Numbered], name: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """The numbered rows under the header that have an item or an answer, as cells by column name."""
+    for row, cells in rows:
         if _is_header(cells):
             header = _names(cells)
             if twice := [column for column in _REQUIRED if header.count(column) > 1]:
-                raise StudyError(f"{path.name}, row {row}: two columns are named {twice[0]}. Keep one.")
+                raise StudyError(f"{name}, row {row}: two columns are named {twice[0]}. Keep one.")
             continue
         record = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
         if record["item"].strip() or record["answer"].strip():

@@ -14,7 +14,6 @@ _LOOKS = {
 }
 _TEXT = "white-space:pre-wrap;overflow-wrap:break-word"
 _NOT_JUDGED = '<span style="color:#555;background:#eee">{} <small>[not judged]</small></span>'
-_DECORATION = re.compile(r"(?<!\d)\*\*|\*\*(?!\d)|`|^[ \t]*#{1,6} ", re.MULTILINE)
 
 
 def judgement_html(judgement: Judgement, threshold: float | None) -> str:
@@ -26,7 +25,7 @@ def scale(threshold: float | None) -> str:
     if threshold is None:
         return "<p>A higher score means more consistent. This detector has no threshold, so it gives no verdict.</p>"
     return (
-        f"<p>A higher score means better support, 1 is the highest, and a score above {threshold:g} passes. "
+        f"<p>A higher score means better support, 1 is the highest, and a score above {threshold} passes. "
         "<i>Contradicted</i> means that the document says otherwise, and <i>not found</i> that the detector saw no "
         f"support. The {UNSUPPORTED.format('marked words')} are the likeliest to be at fault. "
         "Greetings, titles that state nothing and the like are shown as <i>not judged</i>. "
@@ -53,7 +52,7 @@ def explained(judgement: Judgement) -> str:
     parts = [f"<p>The {name} has no words.</p>" for name, text in texts.items() if not any(map(str.isalnum, text))]
     faults = [(*fault, UNSUPPORTED) for sentence in judgement.sentences for fault in sentence.faults]
     skipped = [(*place, _NOT_JUDGED) for place in judgement.skipped if not _is_numbering(judgement.summary, place)]
-    whole = _without_markdown(judgement.summary, sorted([*faults, *skipped]))
+    whole = mark(judgement.summary, [*faults, *skipped])
     parts.append(f'<p style="{_TEXT};border-left:3px solid #ccc;padding-left:.7em">{whole}</p>')
     parts += map(_beside_its_evidence, judgement.sentences)
     parts.append(f'<details><summary>The document</summary><p style="{_TEXT}">{mark(judgement.document)}</p></details>')
@@ -71,11 +70,6 @@ def _beside_its_evidence(sentence: Sentence) -> str:
     column = f"flex:1 1 20em;min-width:0;{_TEXT}"
     return (
         '<div style="display:flex;flex-wrap:wrap;gap:.3em 1.5em;padding:.5em 0;border-top:1px solid #ddd">'
-        f'<div style="{column}">{badge(sentence)}<br>{_without_markdown(sentence.text, faults)}</div>'
+        f'<div style="{column}">{badge(sentence)}<br>{mark(sentence.text, faults)}</div>'
         f'<div style="{column}"><small><b>Evidence in the document</b></small><br>{evidence}</div></div>'
     )
-
-
-def _without_markdown(text: str, marks: list[tuple[int, int, str]]) -> str:
-    """HTML for the text with these marks, and without Markdown's signs of emphasis."""
-    return _DECORATION.sub("", mark(text, marks))
