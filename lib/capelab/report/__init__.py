@@ -10,7 +10,6 @@ from capelab.report.display.showing import show_recorded
 from capelab.report.display.widgets import alpha_slider, paste_box, verdict_table
 from capelab.report.evidence.advice import recommend
 from capelab.report.evidence.best import best_variant
-from capelab.report.evidence.claims import DetectorGap, Evidence, Gap, StudyClaim, System, definitions, verdict
 from capelab.report.evidence.comparisons import compare, most_changed, named
 from capelab.report.exhibits.experts import loss_table
 from capelab.report.exhibits.ratings import published_ratings, raters_verdict

@@ -1,26 +1,17 @@
 """The variant that validation favours, and how it then does on the test split."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import pandas as pd
 
-from capelab.report.evidence.claims import Gap, System
-from capelab.report.evidence.draws import trainings
-from capelab.report.names import in_any_version
-from capelab.report.published import paper_corpus
+from capelab.cape.contrasts import VARIANTS
+from capelab.report.evidence.comparisons import ADJUSTED, adjusted, base_of, in_points, measured
+from capelab.report.evidence.draws import CHANGE, counted, mean_change, trainings
 from capelab.report.record import Record
 
 _FAITHFULNESS = ["entity_precision", "dae_summary"]
 _GAINS = [*_FAITHFULNESS, "cover"]
 _COSTS = ["rouge1", "entity_recall", "bigrams_copied"]
-_BASE, _CONTROL = System("base"), System("random_control", 1)
-# What the best variant is set against: the other system, the measures, and any adjustment.
-_AGAINST: dict[str, tuple[System, list[str], dict[str, Any]]] = {
-    "the base": (_BASE, [*_GAINS, *_COSTS], {}),
-    "the base, beyond copying and style": (_BASE, _GAINS, {"beyond_copying": True}),
-    "the random control": (_CONTROL, [*_GAINS, *_COSTS], {}),
-    "the random control, at equal entity recall": (_CONTROL, _GAINS, {"equal_recall": True}),
-}
 
 
 def best_variant(record: Record) -> str:
@@ -32,20 +23,37 @@ def best_variant(record: Record) -> str:
     tested = record.systems("test", systems)
     choices = tested.loc[tested["chosen"] != "", ["system", "alpha", "chosen"]].drop_duplicates()
     rows = record.systems("validation", systems).drop(columns="chosen").merge(choices)
-    scores = rows[in_any_version(_FAITHFULNESS, rows)]
-    faithfulness = scores.groupby([rows["chosen"] == "rule", rows["system"]]).mean().sum(axis=1)
+    faithfulness = rows.filter(_FAITHFULNESS).groupby([rows["chosen"] == "rule", rows["system"]]).mean().sum(axis=1)
     _, system = max(faithfulness.index, key=lambda each: (each[0], faithfulness[each]), default=(False, ""))
     return str(system).removeprefix("cape_")
 
 
 def best_gaps(record: Record) -> pd.DataFrame:
-    """The best variant's gains and costs, as the mean of all its draws. It has no rows if there is only one."""
-    system, entries = System(f"cape_{best_variant(record)}", "chosen"), []
-    first, corpus = system.among(record.split("test")), paper_corpus(record.about.corpus)
-    is_drawn_again = len(first) and len(trainings(first, record.split("test"), "rouge1")) > 1
-    for against, (other, metrics, adjusted) in _AGAINST.items() if is_drawn_again else ():
-        for metric in in_any_version(metrics, first):
-            if (evidence := Gap("test", metric, system, other, corpus=corpus, **adjusted).measure(record)).rows:
-                entries.append((system.name, first["alpha"].iloc[0], against, metric, *evidence))
-    figures = ["change", "change_low", "change_high", "paired_n", "source"]
-    return pd.DataFrame(entries, columns=["system", "alpha", "against", "metric", *figures])
+    """The best variant's gains and costs, as the mean of all its trainings. It has no rows if there is only one."""
+    variant, rows = best_variant(record), record.split("test")
+    rows = in_points(rows, measured(rows)).set_index("id").sort_index()
+    first = rows[rows["system"].eq(f"cape_{variant}") & rows["variant"].eq("") & rows["chosen"].ne("")]
+    # The random control is cut to the rank of the profile's first variant, so it is no control for another rank.
+    if len(first) and VARIANTS[variant].rank != VARIANTS[record.about.variants[0]].rank:
+        rows = rows[rows["system"] != "random_control"]
+    entries = [
+        (f"cape_{variant}", first["alpha"].iloc[0], counted(side), against, metric, *mean_change(changes))
+        for metric in rows.filter([*_GAINS, *_COSTS])
+        if len(side := trainings(first, rows, metric)) > 1
+        for against, changes in _changes(side, rows, metric)
+    ]
+    table = pd.DataFrame(entries, columns=["system", "alpha", "trainings", "against", "metric", *CHANGE])
+    return table.dropna(subset="change").sort_values("against", kind="stable", ignore_index=True)
+
+
+def _changes(side: list[pd.DataFrame], rows: pd.DataFrame, metric: str) -> Iterator[tuple[str, list[pd.Series]]]:
+    """What the trainings of one system are set against, each with every training's changes by article."""
+    measures = measured(rows)
+    changes = [each[measures] - base_of(each, rows)[measures] for each in side]
+    yield "the base", [each[metric] for each in changes]
+    if metric in _GAINS:
+        yield f"the base, {ADJUSTED}", [adjusted(each, metric) for each in changes]
+    control = rows[rows["system"].eq("random_control") & rows["variant"].eq("") & rows["alpha"].eq(1)]
+    controls = trainings(control[control["baseline"] == side[0]["baseline"].iloc[0]], rows, metric)
+    if len(controls) == len(side):  # with fewer, the interval would leave out the control's own luck
+        yield "the random control", [ours[metric] - theirs[metric] for ours, theirs in zip(side, controls, strict=True)]

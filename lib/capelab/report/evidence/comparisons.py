@@ -118,22 +118,6 @@ def adjusted(changes: pd.DataFrame, metric: str) -> pd.Series:
     return pd.Series(adjusted_values(changes[metric], changes.filter(_STYLE).fillna(0)), changes.index)
 
 
-def cheap_gains(metric: str, base: pd.Series) -> dict[str, float]:
-    """What a system gains in the metric, with no more care for facts, for each unit of copying, vagueness or length.
-
-    `base` has the means, as shares. Copied sentences score 1 on both counts, and the recorded random contrasts gain
-    about four times what mixing them in would. A summary that names nothing, or only describes the text, is taken to
-    pass for that reason alone. Every word is taken to be an equal chance to fail.
-    """
-    score = base[metric]
-    rates = {"no_entity": 1.0, "describing": 1.0}
-    if base.get("bigrams_copied", 1) < 1:
-        rates["bigrams_copied"] = 4 * (1 - score) / (1 - base["bigrams_copied"])
-    if score > 0 and base.get("length", 0) > 0:
-        rates["length"] = score * np.log(score) / base["length"]
-    return {name: rate for name, rate in rates.items() if name in base}
-
-
 def kinds_of_change(base: pd.DataFrame, system: pd.DataFrame, count: int = 2) -> dict[str, list[str]]:
     """Articles on which only one of the two summaries has an unsupported entity word.
 

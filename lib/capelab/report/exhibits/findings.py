@@ -1,44 +1,47 @@
-"""Notebook 08's tables and figures: the verdicts, and CaPE with each summarizer that is recorded."""
+"""Notebook 08's tables and figures: the verdicts, the judges' errors, and CaPE with each recorded summarizer.
 
-import re
-from functools import partial
-from itertools import chain, product
-from typing import Literal
+The notebook measures them on committed studies, which each row names. So none `needs` a table of the reader's study,
+and none is captioned with its profile.
+"""
 
 import pandas as pd
 
 from capelab.detectors.measuring.evaluation import VERDICT_NAMES
-from capelab.report.evidence.claims import NOT_REPRODUCED, REPRODUCED, TOO_LITTLE, Gap, System, readable, saved_verdicts
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE
-from capelab.report.exhibits.exhibit import Exhibit, Picture, exhibit
+from capelab.report.exhibits.exhibit import Pick, Picture, Table, exhibit
 from capelab.report.names import METRIC_NAMES, system_label
 from capelab.report.published import published
 from capelab.report.record import Record
 from capelab.report.views import grid, with_interval
 
-_SYSTEMS = ("cape_lean", "cape_pp", "cape_token")
-_METRICS = ("entity_precision", "dae_summary", "rouge1", "bigrams_copied")
+_COLOURS = {"reproduced": BLUE, "not reproduced": ORANGE, "too little data": GREY}
+_CORPORA = {"xsum": "XSum", "cnndm": "CNN/DailyMail"}
 _PUBLISHED = "published"
-_THE_PAPERS = ("xsum", "EdinburghNLP/xsum", "cnndm", "abisee/cnn_dailymail")
-_CORPORA: dict[Literal["xsum", "cnndm"], str] = {"xsum": "XSum", "cnndm": "CNN/DailyMail"}
 
 
-claims = Exhibit("claims", ("claims",), partial(saved_verdicts, own=False), readable)
-own_findings = Exhibit("own_findings", ("claims",), partial(saved_verdicts, own=True), readable)
+def _kept(name: str) -> Pick:
+    return lambda record: record.table(name) if record.has(name) else pd.DataFrame()
 
 
-@exhibit("claims", rows=claims.rows)
+def _studies(table: pd.DataFrame) -> str:
+    return f"Recorded in: {', '.join(table['study'].unique())}."
+
+
+def _claims_view(table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_index("claim")[["verdict", "study"]].rename(columns=str.capitalize).rename_axis("Claim")
+
+
+@exhibit(rows=_kept("verdicts"), view=_claims_view, recorded=["quick"])
+def claims(table: pd.DataFrame, record: Record) -> Table:
+    """A verdict on each of the papers' claims."""
+    return Table(table, _studies(table))
+
+
+@exhibit(rows=_kept("verdicts"), recorded=["quick"])
 def verdicts(table: pd.DataFrame, record: Record) -> Picture:
-    shown = table[table["rows"] > 0]
-    source = f"claims.csv names the systems and judges. {len(table) - len(shown)} more claims have no fair measurement."
-    return Picture(plots.against_bars(shown, {REPRODUCED: BLUE, NOT_REPRODUCED: ORANGE, TOO_LITTLE: GREY}), source)
-
-
-def _judges_errors(record: Record) -> pd.DataFrame:
-    tables = [each.table("detector_figures") for each in record.sources() if each.has("detector_figures")]
-    found = (table.query("scope == 'verdicts'").drop(columns=["variant", "scope"]) for table in tables)
-    return next(filter(len, found), pd.DataFrame())
+    """Each claim's least favourable comparison."""
+    return Picture(plots.against_bars(table, _COLOURS), f"{_studies(table)} claims.csv names the systems and judges.")
 
 
 def _errors_view(table: pd.DataFrame) -> pd.DataFrame:
@@ -47,44 +50,35 @@ def _errors_view(table: pd.DataFrame) -> pd.DataFrame:
     return grid(zip(names, table["measure"].map(VERDICT_NAMES), figures, strict=True))
 
 
-judges_errors = Exhibit("judges_errors", (), _judges_errors, _errors_view)
+@exhibit(rows=_kept("judges_errors"), view=_errors_view, recorded=["quick"])
+def judges_errors(table: pd.DataFrame, record: Record) -> Table:
+    """The judges against people's labels of XSum summaries (XSumFaith), in percent, with 95% intervals."""
+    return Table(table, f"{_studies(table)} {table['versions'].iloc[0]}")
 
 
-def _on_the_papers_corpora(record: Record) -> pd.DataFrame:
-    """Each contrast's change from the base, at the alpha that the rule chose."""
-    studies, rows = [each for each in record.sources() if each.about.corpus in _THE_PAPERS], []
-    for corpus, study, name, metric in product(_CORPORA, studies, _SYSTEMS, _METRICS):
-        system = System(name, "chosen")
-        if (evidence := Gap("test", metric, system, System("base"), corpus=corpus).measure(study)).rows:
-            alpha = system.among(study.split("test"))["alpha"].iloc[0]
-            rows.append((study.about.model, name, alpha, metric, *evidence, corpus))
-    figures = ["change", "change_low", "change_high", "paired_n", "source"]
-    return pd.DataFrame(rows, columns=["model", "system", "alpha", "metric", *figures, "corpus"])
-
-
-def _the_papers(corpus: str) -> pd.DataFrame:
+def _beside_the_papers(ours: pd.DataFrame, corpus: str) -> pd.DataFrame:
+    """Our rows for one corpus, and under them the paper's CaPE_PP."""
     paper = published("cape_table_2", corpus).set_index("system")
-    changes = paper.filter(_METRICS).loc["cape_pp"] - paper.filter(_METRICS).loc["base"]
-    about = {"model": "facebook/bart-large", "system": "cape_pp", "alpha": paper["alpha"]["cape_pp"], "corpus": corpus}
-    return pd.DataFrame({**about, "metric": changes.index, "change": changes.to_numpy(), "source": _PUBLISHED})
+    metrics = ours["metric"].unique()
+    changes = paper.loc["cape_pp", metrics] - paper.loc["base", metrics]
+    about = {"study": _PUBLISHED, "model": "bart-large", "system": "cape_pp", "alpha": paper["alpha"]["cape_pp"]}
+    theirs = pd.DataFrame({**about, "corpus": corpus, "metric": metrics, "change": changes.to_numpy(float)})
+    return pd.concat([ours, theirs])
 
 
-def _label(row: pd.Series) -> str:
-    model, profile = row["model"].rpartition("/")[2], re.split(r",| \(measures", row["source"])[0]
-    return f"{model}: {system_label(row['system'], row['alpha'])}\n{_CORPORA[row['corpus']]}, {profile}"
-
-
-@exhibit(rows=_on_the_papers_corpora)
+@exhibit(rows=_kept("across_models"), recorded=["quick"])
 def across_models(ours: pd.DataFrame, record: Record) -> Picture:
-    articles = ours.groupby(ours["source"].str.extract(r"([\w-]+)")[0], sort=False)["paired_n"].max()
-    sizes = ", ".join(f"{count:,} in {profile}" for profile, count in articles.items())
+    """CaPE's change from the base with each recorded summarizer."""
+    parts = [_beside_the_papers(rows, str(corpus)) for corpus, rows in ours.groupby("corpus", sort=False)]
+    table = pd.concat(parts, ignore_index=True).astype({"paired_n": "Int64", "trainings": "Int64"})
+    labels = [
+        f"{row.model.rpartition('/')[2]}: {system_label(row.system, row.alpha)}\n{_CORPORA[row.corpus]}, {row.study}"
+        for row in table.itertuples()
+    ]
+    shown = table.assign(label=labels, is_published=table["study"] == _PUBLISHED)
+    sizes = (f"{rows['paired_n'].max():,} in {study}" for study, rows in ours.groupby("study", sort=False))
     source = (
-        f"Recorded results on test articles: {sizes}. Paired 95% intervals; the CSV file has each line's trainings "
-        "and version of the measures. D_sum is model-judged, and the paper's judge is another DAE. Diamonds are the "
-        "paper's figures."
+        f"Recorded results on test articles: {', '.join(sizes)}. The 95% intervals cover the trainings too, where the "
+        "CSV file lists several. D_sum is model-judged, and the paper's judge is another DAE. Diamonds are published."
     )
-    by_corpus = [[rows, _the_papers(str(corpus))] for corpus, rows in ours.groupby("corpus", sort=False)]
-    table = pd.concat(chain(*by_corpus), ignore_index=True)
-    shown = table.assign(label=table.apply(_label, axis=1), is_published=table["source"] == _PUBLISHED)
-    figure = plots.intervals(shown, table["metric"].map(METRIC_NAMES), "Change in points", 0)
-    return Picture(figure, source, table.astype({"paired_n": "Int64"}))
+    return Picture(plots.intervals(shown, table["metric"].map(METRIC_NAMES), "Change in points", 0), source, table)
