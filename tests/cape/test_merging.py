@@ -137,6 +137,15 @@ def test_a_pickle_that_runs_code_is_refused(tiny, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("file", ["model.safetensors", "pytorch_model.bin"])
+def test_an_empty_weights_file_is_named_in_one_line(tiny, tmp_path, file):
+    folder = shutil.copytree(tiny("t5").folder, tmp_path / "bad", ignore=shutil.ignore_patterns("*.safetensors"))
+    (folder / file).touch()
+    for use in (locate(folder).load, Merged(tiny("t5"), locate(folder), tiny("t5"), 1).load):
+        with pytest.raises(capelab.StudyError, match=r"bad cannot be loaded: \w"):
+            use()
+
+
 def test_the_ensemble_is_the_plain_mean(tiny):
     base, *others = models = [Summarizer(tiny("t5", seed), None, None) for seed in range(3)]
     expected = sum(model.load().shared.weight for model in models) / 3

@@ -28,7 +28,7 @@ def work_done(study, monkeypatch):
         return fill(self, label, *rest)
 
     def noting_model(self, settings, job):
-        return model(self, settings, lambda *folders: (done.add(f"training the {job.name}"), job(*folders)))
+        return model(self, settings, lambda *folders: (done.add(f"training the {job.args[-1]}"), job(*folders)))
 
     with monkeypatch.context() as patch:
         patch.setattr(Cache, "_fill", noting_fill)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from capelab.cape.matching import ModelWeights
 from capelab.common.errors import StudyError
-from capelab.models.adapters import Adapted, as_adapted
+from capelab.models.adapters import Adapted, as_adapted, save_adapter
 from capelab.models.checkpoint import Checkpoint, load_config, save_settings
 from capelab.models.decoding.generate import Loadable
 from capelab.models.summarizer import Summarizer
@@ -95,7 +95,9 @@ class Merged:
             save_settings(self.origin, generation or {}, scratch)
             (scratch / "README.md").write_text(card, encoding="utf-8")
             if form == "smallest" and (adapted := self.as_adapters):
-                adapted.save(scratch)
+                if not adapted.factors:
+                    raise StudyError("The adapters cancel, so the merge would be the base.")
+                save_adapter(self.origin, adapted.factors, scratch)
                 return None
             return self._write_checkpoint(scratch, keep_dtype=form == "base's dtype")
 

@@ -62,7 +62,8 @@ def load_corpus(
 
     Without `references`, the corpus needs no summaries, and any that it has are left unread.
     """
-    names = {"document": settings.document, "id": settings.id} | ({"summary": settings.summary} if references else {})
+    names = {"document": settings.document} | ({"id": settings.id} if settings.id else {})
+    names |= {"summary": settings.summary} if references else {}
     sizes = {name: getattr(settings, name) for name in SPLITS}
     pairs = _read(settings, names, data_dir, downloads, memo)
     usable, left_out = _usable(pairs, references)

@@ -15,12 +15,7 @@ _SPLITS = {"train": "train", "training": "train", "test": "test"}
 _SPLITS |= dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 _SETTINGS = {"document": "corpus.document", "summary": "corpus.summary", "id": "corpus.id"}
 
-Names = Mapping[str, str | None]  # the user's names for the document, summary and id columns, where given
-
-
-def _roles(names: Names) -> dict[str, str | None]:
-    """An id column is needed only if the user named one."""
-    return {role: name for role, name in names.items() if role != "id" or name}
+Names = Mapping[str, str | None]  # the columns that must be there, by role, with the user's names for them where given
 
 
 def _text_roles(names: Names) -> list[str]:
@@ -34,8 +29,8 @@ def tidy(text: object) -> str:
 
 def read_file(path: Path, names: Names, split: str | None = None) -> pd.DataFrame:
     """Columns id, split, document and summary. The split is missing unless it is given, here or in a column."""
-    table = Table(path, _roles(names), _SETTINGS, longest=MAX_CHARACTERS)
-    id_column, split_column = find_column(table.columns, "id", names["id"]), find_column(table.columns, "split")
+    table = Table(path, names, _SETTINGS, longest=MAX_CHARACTERS)
+    id_column, split_column = find_column(table.columns, "id", names.get("id")), find_column(table.columns, "split")
     rows = []
     for number, row in enumerate(table, 1):
         given = split or (str(row.get(split_column) or "").strip().lower() if split_column else None)
@@ -83,12 +78,12 @@ def read_hub(name: str, config: str | None, names: Names) -> pd.DataFrame:
 def _hub_split(name: str, split: str, rows: Any, names: Names) -> pd.DataFrame:
     import pyarrow
 
-    columns = require_columns(rows.column_names, _roles(names), name, _SETTINGS)
+    columns = require_columns(rows.column_names, names, name, _SETTINGS)
     chosen = [columns[role] for role in _text_roles(names)]
     texts = rows.data.table.select(chosen).rename_columns(_text_roles(names))
     if not set(texts.schema.types) <= {pyarrow.string(), pyarrow.large_string(), pyarrow.null()}:
         raise StudyError(f"{name}: {' and '.join(chosen)} must hold text.")
-    id_column = find_column(rows.column_names, "id", names["id"])
+    id_column = find_column(rows.column_names, "id", names.get("id"))
     ids = map(str, rows[id_column]) if id_column else (f"{split}-{number}" for number in range(1, len(rows) + 1))
     # A plain Arrow string array cannot hold more than 2 GiB.
     texts = texts.cast(pyarrow.schema(dict.fromkeys(texts.column_names, pyarrow.large_string())))
@@ -101,7 +96,8 @@ def take_texts(texts: pd.Series, positions: Iterable[int]) -> Any:
         return texts.iloc[list(positions)].array
     import pyarrow
 
-    column, chunks = pyarrow.table({"text": texts})["text"], []
+    column = pyarrow.table({"text": texts})["text"]
+    chunks: list[Any] = []
     for position in positions:  # Arrow's own `take` would first join the whole column in memory
         (stored,) = (view := column.slice(position, 1)).to_pylist()
         chunks += view.chunks if stored == tidy(stored) else [pyarrow.array([tidy(stored)], column.type)]

@@ -16,10 +16,9 @@ from typing import Any, NamedTuple
 
 from capelab.common.errors import StudyError
 from capelab.models.checkpoint import ADAPTER_CONFIG, Checkpoint, check_tokenizer, empty_model, hash_folder, locate
-from capelab.models.weights import StoredWeights
+from capelab.models.weights import ADAPTER_FILES, StoredWeights
 
 _PREFIX = "base_model.model."  # what PEFT puts before a layer's name
-_FILES = ("adapter_model.safetensors", "adapter_model.bin")
 # With any of these, an adapter is more than a product added to the published weights.
 _NOT_PLAIN = (
     "use_dora", "use_qalora", "use_bdlora", "lora_bias", "modules_to_save", "layer_replication", "target_parameters",
@@ -94,11 +93,6 @@ class Adapted:
             model.get_submodule(layer).weight.data += self.move(f"{layer}.weight")
         return model
 
-    def save(self, folder: Path) -> None:
-        if not self.factors:
-            raise StudyError("The adapters cancel, so the merge would be the base.")
-        save_adapter(self.origin, self.factors, folder)
-
     def _check_fit(self, adapter: Checkpoint, layer: str, shape: tuple[int, int]) -> None:
         model = empty_model(self.origin)
         try:
@@ -128,7 +122,7 @@ def save_adapter(origin: Checkpoint, factors: Mapping[str, Factors], folder: Pat
     for layer, (down, up) in factors.items():
         tensors[f"{_PREFIX}{layer}.lora_A.weight"] = pad(down, (0, 0, 0, rank - len(down))).contiguous()
         tensors[f"{_PREFIX}{layer}.lora_B.weight"] = pad(up, (0, rank - len(down))).contiguous()
-    save_file(tensors, folder / _FILES[0], {"format": "pt"})
+    save_file(tensors, folder / ADAPTER_FILES[0], {"format": "pt"})
     name, _, revision = origin.pinned.partition("@")
     config = {
         "peft_type": "LORA",
@@ -182,7 +176,7 @@ def read_factors(adapter: Checkpoint) -> dict[str, Factors]:
     from peft.utils.other import get_pattern_key
 
     config = _config(adapter)
-    stored = StoredWeights(adapter, lambda name: name.removeprefix(_PREFIX), _FILES)
+    stored = StoredWeights(adapter, lambda name: name.removeprefix(_PREFIX))
     layers = [name.removesuffix(".lora_A.weight") for name in stored.shapes if name.endswith(".lora_A.weight")]
     expected = {f"{layer}.lora_{factor}.weight" for layer in layers for factor in "AB"}
     if odd := sorted(expected ^ set(stored.shapes)):

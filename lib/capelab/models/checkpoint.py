@@ -20,7 +20,6 @@ from capelab.models import parallel
 
 DEVICE_VARIABLE = "CAPELAB_DEVICE"
 _USE_CPU = f"or use the processor: set device=cpu in a study, or else the environment variable {DEVICE_VARIABLE}=cpu."
-NOT_ONLY_TENSORS = "its weights file is damaged, or holds objects other than tensors, which could run code."
 _PINNED = re.compile(r"@[0-9a-f]{40}$")
 _TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt", "*.model"]
 _TEMPLATE_FILE = "chat_template.jinja"
@@ -136,16 +135,25 @@ def quiet_transformers() -> Any:
     return transformers
 
 
-def _from_pretrained(checkpoint: Checkpoint, auto_class: str, **options: Any) -> Any:
+@contextmanager
+def loading(checkpoint: Checkpoint) -> Iterator[None]:
+    """Turn a failure to read this checkpoint's files into an error of one line."""
     from safetensors import SafetensorError
 
-    loader = getattr(quiet_transformers(), auto_class)
     try:
-        return loader.from_pretrained(checkpoint.folder, trust_remote_code=False, **options)
+        yield
     except pickle.UnpicklingError as error:
-        raise StudyError(f"{checkpoint.name} cannot be loaded: {NOT_ONLY_TENSORS}") from error
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise StudyError(f"{checkpoint.name} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
+        cause = "its weights file is damaged, or holds objects other than tensors, which could run code."
+        raise StudyError(f"{checkpoint.name} cannot be loaded: {cause}") from error
+    except (OSError, ValueError, RuntimeError, EOFError, KeyError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0] or "a file of it is empty."
+        raise StudyError(f"{checkpoint.name} cannot be loaded: {cause}") from error
+
+
+def _from_pretrained(checkpoint: Checkpoint, auto_class: str, **options: Any) -> Any:
+    loader = getattr(quiet_transformers(), auto_class)
+    with loading(checkpoint):
+        return loader.from_pretrained(checkpoint.folder, trust_remote_code=False, **options)
 
 
 def load_config(checkpoint: Checkpoint) -> Any:

@@ -3,7 +3,7 @@
 import os
 import platform
 import sys
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import distributions
 from typing import Any
 
 import psutil
@@ -17,11 +17,7 @@ _PACKAGES = ("capelab", "torch", "transformers", "ctranslate2", "spacy", "rouge-
 
 def environment(spacy_model: str) -> dict[str, Any]:
     packages = {"python": platform.python_version()}
-    for name in _PACKAGES:
-        try:
-            packages[name] = version(name)
-        except PackageNotFoundError:
-            continue
+    packages |= {name: found.version for name in _PACKAGES if (found := next(iter(distributions(name=name)), None))}
     hardware = {
         "machine": f"{platform.system()} {platform.machine()}",
         "cores": os.cpu_count(),

@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from capelab.common.stats import shuffled
 from capelab.models import parallel
 from capelab.models.adapters import Adapted, add_lora, as_adapted
 from capelab.models.checkpoint import Checkpoint, empty_model, load_tokenizer, save_model
+from capelab.models.decoding.chat import fitting_ends
 from capelab.models.decoding.generate import Decoding, Loadable
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.decoding.writer import Writer
@@ -113,9 +115,13 @@ class Summarizer:
         A `skipped` column holds spans of the summary that the loss leaves out. With a `rejected` column, the model
         learns by DPO to prefer the summary to that. `chosen_by` is the metric that picked the pairs, if one did.
         """
-        job = _Job(self.weights, self._examples(shuffled(pairs, self.usage.seed)), self.usage, name)
+        usage, texts = self.usage, hashlib.sha256()
+        for example in (examples := self._examples(shuffled(pairs, usage.seed))):
+            texts.update(json.dumps(example).encode())
+        recipe = [usage.source_tokens, repr(usage.training), usage.batch_seed, usage.vocabulary]
+        key = ["fine-tune", 3, self.weights.fingerprint, texts.hexdigest(), *recipe]
         with self.store.metered() as meter:
-            trained = Checkpoint(name, *self.store.model(job.key(), job))
+            trained = Checkpoint(name, *self.store.model(key, partial(_train, self.weights, examples, usage, name)))
         metrics = frozenset([chosen_by] if chosen_by else [])
         added = History({trained.fingerprint: meter.seconds}, metrics, frozenset([training_precision()]))
         tuned = self.with_adapter(trained) if trained.is_adapter else replace(self, weights=trained)
@@ -163,60 +169,38 @@ class Summarizer:
 def visible(model: Summarizer, documents: Iterable[str]) -> list[str]:
     """The part of each document that fits in the model's input, beside the prompt."""
     limit, (before, _) = model.room, model.usage.around
-
-    def cut(texts: list[str]) -> list[int]:
-        encoded = model.tokenizer(texts, truncation=True, max_length=limit, return_offsets_mapping=True)
-        return [max((end for _, end in spans), default=0) for spans in encoded["offset_mapping"]]
-
     texts = [(before + document.strip()).strip() for document in documents]
     key = ["visible", 2, model.weights.origin.fingerprint, limit]
-    ends = model.store.map("tokenizing", key, texts, cut, 512)
+    ends = model.store.map("tokenizing", key, texts, partial(fitting_ends, model.tokenizer, limit=limit), 512)
     return [text[len(before) : end] for text, end in zip(texts, ends, strict=True)]
 
 
+@dataclass(frozen=True)
 class _Examples(Sequence[Any]):
     """A frame's rows as examples, made one at a time so that a large corpus is never a Python list."""
 
-    def __init__(self, pairs: pd.DataFrame, usage: Usage) -> None:
-        self._pairs = pairs
-        self._usage = usage
+    pairs: pd.DataFrame
+    usage: Usage
 
     def __len__(self) -> int:
-        return len(self._pairs)
+        return len(self.pairs)
 
     def __getitem__(self, position: Any) -> Any:
-        row = self._pairs.iloc[position]
-        source = self._usage.prompted(row["document"])
+        row = self.pairs.iloc[position]
+        source = self.usage.prompted(row["document"])
         if "rejected" in row:
             return Preference(source, row["summary"], row["rejected"])
         return Lesson(source, row["summary"], row.get("skipped", ()))
 
 
-@dataclass(frozen=True)
-class _Job:
-    """One fine-tuning. It can be sent to other processes."""
-
-    start: Loadable
-    examples: _Examples
-    usage: Usage
-    name: str
-
-    def key(self) -> list[Any]:
-        texts = hashlib.sha256()
-        for example in self.examples:
-            texts.update(json.dumps(example).encode())
-        recipe = [self.usage.source_tokens, repr(self.usage.training), self.usage.batch_seed, self.usage.vocabulary]
-        return ["fine-tune", 3, self.start.fingerprint, texts.hexdigest(), *recipe]
-
-    def __call__(self, folder: Path, scratch: Path) -> None:
-        model = self.start.load()
-        tokenizer = load_tokenizer(self.start.origin)
-        if self.usage.vocabulary != model.config.vocab_size:  # BART's summarizers lack its last token, the mask
-            model.resize_token_embeddings(self.usage.vocabulary)
-        if rank := self.usage.training.lora_rank:
-            model = add_lora(model, rank, self.usage.batch_seed)
-        recipe = (self.usage.source_tokens, self.usage.training, self.usage.batch_seed)
-        losses = fine_tune(model, tokenizer, self.examples, *recipe, scratch / "state.pt", f"training the {self.name}")
-        save_model(model, tokenizer, folder)
-        if parallel.is_first():
-            (folder / "losses.json").write_text(json.dumps(losses), encoding="utf-8")
+def _train(start: Loadable, examples: _Examples, usage: Usage, name: str, folder: Path, scratch: Path) -> None:
+    model, tokenizer = start.load(), load_tokenizer(start.origin)
+    if usage.vocabulary != model.config.vocab_size:  # BART's summarizers lack its last token, the mask
+        model.resize_token_embeddings(usage.vocabulary)
+    if rank := usage.training.lora_rank:
+        model = add_lora(model, rank, usage.batch_seed)
+    recipe = (usage.source_tokens, usage.training, usage.batch_seed)
+    losses = fine_tune(model, tokenizer, examples, *recipe, scratch / "state.pt", f"training the {name}")
+    save_model(model, tokenizer, folder)
+    if parallel.is_first():
+        (folder / "losses.json").write_text(json.dumps(losses), encoding="utf-8")

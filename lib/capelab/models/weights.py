@@ -2,10 +2,9 @@
 
 import json
 import math
-import pickle
 import shutil
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,47 +12,35 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from capelab.common.errors import StudyError
-from capelab.models.checkpoint import NOT_ONLY_TENSORS, Checkpoint
+from capelab.models.checkpoint import Checkpoint, loading
 
-# In the order in which transformers looks for them.
-_WEIGHT_FILES = (
-    "model.safetensors",
-    "model.safetensors.index.json",
-    "pytorch_model.bin",
-    "pytorch_model.bin.index.json",
-)
+# In the order in which transformers and PEFT look for them. An index of shards may stand in a file's place.
+_MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
+ADAPTER_FILES = ("adapter_model.safetensors", "adapter_model.bin")
 _WEIGHTS_PER_OPENING = 2**24
 
 
 class StoredWeights:
     """Only the names and shapes are held in memory. `rename` turns a name in the files into the one used here."""
 
-    def __init__(
-        self, checkpoint: Checkpoint, rename: Callable[[str], str], names: Sequence[str] = _WEIGHT_FILES
-    ) -> None:
-        from safetensors import SafetensorError
-
-        self.name = checkpoint.name
-        self._open: dict[Path, Any] = {}
-        self._read = 0  # weights, since that file was opened
-        try:
-            files = _weight_files(checkpoint.folder, names)
-            self._pickles = {file: _unpickled(file) for file in files if file.suffix == ".bin"}
-            found = [(name, shape, file) for file in files for name, shape in self._shapes(file).items()]
-        except pickle.UnpicklingError as error:
-            raise StudyError(f"{self.name} cannot be loaded: {NOT_ONLY_TENSORS}") from error
-        except (SafetensorError, RuntimeError, EOFError, OSError, ValueError, KeyError) as error:
-            raise StudyError(f"{self.name} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
-        self.shapes = {rename(name): shape for name, shape, _ in found}
-        self.places = {rename(name): (file, name) for name, _, file in found}
-
-    def _shapes(self, file: Path) -> dict[str, tuple[int, ...]]:
+    def __init__(self, checkpoint: Checkpoint, rename: Callable[[str], str]) -> None:
+        import torch
         from safetensors import safe_open
 
-        if file in self._pickles:
-            return {name: tuple(tensor.shape) for name, tensor in self._pickles[file].items()}
-        with safe_open(file, "pt") as tensors:
-            return {name: tuple(tensors.get_slice(name).get_shape()) for name in list(tensors.keys())}
+        self._pickles: dict[Path, dict[str, Any]] = {}
+        self._open: dict[Path, Any] = {}
+        self._read = 0  # weights, since that file was opened
+        shapes: dict[tuple[Path, str], Any] = {}
+        with loading(checkpoint):
+            for file in _weight_files(checkpoint):
+                if file.suffix == ".bin":
+                    self._pickles[file] = torch.load(file, "cpu", weights_only=True, mmap=zipfile.is_zipfile(file))
+                    shapes |= {(file, name): tensor.shape for name, tensor in self._pickles[file].items()}
+                else:
+                    with safe_open(file, "pt") as tensors:
+                        shapes |= {(file, name): tensors.get_slice(name).get_shape() for name in list(tensors.keys())}
+        self.places = {rename(name): (file, name) for file, name in shapes}
+        self.shapes = {name: tuple(shapes[place]) for name, place in self.places.items()}
 
     def __getitem__(self, name: str) -> Any:
         """In its stored precision. The file is reopened now and then, so that its pages do not stay in memory."""
@@ -117,16 +104,11 @@ def filling(folder: Path) -> Iterator[Path]:
         shutil.rmtree(work, ignore_errors=True)
 
 
-def _weight_files(folder: Path, names: Sequence[str]) -> list[Path]:
+def _weight_files(checkpoint: Checkpoint) -> list[Path]:
+    folder, names = checkpoint.folder, ADAPTER_FILES if checkpoint.is_adapter else _MODEL_FILES
     for name in names:
-        if (path := folder / name).is_file():
-            if path.suffix != ".json":
-                return [path]
-            return [folder / shard for shard in sorted(set(json.loads(path.read_bytes())["weight_map"].values()))]
-    raise FileNotFoundError(f"it has neither {' nor '.join(name for name in names if not name.endswith('.json'))}.")
-
-
-def _unpickled(file: Path) -> dict[str, Any]:
-    import torch
-
-    return torch.load(file, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(file))
+        if (folder / name).is_file():
+            return [folder / name]
+        if (index := folder / f"{name}.index.json").is_file():
+            return [folder / shard for shard in sorted(set(json.loads(index.read_bytes())["weight_map"].values()))]
+    raise FileNotFoundError(f"it has neither {' nor '.join(names)}.")

@@ -18,33 +18,23 @@ from capelab.study.settings import Profile
 
 Overrides = Mapping[str, Any] | Sequence[str] | str | None
 
+_MAPPINGS = ("minutes", "downloads")  # each of these is one setting, and no section
+_PATHS = ("corpus.name", "corpus.predictions", "model.name", "model.pretrained", "accelerate")
+_ONLY_SHOWN = ("description", "caveat", *_MAPPINGS)
+_CHANGE_NO_RESULT = (*_ONLY_SHOWN, "model.save_full", "device", "accelerate", "training.micro_batch")
 
-def _flatten(values: Mapping[str, Any], whole: Sequence[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Dotted keys and their values. The mappings named in `whole` are values themselves."""
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
-        if isinstance(value, Mapping) and f"{prefix}{key}" not in whole:
-            yield from _flatten(value, whole, f"{prefix}{key}.")
+        if isinstance(value, Mapping) and f"{prefix}{key}" not in _MAPPINGS:
+            yield from _flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
 
-_MAPPINGS = ("minutes", "downloads")
-_PATHS = ("corpus.name", "corpus.predictions", "model.name", "model.pretrained", "accelerate")
-_CHANGE_NO_RESULT = (
-    "description",
-    "caveat",
-    "minutes",
-    "downloads",
-    "model.save_full",
-    "device",
-    "accelerate",
-    "training.micro_batch",
-)
-
-
 def dotted(settings: Profile) -> dict[str, Any]:
     """Every setting by its dotted key."""
-    return dict(_flatten(settings.model_dump(), _MAPPINGS))
+    return dict(_flatten(settings.model_dump()))
 
 
 DEFAULTS = dotted(Profile())
@@ -95,7 +85,7 @@ def load_profile(name: str, overrides: Overrides = None) -> NamedProfile:
 def parse_overrides(overrides: Overrides) -> dict[str, Any]:
     """Accepts `{"seed": 1}`, `["seed=1", "corpus.test=50"]` or `"seed=1 corpus.test=50"`."""
     if isinstance(overrides, Mapping):
-        return dict(_flatten(overrides, _MAPPINGS))
+        return dict(_flatten(overrides))
     if not isinstance(overrides, Sequence | None):
         raise StudyError(f"An override is written key=value, not {overrides!r}.")
     parsed: dict[str, Any] = {}
@@ -125,7 +115,7 @@ def _read(name: str, folder: Path, chain: tuple[Path, ...]) -> dict[str, Any]:
         raise StudyError(f"{path.name} must hold `key: value` lines, but is empty or holds something else.")
     parent = content.pop("extends", None)
     values = _read(str(parent), path.parent, (*chain, path)) if parent else {}
-    own = dict(_flatten(content, _MAPPINGS))
+    own = dict(_flatten(content))
     if name not in built_in_profiles():
         values = {key: value for key, value in values.items() if key not in _MAPPINGS}  # its costs are not its parent's
         for key in _PATHS:  # a file or folder beside the profile is found from anywhere

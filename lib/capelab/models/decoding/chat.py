@@ -40,12 +40,15 @@ def _rendered(tokenizer: Any, turns: list[dict[str, str]], **options: bool) -> s
     return str(tokenizer.apply_chat_template(turns, tokenize=False, **_TEMPLATE_OPTIONS, **options))
 
 
+def fitting_ends(tokenizer: Any, texts: Sequence[str], limit: int, **options: bool) -> list[int]:
+    """How many of each text's characters fit in `limit` tokens."""
+    encoded = tokenizer(list(texts), truncation=True, max_length=limit, return_offsets_mapping=True, **options)
+    return [max((end for _, end in spans), default=0) for spans in encoded["offset_mapping"]]
+
+
 def prompt_tokens(tokenizer: Any, texts: Sequence[str], limit: int) -> list[list[int]]:
     """Each text as the user's turn. It is cut before the template is applied, so the turn's end is never lost."""
-    encoded = tokenizer(
-        list(texts), add_special_tokens=False, truncation=True, max_length=limit, return_offsets_mapping=True
-    )
-    ends = [max((end for _, end in spans), default=0) for spans in encoded["offset_mapping"]]
+    ends = fitting_ends(tokenizer, texts, limit, add_special_tokens=False)
     turns = [[{"role": "user", "content": text[:end]}] for text, end in zip(texts, ends, strict=True)]
     return list(tokenizer.apply_chat_template(turns, add_generation_prompt=True, **_TEMPLATE_OPTIONS)["input_ids"])
 
