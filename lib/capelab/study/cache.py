@@ -86,9 +86,9 @@ class Cache:
     def model(self, settings: Any, build: Callable[[Path, Path], None], shared: bool = True) -> tuple[Path, str]:
         """A folder of files and its hash. `build(folder, scratch)` fills it; `scratch` survives an interruption.
 
-        A `shared` build is a training: several processes may share it, and its precision is part of its key.
+        The precision of training is part of every key. Several processes may work on a `shared` build.
         """
-        key = digest(settings, training_precision()) if shared else digest(settings)
+        key = digest(settings, training_precision())
         folder, scratch = self.folder / "models" / key, self.folder / "models" / f"{key}.partial"
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):  # a second run waits, then finds the folder built
