@@ -76,7 +76,7 @@ def test_a_good_download_is_kept_and_not_repeated(server, tmp_path):
         pytest.param(CSV[:-5], len(CSV), None, "could not be downloaded", id="truncated"),
         pytest.param(CSV[:-15], None, None, "is damaged or in another format", id="truncated-unannounced"),
         pytest.param(CSV.replace(b"ferry", b"barge"), None, SHA256, f"has SHA-256 .*, not {SHA256}", id="checksum"),
-        pytest.param(None, None, None, "HTTP 404", id="404"),
+        pytest.param(None, None, None, "404 Client Error", id="404"),
         pytest.param(b"\n<!DOCTYPE html><p>Sign in</p>", None, None, "is a web page", id="html"),
         pytest.param(HEADER + FIRST, None, None, "has 1 validation and 0 test rows, not 1 and 1", id="row-count"),
         pytest.param(b"", 0, None, "has 0 validation and 0 test rows", id="empty"),
@@ -158,8 +158,9 @@ def test_a_dead_address_costs_only_its_own_set(server, stand_in_hub, corpora, so
     copy, command = tmp_path / "originals/dead/gone.csv", ["fetch", "--data", str(tmp_path)]
     assert main(command) == 0
     out, err = capsys.readouterr()
-    cause = f"{server.url('gone.csv')} could not be downloaded (HTTP 404); try again, or save a copy as {copy}"
-    assert f"dead is left out: {cause}" in err.splitlines() and "ready, without dead." in out
+    (line,) = [line for line in err.splitlines() if "left out" in line]
+    assert line.startswith(f"dead is left out: {server.url('gone.csv')} could not be downloaded (HTTPError: 404")
+    assert line.endswith(f"save a copy as {copy}") and "ready, without dead." in out
     assert {path.name.split(".")[0] for path in tmp_path.glob("consistency/*")} == {"alive"}
 
     assert main([*command, "--only", "dead"]) == 1  # now it is all that was asked for

@@ -1,24 +1,21 @@
 """From each set's published format to labelled rows, by SummaC's labelling and split rules."""
 
 import csv
-import hashlib
 import json
 import re
 import tarfile
 import warnings
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from capelab.data.fetch.rows import SPLITS, Row, alternate, id_lists, pair
+import pandas as pd
+
+from capelab.data.fetch.rows import SPLITS, Row, alternate, id_lists, json_lines, pair, short_hash
 
 COGENSUMM_TEST_SYSTEMS = ("see17_org", "gehrmann18_org", "chen18_org", "chen18_reranked")
 POLYTOPE_INACCURACIES = {"Inaccuracy_internal", "Inaccuracy_external"}
-FRANK_SYSTEMS = {
-    "cnndm": ("bart", "bert_sum", "bus", "pgn", "s2s"),
-    "xsum": ("BERTS2S", "PtGen", "TConvS2S", "TranS2S"),
-}
+FRANK_SYSTEMS = ("bart", "bert_sum", "bus", "pgn", "s2s", "BERTS2S", "PtGen", "TConvS2S", "TranS2S")
 # SummaC read a SummEval file with 17 lines an article: these systems, then one that the published file lacks.
 SUMMEVAL_SYSTEMS = tuple(f"M{n}" for n in (11, 13, 1, 14, 15, 12, 5, 17, 20, 23, 2, 0, 22, 8, 10, 9))
 SUMMEVAL_LINES_AN_ARTICLE = 17
@@ -82,7 +79,7 @@ def polytope(system: str, path: Path) -> list[Row]:
     """One system's workbook, which holds its own articles. Any logged error makes a summary negative."""
     errors = defaultdict(set)
     for line in _sheet(path, "Error Log"):
-        if line["Subtypes"] is not None:
+        if line["Subtypes"]:
             errors[line["ID"]].add(line["Subtypes"])
     return [
         pair(
@@ -96,24 +93,18 @@ def polytope(system: str, path: Path) -> list[Row]:
             label_inaccuracy=int(not errors[line["ID"]] & POLYTOPE_INACCURACIES),
         )
         for position, line in enumerate(_sheet(path, "Scores per segment"))
-        if line["ID"] is not None
+        if line["ID"]
     ]
 
 
 def _sheet(path: Path, name: str) -> list[Row]:
-    import openpyxl
-
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # about drop-down lists, which are not read
-        sheet = openpyxl.load_workbook(file, read_only=True, data_only=True)[name]
-        header, *lines = sheet.iter_rows(values_only=True)
-    return [dict.fromkeys(header) | dict(zip(header, line, strict=False)) for line in lines]
+    with warnings.catch_warnings(action="ignore"):  # about drop-down lists, which are not read
+        return pd.read_excel(path, name, engine="openpyxl", dtype=str, na_filter=False).to_dict("records")
 
 
 def _text_id(article: str) -> str:
     """An id for an article that has none, from its opening letters: the workbooks' copies differ slightly."""
-    letters = re.sub("[^a-z0-9]", "", article.lower())[:100]
-    return "sha1-" + hashlib.sha1(letters.encode(), usedforsecurity=False).hexdigest()[:16]
+    return "sha1-" + short_hash(re.sub("[^a-z0-9]", "", article.lower())[:100], 16)
 
 
 def factcc(path: Path) -> list[Row]:
@@ -129,8 +120,7 @@ def factcc(path: Path) -> list[Row]:
 
 def summeval(path: Path) -> list[Row]:
     """Positive when most experts gave consistency 5 of 5. Each row takes the place that it had in SummaC's file."""
-    with path.open("rb") as file:
-        entries = {(entry["id"].rpartition("-")[2], entry["model_id"]): entry for entry in map(json.loads, file)}
+    entries = {(entry["id"].rpartition("-")[2], entry["model_id"]): entry for entry in json_lines(path)}
     return [
         _summeval_row(article * SUMMEVAL_LINES_AN_ARTICLE + slot, doc_id, entries[doc_id, system])
         for article, doc_id in enumerate(id_lists()["summeval"])
@@ -159,20 +149,16 @@ def frank(path: Path) -> list[Row]:
     """Positive when every sentence has two "no error" votes. The file holds its own articles."""
     entries = {(entry["hash"], entry["model_name"]): entry for entry in json.loads(path.read_bytes())}
     return [
-        _frank_row(split, origin, entries[doc_id, system])
-        for split, origin, doc_id, system in _frank_order()
+        _frank_row(split, entries[doc_id, system])
+        for split in SPLITS
+        for doc_id in id_lists()[f"frank/{split}"]
+        for system in FRANK_SYSTEMS
         if (doc_id, system) in entries
     ]
 
 
-def _frank_order() -> Iterator[tuple[str, str, str, str]]:
-    for split in SPLITS:
-        for doc_id in id_lists()[f"frank/{split}"]:
-            origin = "xsum" if len(doc_id) < 40 else "cnndm"  # a BBC number or a SHA-1
-            yield from ((split, origin, doc_id, system) for system in FRANK_SYSTEMS[origin])
-
-
-def _frank_row(split: str, origin: str, entry: Row) -> Row:
+def _frank_row(split: str, entry: Row) -> Row:
+    origin = "xsum" if len(entry["hash"]) < 40 else "cnndm"  # a BBC number or a SHA-1
     sentences = entry["summary_sentences_annotations"]
     consistent = all(sum("NoE" in errors for errors in votes.values()) >= 2 for votes in sentences)
     return pair(

@@ -1,23 +1,13 @@
 """From the published formats of the sets with LLMs' summaries, and of those that cover trains on, to labelled rows."""
 
 import csv
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from capelab.data.fetch.rows import Row, id_lists, pair
-
-
-def _lines(path: Path) -> list[Row]:
-    with path.open("rb") as file:
-        return [json.loads(line) for line in file]
-
-
-def _hash(text: str, size: int) -> str:
-    return hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()[:size]
+from capelab.data.fetch.rows import Row, id_lists, json_lines, pair, short_hash
 
 
 def _responses(entry: Row, split: str, origin: str, document: str) -> Iterator[Row]:
@@ -32,21 +22,21 @@ def _responses(entry: Row, split: str, origin: str, document: str) -> Iterator[R
 def ragtruth(path: Path) -> list[Row]:
     """The file does not say which articles are from RAGTruth's training split. Those are the validation rows."""
     rows: list[Row] = []
-    for entry in _lines(path):
+    for entry in json_lines(path):
         split = "validation" if str(entry["source_id"]) in id_lists()["ragtruth/validation"] else "test"
         rows += _responses(entry, split, "news", entry["source"])
     return [row | {"id": f"ragtruth-{row['doc_id']}-{row['system']}"} for row in rows]
 
 
 def ragtruth_answers(path: Path) -> list[Row]:
-    return [row for entry in _lines(path) for row in _responses(entry, "train", "qa", entry["source"]["passages"])]
+    return [row for entry in json_lines(path) for row in _responses(entry, "train", "qa", entry["source"]["passages"])]
 
 
 def ragtruth_descriptions(path: Path) -> list[Row]:
     """Each source is a business's record, which becomes a sentence for each field."""
     return [
         row
-        for entry in _lines(path)
+        for entry in json_lines(path)
         for row in _responses(entry, "train", "business", "\n".join(_fields("The business", entry["source"])))
     ]
 
@@ -76,7 +66,7 @@ def tofueval(split: str, path: Path) -> list[Row]:
             summary = f"{summary} {line['summ_sent']}".strip()
             if line["sent_label"] != "yes":
                 spans.append({"start": len(summary) - len(line["summ_sent"].strip()), "end": len(summary)})
-        id_ = f"tofueval-{doc_id}-{_hash(topic, 6)}-{system}"
+        id_ = f"tofueval-{doc_id}-{short_hash(topic, 6)}-{system}"
         rows.append(pair(split, "meetingbank", system, doc_id, summary, not spans, spans=spans, id=id_))
     return rows
 
@@ -87,15 +77,15 @@ def summedits(domain: str, path: Path) -> list[Row]:
         split = "validation" if entry["split"] == "evaluation" else "test"
         system = "seed" if entry["id"].endswith("_og") else "gpt-3.5-turbo-edit"
         more = {"document": entry["doc"], "id": f"summedits-{domain}-{number}"}
-        rows.append(pair(split, domain, system, _hash(entry["doc"], 12), entry["summary"], entry["label"], **more))
+        rows.append(pair(split, domain, system, short_hash(entry["doc"], 12), entry["summary"], entry["label"], **more))
     return rows
 
 
 def defacto(path: Path) -> list[Row]:
     """PEGASUS's summary of each article and, where that has an error, a person's correction of it."""
     rows = []
-    for entry in _lines(path):
-        doc_id, article = _hash(entry["article"], 12), entry["article"]
+    for entry in json_lines(path):
+        doc_id, article = short_hash(entry["article"], 12), entry["article"]
         rows.append(
             pair("train", "xsum", "pegasus", doc_id, entry["candidate"], not entry["has_error"], document=article)
         )

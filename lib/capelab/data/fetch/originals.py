@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from pkgutil import resolve_name
 from urllib.parse import urlsplit
 
+import pooch
 import yaml
 
 from capelab.common.errors import StudyError
@@ -54,22 +55,15 @@ def read_original(original: Original, folder: Path) -> list[Row]:
 
 
 def _download(url: str, path: Path) -> None:
-    import pooch
-
     try:
         pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)(url, str(path), None)
     except OSError as error:  # requests' errors are OSErrors too
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        reason = f"HTTP {status}" if status else describe(error)
-        raise StudyError(f"could not be downloaded ({reason})") from error
+        raise StudyError(f"could not be downloaded ({describe(error)})") from error
 
 
 def _checked_rows(original: Original, path: Path) -> list[Row]:
-    import pooch
-
-    with path.open("rb") as file:
-        if file.read(1024).lstrip().startswith(b"<"):  # no original is markup
-            raise StudyError("is a web page, not the data")
+    if path.read_bytes().lstrip().startswith(b"<"):  # no original is markup
+        raise StudyError("is a web page, not the data")
     if original.sha256 and (hashed := pooch.file_hash(str(path))) != original.sha256:
         raise StudyError(f"has SHA-256 {hashed}, not {original.sha256}")
     try:

@@ -1,6 +1,7 @@
 """The rows that converters produce, and how they are numbered and stored."""
 
 import gzip
+import hashlib
 import json
 from collections.abc import Iterable
 from functools import cache
@@ -18,6 +19,14 @@ SPLITS = ("validation", "test")
 def id_lists() -> dict[str, list[str]]:
     """The article ids that fix which rows the study uses, and in what order, by names such as `xsum/test`."""
     return json.loads(gzip.decompress(Path(__file__).with_name("ids.json.gz").read_bytes()))
+
+
+def json_lines(path: Path) -> list[Row]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def short_hash(text: str, size: int) -> str:
+    return hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()[:size]
 
 
 def pair(split: str, origin: str, system: str | None, doc_id: str, summary: str, consistent: bool, **more: Any) -> Row:
