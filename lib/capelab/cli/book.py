@@ -19,7 +19,7 @@ from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 
-_ASSETS = ("LICENSE", "CITATION.cff", "docs/**/*.*", "figures/*/*.*")  # Sphinx publishes only those that are linked
+_ASSETS = ("LICENSE", "CITATION.cff", "docs/**/*.*", "figures/**/*.*")  # Sphinx publishes only the linked ones
 _PAGE_SUFFIXES = (".md", ".ipynb", ".rst")
 _SOLUTION = "<details><summary>Solution</summary>\n\n```python\n{}\n```\n\n</details>"
 _STILL = "![The widget](/docs/book/{})\n\n*This is a picture, on a fictional article. Run the notebook to use it.*"

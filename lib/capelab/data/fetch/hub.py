@@ -29,7 +29,9 @@ def _splits(name: str) -> dict[str, Any]:
 
 def hub_rows(name: str, ids: Iterable[str]) -> dict[str, Row]:
     """A corpus's rows by id, each from whichever `official_split` holds it."""
-    (repository, _, (key, *_)), wanted, found = ON_HUB[name], set(ids), {}
+    repository, _, (key, *_) = ON_HUB[name]
+    wanted = set(ids)
+    found: dict[str, Row] = {}
     for split, table in _splits(name).items():
         positions = [position for position, id_ in enumerate(table[key][:]) if id_ in wanted]
         found |= {row[key]: row | {"official_split": split} for row in table.select(positions)}

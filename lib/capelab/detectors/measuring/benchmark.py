@@ -88,9 +88,6 @@ class Benchmark:
         """All that the tables need of the scores and the labels, in a form that holds no label."""
         labels = self.labelled.reindex(columns=["id", "doc_id", "label", "label_inaccuracy"])
         scored = scores.merge(labels, on="id")
-        verdicts = list(_judges_on_xsum(scored))
-        is_earlier = scored["detector"].str.startswith("cover-v")  # an earlier version stands beside the present one
-        scored = scored[~is_earlier | scored["id"].isin(self.cover_sample["id"])]
         main = scored[scored["variant"] == ""]
         scopes = {"all": main, "sample": scored[scored["id"].isin(self.sample["id"])]}
         if main["label_inaccuracy"].notna().any():
@@ -101,7 +98,7 @@ class Benchmark:
         )
         return {
             "detector_sets": sets.reset_index(),
-            "detector_figures": pd.concat([*figures, *verdicts]),
+            "detector_figures": pd.concat([*figures, *_judges_on_xsum(scored)]),
             "detector_tests": _paired_tests(scored, compared),
         }
 
@@ -157,8 +154,8 @@ def _judges_on_xsum(scored: pd.DataFrame) -> Iterator[pd.DataFrame]:
     cuts = {"entities": 0.999, "dae": 0.5, "cover": THRESHOLD}
     as_in_a_study = scored["variant"] == scored["detector"].map({"cover": "passes=1"}).fillna("")
     for detector, rows in scored[as_in_a_study & (scored["dataset"] == "xsumfaith")].groupby("detector", sort=False):
-        if (judge := detector.partition("-v")[0]) in cuts:
-            table = evaluate_verdicts(rows.fillna({"score": 1}) if judge == "entities" else rows, cuts[judge])
+        if detector in cuts:
+            table = evaluate_verdicts(rows.fillna({"score": 1}) if detector == "entities" else rows, cuts[detector])
             yield table[table["dataset"] != "mean"].assign(detector=detector, variant="", scope="verdicts")
 
 
