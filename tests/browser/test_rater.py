@@ -1,4 +1,4 @@
-"""The rater's page on a laptop's screen: the keyboard, the last page, and a kernel that has gone."""
+"""The rater's page on a laptop's screen: the keyboard, a slipped click, the last page, and a kernel that has gone."""
 
 import shutil
 import time
@@ -39,6 +39,10 @@ def test_a_rater(tmp_path, serve, lab):
     ActionChains(lab.driver).send_keys(" ").pause(3).perform()
     lab.driver.save_screenshot(tmp_path / "space.png")
     stalled = lab.find("//b[starts-with(., 'Nothing is being saved')]")
+    assert list(read_sheet(saved).answers.values()) == ["A"] and not stalled.is_displayed()
+
+    slip = ActionChains(lab.driver).click_and_hold(lab.find("//button[.='Tie']")).move_by_offset(0, -60).release()
+    slip.pause(4).perform()
     assert list(read_sheet(saved).answers.values()) == ["A"] and not stalled.is_displayed()
 
     click("Tie")

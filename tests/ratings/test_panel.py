@@ -105,7 +105,8 @@ def test_markup_and_formulas_are_shown_as_written(pairs, tmp_path):
 
 def test_a_packet_of_identical_summaries_has_nothing_to_rate(pairs, tmp_path):
     packet = export_packet(pairs.assign(cape=pairs["base"]), tmp_path)
-    assert "no sheets to rate" in Screen(packet.handout, tmp_path).text
+    with pytest.raises(StudyError, match="There is no sheet in"):
+        rating_panel(packet.handout, tmp_path)
     assert read_ratings(tmp_path, packet)[0].empty
 
 

@@ -21,16 +21,16 @@ if TYPE_CHECKING:
 
 _BUTTONS = {"A": "A is more faithful", "tie": "Tie", "B": "B is more faithful"}
 _DOUBLE_CLICK_SECONDS = 0.6
-# The article is low enough for the buttons to fit on a laptop's screen. A click that the kernel has handled moves the
-# focus off its button, so one that keeps the focus was not handled, and the warning appears with no help from Python.
+# The article is low enough for the buttons to fit on a laptop's screen. A kernel that has gone cannot say so itself,
+# so the warning follows JupyterLab's own signs of it.
 _STYLE = """<style>
 .rating .passage {white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.45; padding: .6em;
   border: 1px solid #8888; min-height: 4.5em}
 .rating .article {height: min(20em, 32vh); overflow-y: auto}
 .rating .stalled {visibility: hidden; position: absolute; inset: 0; margin: 0;
   background: var(--jp-layout-color1, white)}
-.rating:has(button:focus:not(:focus-visible)) .stalled {visibility: visible; transition: visibility 0s 3s}
-.rating.jupyter-widgets-disconnected .stalled {visibility: visible}
+.jp-NotebookPanel:has([data-status=unknown], [data-status=connecting], [data-status=disconnected]) .rating .stalled,
+.rating.jupyter-widgets-disconnected .stalled {visibility: visible; transition: visibility 0s 3s}
 </style>"""
 _ALERT = '<b style="color:#d55e00">{}</b>'
 _STALLED = "Nothing is being saved. To go on, choose Run > Restart Kernel and Run All Cells."
@@ -40,22 +40,17 @@ def rating_panel(sheets: Path | str, folder: Path | str) -> ipywidgets.VBox:
     """A panel for one handed-out sheet, or for a folder of them, from which the rater then picks theirs.
 
     Every answer is saved at once to `folder/<rater>.<packet>.csv`, and nothing is written before the first.
-    Given a folder, the panel holds no article text until a sheet is picked.
+    Given several sheets, the panel holds no article text until one is picked.
     """
-    source = Path(sheets)
+    source = Path(sheets).expanduser()
     if not source.exists():
         raise StudyError(f"{source} does not exist. Give a handed-out sheet, or the folder of them.")
-    return _Panel(
-        sorted(source.glob("[!.~]*.csv")) if source.is_dir() else [source], Path(folder), source.is_file()
-    ).box
+    return _Panel(_sheets_in(source) if source.is_dir() else [source], Path(folder)).box
 
 
 def rating_page(sheet: Path | str | None = None) -> ipywidgets.VBox:
     """The panel for the sheet in the current folder, or for the one that is named. It saves in the current folder."""
-    if sheet:
-        return rating_panel(Path(sheet).expanduser(), Path.cwd())
-    sheets = _sheets_in(Path.cwd())
-    return _Panel(sheets, Path.cwd(), len(sheets) == 1).box
+    return rating_panel(sheet or Path.cwd(), Path.cwd())
 
 
 def _sheets_in(folder: Path) -> list[Path]:
@@ -82,7 +77,7 @@ def _answers_name(sheet: Sheet) -> str:
 
 
 class _Panel:
-    def __init__(self, paths: list[Path], folder: Path, picked: bool) -> None:
+    def __init__(self, paths: list[Path], folder: Path) -> None:
         import ipywidgets as widgets
 
         self.folder = folder
@@ -93,7 +88,7 @@ class _Panel:
         self.picker = widgets.Dropdown(options=[(p.stem, p) for p in paths], value=None, description="Your sheet")
         self.progress = widgets.IntProgress()
         self.count = widgets.Label(tabbable=True)
-        self.page = widgets.HTML("Pick your sheet to begin." if paths else "There are no sheets to rate.")
+        self.page = widgets.HTML("Pick your sheet to begin.")
         self.message = widgets.HTML()
         self.answers = {answer: widgets.Button(description=label) for answer, label in _BUTTONS.items()}
         self.back = widgets.Button(description="Back")
@@ -112,7 +107,7 @@ class _Panel:
         self.forward.on_click(partial(self._handle, partial(self._move, 1)))
         for answer, button in self.answers.items():
             button.on_click(partial(self._handle, partial(self._answer, answer)))
-        if picked:
+        if len(paths) == 1:
             self.picker.value = paths[0]
 
     def _handle(self, action: Callable[[], None], _event: object) -> None:
