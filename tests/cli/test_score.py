@@ -190,6 +190,14 @@ def test_parquet_keeps_narrow_nested_and_renamed_columns(score, tmp_path):
     assert [column.chunk(0) for column in written.columns[:5]] == list(given.values())
 
 
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv"])
+def test_a_heading_that_is_repeated_is_refused(score, tmp_path, name):
+    table = pyarrow.table([["The ferry runs."], ["It sank."], ["It runs."]], names=["document", "summary", "summary"])
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    table.to_pandas().to_csv(tmp_path / "a.csv", index=False)
+    assert score(tmp_path / name) == (1, "", f"capelab: {name}: two columns are named summary. Rename one.\n")
+
+
 @pytest.mark.parametrize(
     ("name", "text"), [("far-date.parquet", "148108-07-06"), ("types.parquet", "20.123456789+00:00")]
 )

@@ -60,7 +60,7 @@ def scored_labels(path: Path, given: Mapping[str, str | None], request: Request)
     with working_folder(None) as folder:
         detector = request.build(folder)
         for chunk in in_chunks(((n, row) for n, row in table.numbered() if n in known), len(known)):
-            # With a threshold, be it any, the rows that get no verdict are the same as in `score`.
+            # Any threshold will do: with one, the same rows get no verdict as in `score --threshold`.
             judgements = detector.judge([(row[document], row[summary]) for _, row in chunk], threshold=0)
             for (number, row), judgement in zip(chunk, judgements, strict=True):
                 if judgement.verdict != UNKNOWN:

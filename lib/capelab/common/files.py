@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from capelab.common.errors import StudyError
-
 
 def is_stream(path: Path) -> bool:
     """A pipe, a device, or a name such as /dev/stdout, whatever that leads to."""
@@ -40,25 +38,3 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
-
-
-@contextmanager
-def filling(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder, whose files move to the new or empty `folder` only if the block ends without an error.
-
-    An existing folder is filled and never replaced, since it may be a link, a mount point or the current folder.
-    """
-    exists = folder.exists()
-    if exists and (folder.is_file() or any(folder.iterdir())):
-        raise StudyError(f"{folder} already exists. Choose another folder, or remove it first.")
-    scratch = (folder if exists else folder.absolute().parent) / f".{uuid.uuid4().hex}.partial"
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-        if exists:
-            for path in scratch.iterdir():
-                path.rename(folder / path.name)
-        else:
-            scratch.rename(folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)

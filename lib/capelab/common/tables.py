@@ -93,6 +93,8 @@ class Table:
         for _, row in self._read():
             columns |= dict.fromkeys(row)
             self.length += 1
+        if twice := [name for name in self._header if name and self._header.count(name) > 1]:
+            raise StudyError(f"{path.name}: two columns are named {twice[0]}. Rename one.")
         self.columns = list(columns) or self._header
         self.choose(roles)
         if self.unread:
@@ -135,7 +137,6 @@ class Table:
         try:
             with pyarrow.parquet.ParquetFile(self.path) as file:
                 self._header = file.schema_arrow.names
-                self._refuse_repeated_headings()
                 batches = (zip(*map(_values, batch.columns), strict=True) for batch in file.iter_batches(256))
                 for number, cells in enumerate(chain.from_iterable(batches), 1):
                     yield number, dict(zip(self._header, cells, strict=True))
@@ -178,14 +179,9 @@ class Table:
             self._header = [cell.strip() for cell in header[1]]
         else:
             require_columns(self._header, self._wanted, self.path.name, self._settings)
-        self._refuse_repeated_headings()
         for number, cells in rows:
             if any(map(str.strip, cells)) and [cell.strip() for cell in cells] != self._header:
                 yield number, self._named(cells, number)
-
-    def _refuse_repeated_headings(self) -> None:
-        if twice := [name for name in self._header if name and self._header.count(name) > 1]:
-            raise StudyError(f"{self.path.name}: two columns are named {twice[0]}. Rename one.")
 
     def _is_header(self, cells: list[str]) -> bool:
         """Until the header is found, the row that names most roles stands in for it, to be quoted in an error."""
