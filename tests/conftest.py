@@ -166,7 +166,7 @@ def open_own(own_profile, tmp_path):
     def make(*overrides, cache="cache", notebook="03", parts=None):
         profile = load_profile(str(own_profile), overrides)
         folders = choose_folders(profile, tmp_path / "out", by_runner=False)
-        return NotebookStudy(profile, find_notebook(notebook), folders, tmp_path / cache, parts=parts)
+        return NotebookStudy(find_notebook(notebook), parts, profile, folders, tmp_path / cache)
 
     return make
 
@@ -174,6 +174,4 @@ def open_own(own_profile, tmp_path):
 @pytest.fixture(scope="session")
 def with_cape():
     """`with_cape(study)` is its headline model at alpha 1."""
-    from capelab.cape import blend
-
-    return lambda study: blend(study.base, *study.contrast().train(study.base), 1.0)
+    return lambda study: study.contrast().at(1.0)

@@ -13,8 +13,32 @@ from capelab.common.errors import StudyError
 if TYPE_CHECKING:
     from capelab.checking.page import Report
     from capelab.detectors.base import Detector
+    from capelab.study.core import Study
 
-__all__ = ["StudyError", "judge", "load_detector", "merge"]
+__all__ = ["StudyError", "judge", "load_detector", "merge", "open_study"]
+
+
+def open_study(
+    profile: str | Path = "quick",
+    data_dir: str | Path | None = None,
+    out_dir: str | Path | None = None,
+    cache_dir: str | Path | None = None,
+    overrides: Any = None,
+    notebook: str | None = None,
+    **parameters: Any,
+) -> Study:
+    """The study of a built-in profile or a YAML file. Nothing is downloaded or trained until it is needed.
+
+    The folders are those of `capelab run`'s --data, --out and --cache, and `overrides` change settings, as in
+    "seed=1 corpus.test=100". A numbered notebook also gives its number, and its own parameters.
+    """
+    from capelab.study.opening import for_a_notebook, for_a_script
+
+    if notebook:
+        return for_a_notebook(notebook, parameters, profile, data_dir, out_dir, cache_dir, overrides)
+    if parameters:
+        raise StudyError(f"open_study has no argument {next(iter(parameters))}. Change a setting with `overrides`.")
+    return for_a_script(profile, data_dir, out_dir, cache_dir, overrides)
 
 
 def judge(pairs: Any, detector: str = "cover", threshold: float | None = None, **options: Any) -> Report:
@@ -47,10 +71,11 @@ def merge(
     Two adapters give an adapter, unless `full` or `keep_dtype` asks for a checkpoint. With `keep_dtype`, this returns
     the size of the rounding errors as a share of the size of the contrast.
     """
-    from capelab.cape.card import model_card
     from capelab.cape.merging import Form, Merged
     from capelab.models.adapters import tuned_from, with_its_adapter
     from capelab.models.checkpoint import locate
+    from capelab.report.display.card import model_card
+    from capelab.report.typesetting import as_markdown
 
     better, worse = (locate(name, hashed=False) for name in (expert, anti))
     if better.folder.samefile(worse.folder):
@@ -59,6 +84,8 @@ def merge(
     only_adapters = better.is_adapter and worse.is_adapter and form == "smallest"
     start = with_its_adapter(base, hashed=False, weights=not only_adapters)
     experts = [tuned_from(start.origin, each) for each in (better, worse)]
-    details = f"Expert: {expert}. Anti-expert: {anti}. The effect of this merge has not been measured."
+    details = (
+        as_markdown(f"Expert: {expert}. Anti-expert: {anti}.") + " The effect of this merge has not been measured."
+    )
     card = model_card(str(base), alpha, details)
     return Merged(start, experts[0], experts[1], alpha).save(Path(out), card, form=form)

@@ -1,6 +1,6 @@
 """Solutions to the exercises of notebook 01."""
 
-from capelab import metrics
+import re
 
 
 def pooled_precision(supported, total):
@@ -9,4 +9,4 @@ def pooled_precision(supported, total):
 
 
 def is_supported(word, article):
-    return word.lower() in metrics.words(article)
+    return word.lower() in re.findall(r"\w+", article.lower())

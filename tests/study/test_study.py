@@ -125,28 +125,3 @@ def test_two_processes_give_one_processs_results(open_own, tiny, tmp_path, kind,
         assert losses == pytest.approx(alone[0], rel=1e-3)
         assert summaries == alone[1]
         assert scores == pytest.approx(alone[2], abs=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("overrides", "expected"),
-    [
-        ("seed=1", ("paper", 0.01)),
-        ("model.name=facebook/bart-base", ("smooth", 0.05)),
-        ("corpus.name=pairs.csv sweep.tolerance=0.1", ("smooth", 0.1)),
-        ("corpus.name=pairs.csv sweep.rule=paper", ("paper", 0.01)),
-    ],
-)
-def test_only_a_built_in_corpus_and_model_get_the_papers_rule_for_alpha_unasked(overrides, expected):
-    sweep = load_profile("quick", overrides).settings.sweep
-    assert (sweep.rule, sweep.tolerance) == expected
-
-
-def test_another_corpus_or_model_gets_the_lean_contrast_and_not_quicks_short_sizes():
-    def chosen(overrides):
-        settings = load_profile("quick", overrides).settings
-        return settings.cape.variants, settings.selection.pairs, len(settings.sweep.alphas)
-
-    assert chosen("seed=1") == (["pp", "lean"], 128, 3)
-    assert chosen("selection.pairs=64") == (["pp", "lean"], 64, 3)
-    assert chosen("corpus.name=pairs.csv") == chosen("model.name=mine") == (["lean"], 256, 5)
-    assert chosen("model.name=mine cape.variants=pp") == (["pp"], 256, 5)

@@ -1,12 +1,14 @@
-"""A contrast is the data for an expert and for an anti-expert. Every variant of CaPE is one way to make it."""
+"""A contrast is an expert and an anti-expert of one base. Every variant of CaPE is one way to choose their pairs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
 
 from capelab.cape.low_rank import low_rank
+from capelab.cape.merging import Directions, blend, directions
 from capelab.cape.noise import Noise
 from capelab.cape.outlook import noise_problem
 from capelab.cape.samples import best_and_worst
@@ -24,47 +26,77 @@ _REMEDIES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Contrast:
-    """`chosen_by` names the metric that picked the pairs, or one for each side. Tables mark a gain on it.
-
-    With a `rank`, only that many directions of each matrix's difference are kept.
-    """
+class Subsets(NamedTuple):
+    """The pairs for each side. `chosen_by` names the metric that picked them, or one for each side."""
 
     clean: pd.DataFrame
     noisy: pd.DataFrame
     chosen_by: str | tuple[str, str] = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """A base, and the pairs for its `expert` and its `anti`-expert. Tables mark a gain on a metric that chose those.
+
+    With a `rank`, only that many directions of each matrix's difference are kept.
+    """
+
+    base: Summarizer = field(repr=False)
+    clean: pd.DataFrame = field(repr=False)
+    noisy: pd.DataFrame = field(repr=False)
+    chosen_by: str | tuple[str, str] = ""
     rank: int | None = None
+    names: tuple[str, str] = ("expert", "anti")  # what the tables call the two
 
-    def experts(self, base: Summarizer) -> tuple[Summarizer, Summarizer]:
-        """The expert and the anti-expert."""
-        for_clean, for_noisy = (self.chosen_by, self.chosen_by) if isinstance(self.chosen_by, str) else self.chosen_by
-        return base.fine_tune(self.clean, "expert", for_clean), base.fine_tune(self.noisy, "anti-expert", for_noisy)
+    @cached_property
+    def expert(self) -> Summarizer:
+        """The base, fine-tuned on the clean pairs."""
+        return self.base.fine_tune(self.clean, "expert", self._metrics[0])
 
-    def train(self, base: Summarizer) -> tuple[Summarizer, Summarizer]:
-        """Two models whose difference is the contrast: the experts, or the base with and without its low-rank form."""
-        experts = self.experts(base)
-        return (low_rank(base, *experts, self.rank), base) if self.rank else experts
+    @cached_property
+    def anti(self) -> Summarizer:
+        """The base, fine-tuned on the noisy pairs."""
+        return self.base.fine_tune(self.noisy, "anti-expert", self._metrics[1])
+
+    def at(self, alpha: float) -> Summarizer:
+        """The summarizer whose weights are base + alpha x (expert - anti)."""
+        if self.rank:
+            return blend(self.base, low_rank(self.base, self.expert, self.anti, self.rank), self.base, alpha)
+        return blend(self.base, self.expert, self.anti, alpha)
+
+    def directions(self) -> Directions:
+        """How far each of the two has moved from the base, and how much their moves have in common."""
+        return directions(self.base, self.expert, self.anti)
+
+    def losses(self) -> pd.DataFrame:
+        """A row for each step of the two trainings: `model`, its number of `pairs`, `step` and `loss`."""
+        trainings = (("expert", self.expert, self.clean), ("anti-expert", self.anti, self.noisy))
+        rows = [(name, len(pairs), *step) for name, model, pairs in trainings for step in enumerate(model.losses, 1)]
+        return pd.DataFrame(rows, columns=["model", "pairs", "step", "loss"])
+
+    @property
+    def _metrics(self) -> tuple[str, str]:
+        return (self.chosen_by, self.chosen_by) if isinstance(self.chosen_by, str) else self.chosen_by
 
 
-def by_pairs(noise: Noise, for_expert: Measure, for_anti: Measure) -> Contrast:
+def by_pairs(noise: Noise, for_expert: Measure, for_anti: Measure) -> Subsets:
     """The paper's contrast: the pairs that one measure calls clean, and those that another calls noisy."""
     metrics = {"entity_precision": "entity_precision", "dae": "dae", "detector": noise.rule.detector}
     clean = _subset(noise, for_expert, "clean")
     noisy = _subset(noise, for_anti, "noisy")
-    return Contrast(clean, noisy, (metrics[for_expert], metrics[for_anti]))
+    return Subsets(clean, noisy, (metrics[for_expert], metrics[for_anti]))
 
 
-def by_tokens(noise: Noise, for_expert: Measure, for_anti: Measure) -> Contrast:
+def by_tokens(noise: Noise, for_expert: Measure, for_anti: Measure) -> Subsets:
     """The same pairs twice, at CaPE_PP's cost. The expert skips unsupported words, and the anti-expert supported."""
     with_entities = noise.scores("entity_precision").dropna().index
     pairs = noise.take(with_entities, sum(_usual_sizes(noise)) // 2)
     unsupported = [spans for _, spans in noise.supports(for_expert, pairs)]
     supported = [spans for spans, _ in noise.supports(for_anti, pairs)]
-    return Contrast(pairs.assign(skipped=unsupported), pairs.assign(skipped=supported), (for_expert, for_anti))
+    return Subsets(pairs.assign(skipped=unsupported), pairs.assign(skipped=supported), (for_expert, for_anti))
 
 
-def by_samples(noise: Noise, *_: Measure) -> Contrast:
+def by_samples(noise: Noise, *_: Measure) -> Subsets:
     """The expert learns the best of the base's own samples of a document, and the anti-expert the worst."""
     rule, documents = noise.rule, noise.train.iloc[: noise.rule.annotated]
     chosen = best_and_worst(noise.ranked_samples(documents), rule.gap, rule.likeness, rule.overlap)
@@ -76,14 +108,14 @@ def by_samples(noise: Noise, *_: Measure) -> Contrast:
         )
     pairs = noise.take(chosen.index, rule.pairs)
     best, worst = (pairs.assign(summary=chosen[f"summary_{side}"]) for side in ("best", "worst"))
-    return Contrast(best, worst, " ".join(rule.rankers))
+    return Subsets(best, worst, " ".join(rule.rankers))
 
 
-def at_random(noise: Noise, seed: int, rank: int | None = None) -> Contrast:
+def at_random(noise: Noise, seed: int) -> Subsets:
     """A control: two disjoint subsets of CaPE_PP's sizes, chosen without looking at them."""
     first, second = _usual_sizes(noise)
     drawn = noise.take(noise.train.index.to_series().sample(frac=1, random_state=seed).index, first + second)
-    return Contrast(drawn.iloc[:first], drawn.iloc[first:], rank=rank)
+    return Subsets(drawn.iloc[:first], drawn.iloc[first:])
 
 
 def shared_pairs(draws: Sequence[Contrast]) -> float:
@@ -98,13 +130,13 @@ def shared_pairs(draws: Sequence[Contrast]) -> float:
 class Variant(NamedTuple):
     """How a named contrast is made, and what the tables call its two models."""
 
-    by: Callable[[Noise, Measure, Measure], Contrast]
+    by: Callable[[Noise, Measure, Measure], Subsets]
     measures: tuple[Measure, Measure]
     experts: tuple[str, str]
     rank: int | None = None
 
-    def contrast(self, noise: Noise) -> Contrast:
-        return replace(self.by(noise, *self.measures), rank=self.rank)
+    def subsets(self, noise: Noise) -> Subsets:
+        return self.by(noise, *self.measures)
 
 
 VARIANTS = {
@@ -121,7 +153,7 @@ VARIANTS = {
 
 
 def _usual_sizes(noise: Noise) -> tuple[int, int]:
-    usual = VARIANTS["pp"].contrast(noise)
+    usual = VARIANTS["pp"].subsets(noise)
     return len(usual.clean), len(usual.noisy)
 
 

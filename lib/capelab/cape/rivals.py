@@ -2,12 +2,12 @@
 
 import random
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from capelab.cape.merging import blend
-from capelab.cape.sweep import Pipeline
 from capelab.common.errors import StudyError
 from capelab.common.text import words
 from capelab.detectors.base import Pair, regroup
@@ -18,6 +18,13 @@ from capelab.models.checkpoint import Checkpoint, load_config
 from capelab.models.summarizer import History, Summarizer
 
 MAX_CANDIDATES = 10
+
+
+class Pipeline(NamedTuple):
+    """Any other way from documents to summaries, with whatever had to be trained for it."""
+
+    summarize: Callable[[Iterable[str]], list[str]]
+    history: History = History()
 
 
 def ensemble(base: Summarizer, others: Sequence[Summarizer]) -> Pipeline:

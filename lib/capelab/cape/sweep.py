@@ -1,17 +1,12 @@
-"""Trying summarizers on held-out articles, and the rules for alpha."""
+"""The rules that choose alpha from a sweep on validation."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
 import pandas as pd
 from pydantic import Field
 
-from capelab.cape.merging import Merged, blend
 from capelab.common.sections import Fraction, Listed, Section
-from capelab.metrics.measures import Measures
-from capelab.models.summarizer import History, Summarizer
 
 SMALL_COST = 0.05  # the share of ROUGE-1 that the smooth rule lets a model lose, unless the profile says otherwise
 
@@ -68,82 +63,3 @@ def _band(swept: pd.DataFrame, base: pd.DataFrame, metric: str) -> list[pd.Serie
     by_article = changes @ squares / (squares @ squares)
     error = 1.96 * by_article.sem() if by_article.count() > 1 else 0
     return [base[metric].mean() + (by_article.mean() + side * error) * squares for side in (-1, 1)]
-
-
-@dataclass(frozen=True)
-class Pipeline:
-    """Any other way from documents to summaries, with whatever had to be trained for it."""
-
-    summarize: Callable[[Iterable[str]], list[str]]
-    history: History = field(default_factory=History)
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """The held-out articles and their judges.
-
-    `judge(names, rows)` gives those judges' scores of the rows. `judges` names the ones that read all of `validation`
-    and of `test`, and those that read only the first `costly_rows` articles (`sampled`).
-    """
-
-    base: Summarizer
-    splits: Mapping[str, pd.DataFrame]
-    measure: Measures
-    judge: Callable[[Sequence[str], pd.DataFrame], pd.DataFrame]
-    judges: Mapping[str, Sequence[str]]
-    costly_rows: int
-    rule: Sweep
-
-    @property
-    def alphas(self) -> list[float]:
-        return sorted(set(self.rule.alphas))
-
-    def evaluate(self, model: Summarizer | Pipeline, split: str) -> pd.DataFrame:
-        """A row for each article of the split: the summary, its metrics, and what went into the system."""
-        pairs = self.splits[split]
-        with self.base.store.metered() as meter:
-            summaries = model.summarize(pairs["document"])
-        weights = getattr(model, "weights", None)
-        alpha = weights.alpha if isinstance(weights, Merged) else math.nan
-        rows = pd.DataFrame({"split": split, "alpha": alpha, "id": pairs["id"].to_numpy(), "summary": summaries})
-        rows = rows.join(self.measure.of(summaries, list(pairs["document"]), list(pairs["summary"])))
-        rows = rows.join(self.judge(self.judges[split], self.with_documents(rows)))
-        return rows.assign(
-            training_seconds=math.fsum(model.history.trainings.values()),
-            inference_seconds=meter.seconds / len(rows),
-            chosen_by=" ".join(sorted(model.history.chosen_by)),
-        )
-
-    def sweep(self, expert: Summarizer, anti: Summarizer) -> pd.DataFrame:
-        """Validation rows at every alpha."""
-        merges = [blend(self.base, expert, anti, alpha) for alpha in self.alphas]
-        return pd.concat([self.evaluate(merged, "validation") for merged in merges], ignore_index=True)
-
-    def choose(self, swept: pd.DataFrame) -> Choice:
-        return choose_alpha(swept, self.evaluate(self.base, "validation"), self.rule)
-
-    def test(self, expert: Summarizer, anti: Summarizer, choice: Choice, also_at_1: bool = True) -> pd.DataFrame:
-        """Test rows at the chosen alpha, marked as such, and at 1."""
-        rows = [self.evaluate(blend(self.base, expert, anti, choice.alpha), "test").assign(chosen=choice.by)]
-        if also_at_1 and choice.alpha != 1:
-            rows.append(self.evaluate(blend(self.base, expert, anti, 1.0), "test").assign(chosen=""))
-        return pd.concat(rows, ignore_index=True)
-
-    def sweep_and_test(self, expert: Summarizer, anti: Summarizer, also_at_1: bool = True) -> pd.DataFrame:
-        """All of CaPE after the training: the sweep's rows, and the test's."""
-        swept = self.sweep(expert, anti)
-        return pd.concat([swept, self.test(expert, anti, self.choose(swept), also_at_1)], ignore_index=True)
-
-    def with_documents(self, rows: pd.DataFrame) -> pd.DataFrame:
-        documents = pd.concat(self.splits[name]["document"] for name in ("validation", "test"))
-        return rows.assign(document=rows["id"].map(documents))
-
-    def costly_sample(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The rows of the first test articles, with their documents. They are the same articles for every system."""
-        return self.with_documents(rows[rows["id"].isin(self.splits["test"]["id"].iloc[: self.costly_rows])])
-
-    def with_costly(self, *frames: pd.DataFrame) -> pd.DataFrame:
-        """The rows, with the sampled judges' scores. Systems that are judged together share the work on an article."""
-        rows = pd.concat(frames, ignore_index=True)
-        names = [name for name in self.judges["sampled"] if name not in self.judges["test"]]
-        return rows.join(self.judge(names, self.costly_sample(rows)))

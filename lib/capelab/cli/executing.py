@@ -21,7 +21,8 @@ from capelab.common.files import replacing
 from capelab.common.memo import digest
 from capelab.common.progress import STYLE_VARIABLE
 from capelab.report.course import NOTEBOOKS, Notebook
-from capelab.study.notebook import ADVICE, FINDING
+from capelab.study.core import ADVICE
+from capelab.study.notebook import FINDING
 from capelab.study.results import RUN_VARIABLE, new_run_name
 
 CORPUS_TAG = "corpus-text"  # a cell whose output quotes the corpus, and so is never committed

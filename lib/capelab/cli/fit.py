@@ -6,7 +6,7 @@ import shutil
 from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
-from capelab.study.core import Study
+from capelab.study.materials import Materials
 from capelab.study.profile import load_profile
 
 
@@ -17,7 +17,7 @@ def main(options: argparse.Namespace) -> None:
     profile = load_profile(options.profile, options.set)
     if profile.settings.detectors.dae == "shipped":
         profile = load_profile(options.profile, [*options.set, "detectors.dae=head"])
-    detectors = Study(profile.settings, options.cache or places.runs() / "cache", options.data).detectors
+    detectors = Materials(profile.settings, options.cache or places.runs() / "cache", options.data).detectors
     if options.detector == "summac-conv":
         detectors.fit_conv().fitted.save(options.out)
     else:

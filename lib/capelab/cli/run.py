@@ -18,11 +18,13 @@ from capelab.report.evidence.headline import agreement, headline_figures
 from capelab.report.exhibits.exhibit import read_table, save_table
 from capelab.study import drawing
 from capelab.study.checks import check_inputs, check_kind
-from capelab.study.core import Study
+from capelab.study.materials import Materials
 from capelab.study.opening import chosen_parts
 from capelab.study.profile import NamedProfile, load_profile, parse_overrides
 from capelab.study.results import Folders, choose_folders
 from capelab.study.settings import Profile
+
+_SHARING_ROWS = {"02", "03", "04", "06"}  # the notebooks whose tables show one another's rows
 
 
 def main(options: argparse.Namespace) -> None:
@@ -47,7 +49,7 @@ def main(options: argparse.Namespace) -> None:
         print(_plan(profile, notebooks, options.parts), file=sys.stderr, flush=True)
         began = time.monotonic()
         cache = options.cache or places.runs() / "cache"
-        check_inputs(Study(profile.settings, cache.absolute(), options.data), notebooks)
+        check_inputs(Materials(profile.settings, cache.absolute(), options.data), notebooks)
         advice = ""
         earlier = _set_aside(folders)
         executed = notebooks_folder(folders.work)
@@ -60,8 +62,8 @@ def main(options: argparse.Namespace) -> None:
             print_wrapped(finding.replace("`", ""), f"{notebook.number}  ")
             advice = recommendation or advice
         numbers = [notebook.number for notebook in notebooks]
-        if {"02", "03", "06"} & set(numbers):  # their rows are in the other notebooks' tables too
-            drawing.redraw(folders.results, folders.figures, sorted({"02", "03", "04", "06"} - set(numbers)))
+        if saved_rows := _SHARING_ROWS & set(numbers):  # the last of them has drawn from the rows as they are now
+            drawing.redraw(folders.results, folders.figures, _SHARING_ROWS - {max(saved_rows)})
 
     print(f"\nFinished in {(time.monotonic() - began) / 60:.1f} min.")
     made = [("Executed notebooks", executed), ("Per-example results", folders.results)]

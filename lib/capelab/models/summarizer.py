@@ -22,7 +22,7 @@ from capelab.models.decoding.generate import Decoding, Loadable
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.decoding.writer import Writer
 from capelab.models.training.optimize import training_precision
-from capelab.models.training.train import Batch, Lesson, Preference, Training, encode, fine_tune, prepare_loss
+from capelab.models.training.train import Batch, Lesson, Preference, Training, encode, fine_tune
 
 
 @dataclass(frozen=True)
@@ -137,14 +137,14 @@ class Summarizer:
         limits = self.usage.source_tokens, self.usage.training.summary_tokens
         return encode(empty_model(self.weights.origin), self.tokenizer, list(self._examples(pairs)), *limits)
 
-    def loss(self, pairs: pd.DataFrame) -> float:
-        """The loss that training would see on these pairs as one batch."""
-        import torch
+    def trainable(self) -> Any:
+        """The transformers model as a training starts from it: with a new adapter, if only that is to be trained."""
+        return _trainable(self.weights, self.usage)
 
-        limits = self.usage.source_tokens, self.usage.training.summary_tokens
-        _, mean_loss = prepare_loss(self.load(), self.tokenizer, list(self._examples(pairs)), *limits)
-        with torch.no_grad():
-            return float(mean_loss())
+    def train(self, model: Any, pairs: pd.DataFrame) -> list[float]:
+        """Train a model from `trainable` in place, with no cache, and return each step's loss."""
+        recipe = self.usage.source_tokens, self.usage.training, self.usage.batch_seed
+        return fine_tune(model, self.tokenizer, self._examples(pairs), *recipe)
 
     @property
     def losses(self) -> list[float]:
@@ -193,12 +193,15 @@ class _Examples(Sequence[Any]):
         return Lesson(source, row["summary"], row.get("skipped", ()))
 
 
-def _train(start: Loadable, examples: _Examples, usage: Usage, name: str, folder: Path, scratch: Path) -> None:
-    model, tokenizer = start.load(), load_tokenizer(start.origin)
+def _trainable(start: Loadable, usage: Usage) -> Any:
+    model = start.load()
     if usage.vocabulary != model.config.vocab_size:  # BART's summarizers lack its last token, the mask
         model.resize_token_embeddings(usage.vocabulary)
-    if rank := usage.training.lora_rank:
-        model = add_lora(model, rank, usage.batch_seed)
+    return add_lora(model, usage.training.lora_rank, usage.batch_seed) if usage.training.lora_rank else model
+
+
+def _train(start: Loadable, examples: _Examples, usage: Usage, name: str, folder: Path, scratch: Path) -> None:
+    model, tokenizer = _trainable(start, usage), load_tokenizer(start.origin)
     recipe = (usage.source_tokens, usage.training, usage.batch_seed)
     losses = fine_tune(model, tokenizer, examples, *recipe, scratch / "state.pt", f"training the {name}")
     save_model(model, tokenizer, folder)

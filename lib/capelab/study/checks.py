@@ -1,16 +1,18 @@
 """Finding a mistake in the data or the model in seconds, and not after a notebook's work."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from capelab.cape.matching import ModelWeights
 from capelab.common.errors import StudyError
 from capelab.common.text import spacy_version
 from capelab.data.labelled import dae_training_rows
+from capelab.data.own import read_predictions
 from capelab.data.samples import RATED, read_labelled
 from capelab.models.checkpoint import best_device, load_tokenizer, unpinned
 from capelab.report.course import Notebook
-from capelab.study.core import Study
 from capelab.study.detectors import options
+from capelab.study.materials import Materials
 from capelab.study.settings import Profile
 
 
@@ -24,7 +26,7 @@ def check_kind(settings: Profile, notebooks: Sequence[Notebook]) -> None:
             raise StudyError(f"{judge} would both rank and judge. Set detectors.cover_model to another model.")
 
 
-def check_inputs(study: Study, notebooks: Sequence[Notebook]) -> None:
+def check_inputs(study: Materials, notebooks: Sequence[Notebook]) -> None:
     """Open whatever these notebooks will read. A step raises an error with its cause, or names what is left out."""
     settings = study.settings
     numbers = {each.number for each in notebooks if each.reference_free == settings.reference_free}
@@ -43,7 +45,8 @@ def check_inputs(study: Study, notebooks: Sequence[Notebook]) -> None:
         elif "05" in numbers:
             read_labelled(study.data_dir, RATED)
     if numbers != {"07"}:  # which needs no summarizer
-        study.own_predictions()
+        if predictions := settings.corpus.predictions:
+            read_predictions(Path(predictions).expanduser(), study.split("test")["id"])
         for checkpoint in {model.weights.origin for model in (study.given, study.pretrained)}:
             load_tokenizer(checkpoint)
             ModelWeights(checkpoint)  # its weights are all there, and can be merged

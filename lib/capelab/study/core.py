@@ -1,129 +1,249 @@
-"""A `Study` builds the methods' objects from one profile, and lends them the cache. It holds no method itself."""
+"""The study, as the notebooks and a reader's script use it. docs/reference.md lists its names."""
 
-import os
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
-import yaml
 
-from capelab.cape.contrasts import VARIANTS, Contrast
-from capelab.cape.noise import Noise
-from capelab.cape.sweep import Pipeline, Trial
+from capelab.cape.contrasts import Contrast
+from capelab.cape.merging import Form, Merged
+from capelab.cape.sweep import Choice, Sweep, choose_alpha
 from capelab.common.errors import StudyError, one_of
-from capelab.data.corpora import Loaded, load_corpus
-from capelab.data.own import read_predictions
-from capelab.metrics.measures import Measures
-from capelab.models.adapters import with_its_adapter
-from capelab.models.checkpoint import DEVICE_VARIABLE, load_tokenizer, summarizer_config
-from capelab.models.decoding.chat import check_chat_model
-from capelab.models.memory import reuse_freed_memory
-from capelab.models.summarizer import Summarizer, Usage, visible
-from capelab.models.worker import launch
-from capelab.study.cache import Cache
-from capelab.study.detectors import Detectors
-from capelab.study.settings import Profile
+from capelab.common.places import short
+from capelab.data.corpora import TITLES
+from capelab.metrics import measures
+from capelab.models.decoding.generate import saved_options
+from capelab.report.course import EXHIBITS
+from capelab.report.display.card import running_code, study_card
+from capelab.report.display.highlight import notice
+from capelab.report.display.showing import show, show_recorded
+from capelab.report.evidence.advice import recommend
+from capelab.report.evidence.comparisons import compare, measured, named
+from capelab.report.record import Record
+from capelab.study import basis, judging, records
+from capelab.study.drawing import open_record
+from capelab.study.materials import Materials
+from capelab.study.profile import NamedProfile
+from capelab.study.results import Folders, Results
+from capelab.study.systems import as_system
+
+ADVICE = "capelab_advice"  # the key, in an output's metadata, under which the runner finds the recommendation
+_LABELS = ("alpha", "variant", "chosen", "chosen_by")
+_HELD_OUT = ("validation", "test")
 
 
-class Study:
-    def __init__(self, settings: Profile, cache_dir: Path, data_dir: Path | None = None) -> None:
-        self.settings = settings
-        self.data_dir = data_dir
-        if settings.device:  # in the environment, it reaches Accelerate's processes too
-            os.environ[DEVICE_VARIABLE] = settings.device
-        self.cache = _shared_cache(cache_dir, settings.accelerate) if settings.accelerate else Cache(cache_dir)
-        self.measure = Measures(settings.entities.model, settings.entities.found_among, self.cache.map)
-        self.detectors = Detectors(settings, self.cache, self.split, data_dir)
-        reuse_freed_memory()
+class Study(Materials):
+    """A profile's corpus and models, with a folder of results. Whatever is given a name is saved there."""
+
+    def __init__(self, profile: NamedProfile, folders: Folders, cache_dir: Path, data_dir: Path | None = None) -> None:
+        super().__init__(profile.settings, cache_dir, data_dir)
+        self.profile = profile
+        self.folder = folders.work
+        self.results = Results(folders)
+        self._joined = False
+        self._drawn: dict[str, bool] = {}  # whether there was anything to draw, since the last save
+
+    # Measuring
+
+    def evaluate(
+        self, system: Any, split: str = "test", name: str | None = None, articles: int | None = None, **labels: Any
+    ) -> pd.DataFrame:
+        """A row for each of the split's first `articles`: the system's summary, and its scores.
+
+        A system is one of the study's summarizers, a transformers model, a folder, a file of summaries by id, or a
+        function from a list of documents to their summaries. With a `name` the rows are saved, and so are the base's.
+        `labels` set the rows' `alpha`, `variant`, `chosen` or `chosen_by`.
+        """
+        labels = {one_of("label", key, _LABELS): value for key, value in labels.items()}
+        if name == "base" and system is not self.base:
+            raise StudyError("The name base is that of the study's own base. Give your system another.")
+        pairs = self._first(split, articles)
+        model = as_system(system, self.given, pairs["id"])
+        with self.cache.metered() as meter:
+            summaries = model.summarize(pairs["document"])
+        rows = pd.DataFrame({"split": split, "id": pairs["id"].to_numpy(), "summary": summaries})
+        rows = rows.join(self.measure.of(summaries, list(pairs["document"]), list(pairs["summary"])))
+        rows = rows.join(self.detectors.judge(self._judges(split), rows.assign(document=list(pairs["document"]))))
+        weights = getattr(model, "weights", None)
+        rows = rows.assign(
+            alpha=float(weights.alpha) if isinstance(weights, Merged) else math.nan,
+            training_seconds=math.fsum(model.history.trainings.values()),
+            inference_seconds=meter.seconds / len(rows),
+            chosen_by=" ".join(sorted(model.history.chosen_by)),
+            precision=model.history.precision,
+        )
+        rows = named({name or ("base" if system is self.base else "unnamed"): rows.assign(**labels)})
+        return self._save(rows) if name else rows
+
+    def compare(self, base_rows: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+        """Each system's mean and its paired change from the base, with 95% intervals, in every column of scores."""
+        both = pd.concat([base_rows.assign(system="base", alpha=math.nan, variant=""), rows[rows["system"] != "base"]])
+        return compare(both, measured(both))
+
+    def sweep(self, at: Callable[[float], Any], name: str | None = None, **labels: Any) -> pd.DataFrame:
+        """Validation rows of the system `at(alpha)`, such as `contrast.at`, at each of the profile's alphas."""
+        alphas = sorted(set(self.settings.sweep.alphas))
+        rows = pd.concat([self.evaluate(at(alpha), "validation", alpha=alpha, **labels) for alpha in alphas])
+        return self._save(named({name: rows})) if name else rows
+
+    def choose(self, swept: pd.DataFrame, **changes: Any) -> Choice:
+        """The alpha that the profile's rule takes from a sweep. `changes` are to its `sweep` settings."""
+        rule = Sweep.model_validate(self.settings.sweep.model_dump() | changes)
+        return choose_alpha(swept, self.evaluate(self.base, "validation"), rule)
+
+    def test(self, at: Callable[[float], Any], name: str) -> pd.DataFrame:
+        """Sweep, choose alpha, and save the test rows there. As in the paper, one with references tests at 1 too."""
+        choice = self.choose(self.sweep(at, name))
+        marks = ({} if self.settings.reference_free else {1.0: ""}) | {choice.alpha: choice.by}
+        rows = pd.concat([self.evaluate(at(alpha), "test", alpha=alpha, chosen=by) for alpha, by in marks.items()])
+        return self._save(named({name: rows}))
+
+    # Judging
+
+    def summaries(
+        self,
+        split: str = "test",
+        systems: Sequence[str] | None = None,
+        articles: int | None = None,
+        blind: bool = False,
+    ) -> pd.DataFrame:
+        """The saved rows of the split's first `articles`, each with its `document` and a name for it, its `item`.
+
+        If `blind`, each distinct summary comes once, with only its item, its article's id and its document.
+        """
+        self._refuse_others_results()
+        pairs, saved = self._first(split, articles), self.results.read("summaries")
+        saved = pd.DataFrame(columns=[*records.ROW, "summary", "chosen"]) if saved is None else saved
+        wanted = saved["system"].ne("lead") if systems is None else saved["system"].isin(pd.Series(systems))
+        rows = pairs[["id", "document"]].reset_index(drop=True).merge(saved[wanted & saved["split"].eq(split)])
+        rows = rows.assign(item=judging.items(rows))
+        return judging.blinded(rows) if blind else rows
+
+    def add_scores(self, scores: pd.DataFrame | str | Path, column: str) -> None:
+        """Save an outside judge's scores beside the study's own. `scores`, a table or a file, has them by `item`."""
+        by_item = judging.scores_by_item(scores, column)
+        rows = pd.concat([self.summaries(split) for split in _HELD_OUT])
+        if unknown := sorted(set(by_item.index) - set(rows["item"])):
+            raise StudyError(f"{len(unknown)} items, such as {unknown[0]}, are no saved summary of this study.")
+        self._save(rows.assign(**{column: rows["item"].map(by_item)}).dropna(subset=column), judges=[])
+
+    def judge(self, rows: pd.DataFrame, *detectors: str) -> pd.DataFrame:
+        """Rows from `summaries`, with the scores of these detectors, which are saved."""
+        return self._save(rows.assign(**self.detectors.judge(detectors, rows)), detectors) if len(rows) else rows
+
+    # Saving and showing
+
+    def keep(self, **tables: pd.DataFrame | None) -> None:
+        """Save other measurements that exhibits are drawn from. None says that there is no such table any more."""
+        self._before_saving()
+        for name, table in tables.items():
+            self.results.put(name, table)
+
+    def save_model(self, contrast: Contrast) -> Path:
+        """Write the headline's model at its chosen alpha, with its card. Show the advice, and return the folder."""
+        from IPython.display import display
+
+        rows = self.summaries("test", ["base", self.headline]).query(
+            "variant == '' and (system == 'base' or chosen != '')"
+        )
+        if (tested := rows[rows["chosen"] != ""]).empty:
+            raise StudyError(f"{self.headline} has not been tested at a chosen alpha. Call `test` first.")
+        choice = Choice(*tested[["alpha", "chosen"]].iloc[0])
+        model, advice = contrast.at(choice.alpha), recommend(rows, self.settings.sweep)
+        weights = model.weights
+        assert isinstance(weights, Merged)
+        is_cached = weights.origin != self.given.weights.origin  # an adapter on it would die with the cache
+        form: Form = "fp32" if self.settings.model.save_full or is_cached else "smallest"
+        code = running_code(model, as_adapter=form == "smallest" and weights.as_adapters is not None)
+        card = study_card(self.base_name, code, choice, advice, compare(rows, measured(rows)), self.record.about)
+        options = saved_options(weights.origin, self.settings.decoding)
+        recipe = basis.recipe({"model": [weights.fingerprint, str(options), form, weights.origin.pinned]})
+        write = partial(weights.save, card=card, generation=options, form=form)
+        folder = self.results.put_model(self.headline, recipe, card, write)
+        lines = [f"Recommendation: {advice}", f"The model has {choice}. It is in {short(folder)}, with its card."]
+        notice(*lines, **{ADVICE: "\n".join(lines)})
+        display(advice.table)
+        return folder
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The values behind one of the study's tables or figures, drawn afresh from its results."""
+        if not self._draw(name):
+            raise StudyError(f"The saved results have no {name}. Run the notebook or the part that makes it.")
+        return EXHIBITS[name].read(self.results.folders.figures)
+
+    def show(self, *names: str, recorded: bool = False) -> None:
+        """Draw and show tables and figures. If the study lacks one, or if `recorded`, the committed one is shown."""
+        for name in names:
+            if one_of("exhibit", name, EXHIBITS) and not recorded and self._draw(name):
+                show(name, self.results.folders.figures)
+            else:
+                show_recorded(name)
 
     @cached_property
-    def corpus(self) -> Loaded:
-        downloads = self.cache.folder / "downloads"
-        settings, references = self.settings, not self.settings.reference_free
-        return load_corpus(settings.corpus, settings.seed, self.data_dir, downloads, self.cache.map, references)
+    def record(self) -> Record:
+        self._refuse_others_results()
+        return open_record(self.results.folders.results, self.profile.label, self.settings)
 
-    def split(self, name: str) -> pd.DataFrame:
-        """The `train`, `validation` or `test` pairs, indexed by id."""
-        return self.corpus.splits[name].copy(deep=False)
+    def _draw(self, name: str) -> bool:
+        if name not in self._drawn:
+            exhibit = EXHIBITS[one_of("exhibit", name, EXHIBITS)]
+            self._drawn[name] = exhibit.draw(self.record, self.results.folders.figures)
+        return self._drawn[name]
 
-    @cached_property
-    def given(self) -> Summarizer:
-        """The profile's model, as it comes."""
-        settings = self.settings
-        weights = with_its_adapter(settings.model.name)
-        checkpoint = weights.origin
-        config = summarizer_config(checkpoint)
-        if not config.is_encoder_decoder:
-            check_chat_model(checkpoint)
-        tokens = settings.model.source_tokens
-        if tokens > (most := getattr(config, "max_position_embeddings", None) or tokens):
-            raise StudyError(f"model.source_tokens is {tokens}, but {checkpoint.name} reads at most {most}.")
-        if len(load_tokenizer(checkpoint).tokenize(settings.model.prompt)) >= tokens - 2:
-            raise StudyError(f"model.prompt leaves no room for a document. Raise model.source_tokens above {tokens}.")
-        recipe = (settings.training, settings.decoding, settings.seed)
-        return Summarizer(weights, Usage(settings.model.prompt, tokens, config.vocab_size, *recipe), self.cache)
+    def _first(self, split: str, articles: int | None) -> pd.DataFrame:
+        if articles is not None and articles < 1:
+            raise StudyError(f"`articles` is how many articles to take, so it cannot be {articles}.")
+        return self.split(one_of("split", split, _HELD_OUT)).iloc[:articles]
 
-    @cached_property
-    def pretrained(self) -> Summarizer:
-        """The model before it learned this corpus, which some baselines start from."""
-        name = self.settings.model.pretrained
-        return Summarizer(with_its_adapter(name), self.given.usage, self.cache) if name else self.given
+    def _judges(self, split: str) -> list[str]:
+        """The judges that read every summary of the split."""
+        if split == "validation":
+            return self.settings.metrics.validation
+        return [*self.settings.metrics.test, *(["consistent"] if self.settings.reference_free else [])]
 
-    @cached_property
-    def base(self) -> Summarizer:
-        """The given model, first fine-tuned on `model.base_pairs` pairs of any quality if that is not 0."""
-        if pairs := self.settings.model.base_pairs:
-            return self.given.fine_tune(self.split("train").iloc[:pairs], "base")
-        return self.given
+    def _save(self, rows: pd.DataFrame, judges: Sequence[str] | None = None) -> pd.DataFrame:
+        """Save rows that these `judges` have just scored. New summaries come with the base's of the same articles."""
+        self._before_saving()
+        together, split = rows, rows["split"].iloc[0]
+        if judges is None:
+            judges = self._judges(split)
+            if not set(rows["id"]) <= set(pd.concat([rows, self.summaries(split)]).query("system == 'base'")["id"]):
+                together = pd.concat([self.evaluate(self.base, split, articles=rows["id"].nunique()), rows])
+        by_judge = {basis.JUDGE_OF.get(name, name) for name in judges}
+        scores = {column: judge for column, judge in basis.JUDGE_OF.items() if judge in by_judge and column in rows}
+        self.results.add_rows(together, {name: basis.of_judge(self.settings, judge) for name, judge in scores.items()})
+        return rows
 
-    @property
-    def base_name(self) -> str:
-        pairs = self.settings.model.base_pairs
-        return self.given.weights.name + (f", fine-tuned on {pairs:,} pairs" if pairs else "")
+    def _before_saving(self) -> None:
+        if not self._joined:
+            self._join()
+            self._joined = True
+        self._drawn.clear()
+        vars(self).pop("record", None)
 
-    @cached_property
-    def noise(self) -> Noise:
-        def sample(documents: Iterable[str]) -> list[list[str]]:
-            return self.base.sample(documents, self.settings.sampling)
+    def _join(self, with_models: bool = True) -> None:
+        """Take the results folder for this study's data, and for its models."""
+        settings, of_models = self.settings, {}
+        of_data = basis.of_settings(settings, basis.DATA) | {
+            basis.MEASURES: measures.VERSION,
+            "texts": basis.of_texts(self.corpus.splits.values()),
+            "corpus": settings.corpus.name if settings.corpus.name in TITLES else "your own",
+            "model weights": self.given.weights.fingerprint,
+        }
+        if with_models:
+            of_models = basis.of_settings(settings, basis.MODELS) | {"base weights": self.base.weights.fingerprint}
+        self.results.join(of_data, of_models)
+        with self.results.changing() as manifest:
+            manifest.update(self._about())
 
-        cut = partial(visible, self.given)
-        return Noise(self.split("train"), self.settings.selection, self.measure, cut, self.detectors.load, sample)
+    def _about(self) -> dict[str, Any]:
+        settings = self.settings.model_dump(exclude={"description", "minutes", "downloads"})
+        return {"profile": self.profile.label, "settings": settings}
 
-    def contrast(self, variant: str | None = None) -> Contrast:
-        """A variant's data; by default that of the profile's first."""
-        return VARIANTS[one_of("variant", variant or self.settings.cape.variants[0], VARIANTS)].contrast(self.noise)
-
-    @property
-    def headline(self) -> str:
-        """The system that is followed closely, saved, judged and rated."""
-        return f"cape_{self.settings.cape.variants[0]}"
-
-    @cached_property
-    def trial(self) -> Trial:
-        metrics = self.settings.metrics
-        test = [*metrics.test, "consistent"] if self.settings.reference_free else metrics.test
-        judges = {"validation": metrics.validation, "test": test, "sampled": metrics.sampled}
-        judging = (self.measure, self.detectors.judge, judges, metrics.costly_rows)
-        return Trial(self.base, self.corpus.splits, *judging, self.settings.sweep)
-
-    def own_predictions(self) -> Pipeline | None:
-        """The user's own system, as its stored summaries of the test articles."""
-        if not (path := self.settings.corpus.predictions):
-            return None
-        summaries = read_predictions(Path(path).expanduser(), self.split("test")["id"])
-        return Pipeline(lambda _: summaries)
-
-
-def _shared_cache(folder: Path, accelerate: str) -> Cache:
-    """Each machine gets a cache of its own: in a common one, it would wait for a lock whose holder waits for it."""
-    config = Path(accelerate).expanduser().absolute()
-    if not config.is_file():
-        raise StudyError(f"accelerate: {config} does not exist. Write it with `accelerate config --config_file`.")
-    try:
-        content = dict(yaml.safe_load(config.read_bytes()))
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise StudyError(f"accelerate: {config} is not an Accelerate config file.") from error
-    if content.get("num_machines", 1) != 1:
-        folder /= f"machine-{content.get('machine_rank', 0)}"
-    return Cache(folder, partial(launch, config))
+    def _refuse_others_results(self) -> None:
+        """Reading changes nothing, so it may not pass another study's results off as this one's."""
+        if not self._joined and (conflicts := self.results.conflicts(basis.of_settings(self.settings))):
+            raise StudyError(f"The results in {self.folder} were made with another {', '.join(conflicts)}.")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from capelab.common.memo import Memo
 from capelab.data.labelled import dae_training_articles, load_labelled
-from capelab.data.samples import LLM_BENCHMARK, needs_data_folder, read_labelled
+from capelab.data.samples import LLM_BENCHMARK, RATED, needs_data_folder, read_labelled
 from capelab.data.synthetic import synthetic_claims
 from capelab.data.training import training_rows
 from capelab.detectors.base import Pair, as_pairs
@@ -27,6 +27,7 @@ from capelab.models.checkpoint import Checkpoint, locate
 from capelab.models.judges.encoders import WordReader
 from capelab.models.judges.nli import NLIModel
 from capelab.models.training.optimize import Schedule
+from capelab.report.exhibits.ratings import published_ratings
 from capelab.study.cache import Cache
 from capelab.study.settings import Profile
 
@@ -87,10 +88,6 @@ class Detectors:
         self._data_dir = data_dir
         self._schedule = Schedule(settings.detectors.epochs, learning_rate=settings.detectors.learning_rate)
 
-    def nli(self, name: str) -> NLIModel:
-        """An NLI model that never scores the same pair twice."""
-        return NLIModel(name, self._cache.map)
-
     def load(self, name: str, memo: Memo | None = None, **changes: Any) -> Any:
         """A detector by name. With a `memo` of its own it bypasses the cache, as timing it requires."""
         if name == "dae" and memo is None:
@@ -143,6 +140,13 @@ class Detectors:
     def llm_benchmark(self) -> LlmBenchmark:
         return llm_benchmark(self._settings, self._data_dir)
 
+    def against_published_raters(self, *names: str) -> dict[str, pd.DataFrame]:
+        """Notebook 05's tables for the sets that kept each rater's answer, with these detectors' scores of them."""
+        if (rows := read_labelled(self._data_dir, RATED)).empty:
+            return {}
+        scores = rows[["id"]].join(self.judge(names, rows))
+        return {"rated_scores": scores} | published_ratings(rows, scores)
+
     def synthetic_claims(self, **articles: int) -> pd.DataFrame:
         """A supported and a corrupted claim from the first articles of each split: `train=40, test=50`."""
         rows = pd.concat(self._split(split).iloc[:count] for split, count in articles.items())
@@ -152,7 +156,7 @@ class Detectors:
         chosen = options(self._settings, "summac-conv", **changes)
         train = self.synthetic_claims(train=chosen["train_articles"])
         cut = Blocks.named(chosen["granularity"], chosen["max_blocks"])
-        nli = self.nli(chosen["model"])
+        nli = NLIModel(chosen["model"], self._cache.map)
         return SummaCConv.fit(nli, as_pairs(train), train["label"], cut, chosen["categories"], chosen["bins"])
 
     def weights(self, name: str) -> Path:

@@ -1,4 +1,4 @@
-"""From a notebook's parameters to its study."""
+"""From a script's arguments, or a notebook's parameters, to its study."""
 
 import ast
 import os
@@ -13,25 +13,38 @@ from capelab.common.errors import StudyError, one_of
 from capelab.report.course import COMMON_PARAMETERS, Notebook, duration, find_notebook
 from capelab.report.display.highlight import say
 from capelab.study.checks import check_kind
+from capelab.study.core import Study
 from capelab.study.notebook import NotebookStudy
-from capelab.study.profile import NamedProfile, load_profile, parse_overrides
+from capelab.study.profile import NamedProfile, Overrides, load_profile, parse_overrides
 from capelab.study.results import RUN_VARIABLE, choose_folders
 from capelab.study.settings import ChatExperiment, Experiment, Part
 
+Place = str | Path | None
 
-def open_study(number: str, namespace: dict[str, Any]) -> NotebookStudy:
-    """Check the parameters in a notebook's `globals()`, say what the run costs, and return the study."""
+
+def for_a_script(profile: str | Path, data: Place, out: Place, cache: Place, overrides: Overrides) -> Study:
+    return Study(*_arguments(load_profile(str(profile), overrides), data, out, cache))
+
+
+def for_a_notebook(
+    number: str,
+    parameters: dict[str, Any],
+    name: str | Path,
+    data: Place,
+    out: Place,
+    cache: Place,
+    overrides: Overrides,
+) -> NotebookStudy:
+    """Check the notebook's parameters, say what the run costs, and return the study."""
     notebook = find_notebook(number)
-    _refuse_unknown_parameters(notebook, namespace)
-    own = notebook.overrides(namespace)
-    profile = load_profile(str(namespace["profile"]), parse_overrides(namespace["overrides"]) | own)
+    _refuse_unknown_parameters(notebook)
+    own = notebook.overrides(parameters)
+    profile = load_profile(str(name), parse_overrides(overrides) | own)
     check_kind(profile.settings, [notebook])
-    data_dir, out_dir, cache_dir = (_folder(namespace[name]) for name in ("data_dir", "out_dir", "cache_dir"))
-    folders = choose_folders(profile, out_dir, by_runner=RUN_VARIABLE in os.environ)
-    parts = chosen_parts(namespace["parts"], notebook) if "parts" in notebook.parameters else None
+    parts = chosen_parts(parameters.get("parts"), notebook)
     pd.set_option("display.max_colwidth", None, "display.max_rows", 200)
     say(_introduction(notebook, profile, own))
-    return NotebookStudy(profile, notebook, folders, cache_dir or places.runs() / "cache", data_dir, parts)
+    return NotebookStudy(notebook, parts, *_arguments(profile, data, out, cache))
 
 
 def chosen_parts(parts: str | Sequence[str] | None, notebook: Notebook) -> list[str] | None:
@@ -43,14 +56,21 @@ def chosen_parts(parts: str | Sequence[str] | None, notebook: Notebook) -> list[
     return [one_of("part", name, offered) for name in names if name != "none"]
 
 
+def _arguments(profile: NamedProfile, data: Place, out: Place, cache: Place) -> tuple[Any, ...]:
+    folders = choose_folders(profile, _folder(out), by_runner=RUN_VARIABLE in os.environ)
+    return profile, folders, _folder(cache) or places.runs() / "cache", _folder(data)
+
+
 def _folder(value: Any) -> Path | None:
     return None if value in (None, "") else Path(str(value)).expanduser().absolute()
 
 
-def _refuse_unknown_parameters(notebook: Notebook, namespace: dict[str, Any]) -> None:
+def _refuse_unknown_parameters(notebook: Notebook) -> None:
     """Papermill only warns of a misspelt parameter, so read the cell that it injected from IPython's history."""
+    from IPython import get_ipython
+
     known = [*COMMON_PARAMETERS, *notebook.parameters]
-    for cell in namespace.get("In", []):
+    for cell in getattr(get_ipython(), "user_ns", {}).get("In", []):
         if cell.startswith("# Parameters\n"):
             names = [node for node in ast.walk(ast.parse(cell)) if isinstance(node, ast.Name)]
             if unknown := [name.id for name in names if isinstance(name.ctx, ast.Store) and name.id not in known]:

@@ -11,25 +11,28 @@ from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.report.exhibits.exhibit import read_table
 from capelab.report.record import PARSED
-from capelab.study import format1
+from capelab.study import older
 
-FORMAT = 2
-RUN = ["split", "system", "variant"]  # rows that agree in these are written, and replaced, together
-ROW = ["split", "system", "alpha", "variant", "id"]
+FORMAT = 3
+SYSTEM = ["split", "system", "alpha", "variant"]
+ROW = [*SYSTEM, "id"]
 COSTS = ["training_seconds", "inference_seconds"]
-_OF_A_SYSTEM = [*COSTS, "recipe", "baseline", "chosen", "chosen_by"]
-_SYSTEM = ROW[:4]
+_OF_A_SYSTEM = [*COSTS, "recipe", "baseline", "chosen", "chosen_by", "precision"]
+NOT_SCORES = [*ROW, *_OF_A_SYSTEM, "summary", "length", "document", "item", *PARSED]
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    """A folder with results but no manifest is from format 1, which wrote it last."""
+    """The folder's manifest in the present form, but with the number of the format that its files are in."""
     path = folder / "manifest.json"
-    if not path.is_file():
-        return {"format": 1 if saved_names(folder) else FORMAT, "stages": {}}
-    manifest: dict[str, Any] = json.loads(path.read_bytes())
+    if path.is_file():
+        manifest: dict[str, Any] = json.loads(path.read_bytes())
+    else:  # format 1 wrote it last
+        manifest = {"format": 1 if _on_disk(folder) else FORMAT, "stages": {}}
     if manifest["format"] > FORMAT:
         raise StudyError(f"The results in {folder} have format {manifest['format']}, which needs a later capelab.")
-    return manifest
+    if manifest["format"] < FORMAT:
+        return older.manifest(manifest, _on_disk(folder))
+    return {"format": FORMAT, "basis": {}, "judges": {}, "versions": {}} | manifest
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
@@ -39,27 +42,31 @@ def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
 
 def read(folder: Path, name: str) -> pd.DataFrame | None:
     """`summaries`, or another table by the name of its file. It is None if the folder has none."""
-    manifest = read_manifest(folder)
-    if name == "summaries":
-        return _read_summaries(folder, manifest)
-    if not (path := folder / f"{name}.csv.gz").is_file():
+    if name not in _on_disk(folder):
         return None
-    table = read_table(path)
-    if name == "table_3":
-        return format1.bases(table.reindex(columns=table.columns.union(["variant"], sort=False), fill_value=""))
-    if name == "detector_runs" and "facts" not in table:
-        return format1.detector_runs(table, read_table(folder / "detectors.csv.gz"), manifest)
-    return table
+    if name == "summaries":
+        return _read_summaries(folder)
+    table = read_table(folder / f"{name}.csv.gz")
+    return older.detector_runs(table) if name == "detector_runs" else table
 
 
 def saved_names(folder: Path) -> list[str]:
     """The names of the folder's tables."""
-    return sorted(path.name.partition(".")[0] for path in folder.glob("[!.]*.gz"))
+    return [name for name in _on_disk(folder) if name not in older.JUDGED]
+
+
+def upgrade(folder: Path, manifest: dict[str, Any]) -> None:
+    """Write the folder in the present format. Until its manifest is written, it still reads as the older one."""
+    if (rows := read(folder, "summaries")) is not None:
+        write(folder, "summaries", rows)
+    write_manifest(folder, manifest)
+    for name in older.JUDGED:
+        remove(folder, name)
 
 
 def remove(folder: Path, name: str) -> None:
     for file in ("summaries.jsonl.gz", "systems.csv") if name == "summaries" else (f"{name}.csv.gz",):
-        (folder / file).unlink()
+        (folder / file).unlink(missing_ok=True)
 
 
 def as_csv(table: pd.DataFrame) -> str:
@@ -75,30 +82,37 @@ def write(folder: Path, name: str, table: pd.DataFrame) -> None:
 
 
 def metric_columns(rows: pd.DataFrame) -> list[str]:
-    return sorted(rows.columns.difference([*ROW, *_OF_A_SYSTEM, "summary", "length", "document", *PARSED]))
+    return sorted(rows.columns.difference(NOT_SCORES))
 
 
-def _read_summaries(folder: Path, manifest: dict[str, Any]) -> pd.DataFrame | None:
+def _on_disk(folder: Path) -> list[str]:
+    return sorted(path.name.partition(".")[0] for path in folder.glob("[!.]*.gz"))
+
+
+def _read_summaries(folder: Path) -> pd.DataFrame:
     """Ids and text are exactly as they were written."""
-    if not (path := folder / "summaries.jsonl.gz").is_file():
-        return None
+    path = folder / "summaries.jsonl.gz"
     rows = pd.read_json(path, lines=True, dtype=False, convert_dates=False, precise_float=True)
     rows = rows.astype(dict.fromkeys(["alpha", *metric_columns(rows)], float))
     rows["variant"] = rows["variant"].fillna("").astype(str)
     rows["length"] = rows["summary"].str.split().str.len().where(rows["system"] != "lead").astype(float)
     systems = read_table(folder / "systems.csv").astype({"alpha": float})
     systems["baseline"] = systems.pop("base") if "base" in systems else ""
-    rows = rows.merge(systems, "left", _SYSTEM)
-    return rows if "chosen" in systems else format1.summaries(rows, manifest)
+    systems["precision"] = systems["precision"].astype(object).fillna("") if "precision" in systems else ""
+    rows = rows.merge(systems, "left", SYSTEM).fillna(dict.fromkeys(["chosen", "chosen_by", "baseline"], ""))
+    if (manifest := read_manifest(folder))["format"] == FORMAT:
+        return rows
+    judged = {name: table for name in older.JUDGED if (table := read(folder, name)) is not None}
+    return older.summaries(rows, judged, manifest)
 
 
 def _write_summaries(folder: Path, rows: pd.DataFrame) -> None:
     rows = rows.sort_values(ROW, na_position="first")
-    systems = rows[[*_SYSTEM, *_OF_A_SYSTEM]].drop_duplicates(_SYSTEM).rename(columns={"baseline": "base"})
+    systems = rows[[*SYSTEM, *_OF_A_SYSTEM]].drop_duplicates(SYSTEM).rename(columns={"baseline": "base"})
     texts = rows[[*ROW, "summary", *metric_columns(rows)]].assign(variant=rows["variant"].where(rows["variant"] != ""))
-    with replacing(folder / "systems.csv") as first, replacing(folder / "summaries.jsonl.gz") as second:
+    with replacing(folder / "summaries.jsonl.gz") as last, replacing(folder / "systems.csv") as first:
         first.write_bytes(as_csv(systems).encode())
-        second.write_bytes(_packed(texts.to_json(orient="records", lines=True, double_precision=9)))
+        last.write_bytes(_packed(texts.to_json(orient="records", lines=True, double_precision=9)))
 
 
 def _packed(text: str) -> bytes:

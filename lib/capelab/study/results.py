@@ -1,6 +1,7 @@
-"""Adding to a folder of results so that nothing is ever lost.
+"""Adding to a folder of results so that nothing that a run found there is lost.
 
-Before a saved value is replaced or dropped, the results and the figures are copied whole to `earlier/`.
+Before a run first replaces or drops a saved value, it copies the results and the figures whole to `earlier/`. What
+follows from a value goes before it does, so a run that is stopped halfway is mended by the next.
 """
 
 import os
@@ -8,7 +9,7 @@ import shutil
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,10 +22,12 @@ from filelock import FileLock
 from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.detectors.registry import VERSIONS
-from capelab.report.course import NOTEBOOKS
-from capelab.study import basis, format1, records
-from capelab.study.basis import Change
+from capelab.models.checkpoint import hash_folder
+from capelab.report.course import EXHIBITS, find_notebook
+from capelab.study import basis, records
+from capelab.study.basis import Facts
 from capelab.study.profile import NamedProfile
+from capelab.study.records import ROW, SYSTEM
 
 # Set by `capelab run`, the only caller that may rewrite the committed figures and results. It names the run.
 RUN_VARIABLE = "CAPELAB_RUN"
@@ -55,71 +58,82 @@ def new_run_name() -> str:
 
 
 class Results:
+    """One run's way into the folder. A run is one `capelab run`, or else one study that a notebook or script opened."""
+
     def __init__(self, folders: Folders) -> None:
         self.folders = folders
         self._run = os.environ.get(RUN_VARIABLE) or new_run_name()
-        self._facts: basis.Facts = {}
+        self._facts: Facts = {}
 
     def read(self, name: str) -> pd.DataFrame | None:
         return records.read(self.folders.results, name)
 
-    def join(self, facts: basis.Facts, of_models: basis.Facts) -> None:
-        """Stand on these facts. What stands on others is moved aside: notebook 01's only if more than models differ."""
+    def conflicts(self, facts: Facts) -> list[str]:
+        """Those of the facts in which the saved results differ."""
+        return basis.differences(records.read_manifest(self.folders.results)["basis"], facts)
+
+    def join(self, of_data: Facts, of_models: Facts) -> None:
+        """Stand on these facts. Saved results that stand on others give way, except for the detectors' benchmark."""
         with self.changing() as manifest:
-            saved = manifest.get("basis", {})
-            if conflicts := basis.differences(saved, facts | of_models):
-                change = Change(["data", "models"] if basis.differences(saved, facts) else ["models"])
-                self._retire(change, f"they differ from this run's in {', '.join(conflicts)}", manifest)
-                saved = {}
-            self._facts = facts | of_models
-            manifest["basis"] = saved | self._facts
+            if conflicts := basis.differences(manifest["basis"], of_data | of_models):
+                stay = ["07"] if basis.differences(manifest["basis"], of_data) else ["01", "07"]
+                kept = {table for number in stay for each in find_notebook(number).exhibits for table in each.needs}
+                gone = set(records.saved_names(self.folders.results)) - kept - {"detectors"}
+                why = f"they differ from this run's in {', '.join(conflicts)}"
+                for model in self._models():
+                    self._move_aside(model, why)
+                self._drop(gone, why)
+                stages = {name: stage for name, stage in manifest["stages"].items() if name[:2] in stay}
+                manifest.update(basis={}, judges={}, stages=stages)
+            self._facts = of_data | of_models
+            manifest["basis"] |= self._facts
 
-    def choose_by(self, rule: basis.Facts) -> None:
-        """Take this rule for alpha. The rows at alphas that another rule chose are moved aside."""
-        with self.changing() as manifest:
-            if conflicts := basis.differences(_saved_rule(manifest), rule):
-                self._retire(Change(rule=True), f"their alphas were chosen with another sweep.{conflicts[0]}", manifest)
-            manifest["rule"] = rule
+    def add_rows(self, rows: pd.DataFrame, judges: Mapping[str, Facts]) -> None:
+        """Save systems' rows. `judges` says what each column of a detector's scores stands on.
 
-    def retire(self, change: Change, why: str) -> None:
-        """Move aside whatever the change makes stale."""
-        with self.changing() as manifest:
-            self._retire(change, why, manifest)
-
-    def require(self, facts: basis.Facts) -> None:
-        """For a run that only shows what is saved."""
-        if conflicts := basis.differences(records.read_manifest(self.folders.results).get("basis", {}), facts):
-            raise StudyError(f"The results in {self.folders.results} were made with another {', '.join(conflicts)}.")
-
-    def add_rows(self, rows: pd.DataFrame) -> None:
-        """Save systems' rows in the place of the same runs'. A summary that is unchanged keeps its other scores."""
-        rows = rows.drop_duplicates(records.ROW).assign(recipe=basis.recipe(self._facts))
-        rows["summary"] = rows["summary"].where(rows["system"] != "lead", "")  # it is the corpus's own text
+        A summary that is unchanged keeps its other scores, unless they are by another form of one of these judges.
+        """
+        rows = rows.assign(summary=rows["summary"].where(rows["system"] != "lead", ""))  # it is the corpus's own text
+        rows = rows.assign(recipe=basis.recipe(self._facts))
         with self.changing() as manifest:
             if (saved := self.read("summaries")) is not None:
-                replaced = saved.set_index(records.RUN).index.isin(rows.set_index(records.RUN).index)
-                rows = self._over(saved[replaced], rows, manifest)
-                rows = pd.concat([saved[~replaced], rows])
+                outdated = [
+                    name for name in judges if basis.differences(manifest["judges"].get(name, {}), judges[name])
+                ]
+                rows = _joined(saved.drop(columns=outdated, errors="ignore"), rows)
+                if _loses_a_value(saved, rows):
+                    self._keep_a_copy(_REPLACED)
+                rewritten = set(saved.loc[~_among(saved, rows, [*ROW, "summary"]), "system"])
+                for model in self._models():
+                    if model.name in rewritten:
+                        self._move_aside(model, _REPLACED)
             records.write(self.folders.results, "summaries", rows)
+            manifest["judges"] |= judges
+            manifest["versions"]["summaries"] = {name: each["version"] for name, each in manifest["judges"].items()}
 
-    def put(self, name: str, table: pd.DataFrame) -> None:
-        """Save a table in the place of the one of that name."""
+    def put(self, name: str, table: pd.DataFrame | None) -> None:
+        """Save a table in the place of the one of that name. None says that there is no such table any more."""
         with self.changing() as manifest:
-            if (saved := self.read(name)) is not None and not _lines(saved) <= _lines(table):
-                self._set_aside(_REPLACED, {name: saved})
+            saved = self.read(name)
+            if table is None:
+                self._drop([] if saved is None else [name], "what some of them came from is gone")
+                return
+            if saved is not None and not _lines(saved) <= _lines(table):
+                self._keep_a_copy(_REPLACED)
             records.write(self.folders.results, name, table)
-            manifest.setdefault("versions", {})[name] = {judge: n for judge, n in VERSIONS.items() if n > 1}
+            scores = {*table.columns, *table.get("detector", []), *table.get("metric", [])} & basis.JUDGE_OF.keys()
+            manifest["versions"][name] = {each: VERSIONS.get(basis.JUDGE_OF[each], 1) for each in sorted(scores)}
 
-    def put_model(self, name: str, recipe: str, write: Callable[[Path], object]) -> Path:
-        """Have `write` fill a model's folder, unless it holds that recipe. Another model joins the earlier results."""
+    def put_model(self, name: str, recipe: str, card: str, write: Callable[[Path], object]) -> Path:
+        """Have `write` fill a model's folder, unless it holds that recipe whole. Another model goes to `earlier/`."""
         folder = self.folders.work / "models" / name
-        mark = folder / _MODEL_MARK
-        if not (mark.is_file() and mark.read_text(encoding="utf-8").startswith(recipe)):
-            if folder.exists():
-                with self.changing():
-                    _move_model(folder, self._set_aside("this run saves another model", {}))
-            write(folder)
-            mark.write_text(recipe, encoding="utf-8")
+        mark, readme = folder / _MODEL_MARK, folder / "README.md"
+        with self.changing():
+            if not (mark.is_file() and mark.read_text(encoding="utf-8") == recipe + hash_folder(folder)):
+                self._move_aside(folder, "this run saves another model")
+                write(folder)
+            readme.write_text(card, encoding="utf-8")
+            mark.write_text(recipe + hash_folder(folder), encoding="utf-8")
         return folder
 
     @contextmanager
@@ -129,100 +143,72 @@ class Results:
         self.folders.work.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folders.work / ".saving.lock"):
             manifest = records.read_manifest(folder)
-            if manifest["format"] < records.FORMAT:
-                self._upgrade(manifest)
-            if basis.differences(manifest.get("basis", {}), self._facts):
+            if basis.differences(manifest["basis"], self._facts):
                 raise StudyError(
                     f"A run with other settings has taken over {folder}, and has kept this one's results in "
                     f"{self.folders.work / 'earlier'}. Give each run an output folder of its own."
                 )
-            records.write_manifest(folder, manifest)
+            if manifest["format"] < records.FORMAT:
+                self._keep_a_copy(f"this run brings them from format {manifest['format']} to format {records.FORMAT}")
+                records.upgrade(folder, manifest)
+            records.write_manifest(folder, manifest)  # a table with no manifest would be taken for format 1
             yield manifest
             records.write_manifest(folder, manifest)
 
-    def _set_aside(self, why: str, lost: dict[str, pd.DataFrame]) -> Path:
-        """Copy the results and figures whole, unless a copy by this run has the rows that are about to be `lost`."""
-        copies = sorted((self.folders.work / "earlier").glob(f"{self._run}*"))
-        for aside in copies:
-            if all(_holds(records.read(aside / "results", name), rows) for name, rows in lost.items()):
-                return aside
-        aside = self.folders.work / "earlier" / (f"{self._run}-{len(copies) + 1:02}" if copies else self._run)
-        scratch = aside.with_name(f".{aside.name}")
-        for name, folder in (("results", self.folders.results), ("figures", self.folders.figures)):
-            (scratch / name).mkdir(parents=True, exist_ok=True)
-            for path in filter(Path.is_file, folder.glob("[!.]*")):
-                shutil.copy2(path, scratch / name)
-        scratch.rename(aside)
-        print(f"The earlier results and figures are kept in {places.short(aside)}: {why}.", file=sys.stderr)
-        return aside
+    def _keep_a_copy(self, why: str) -> Path:
+        """This run's folder under `earlier/`, which is filled with the results and figures the first time."""
+        copy = self.folders.work / "earlier" / self._run
+        if not copy.exists():
+            shutil.rmtree(scratch := copy.with_name(".partial"), ignore_errors=True)
+            for name, folder in (("results", self.folders.results), ("figures", self.folders.figures)):
+                (scratch / name).mkdir(parents=True)
+                for path in filter(Path.is_file, folder.glob("[!.]*")):
+                    shutil.copy2(path, scratch / name)
+            scratch.rename(copy)
+            print(f"The earlier results and figures are kept in {places.short(copy)}: {why}.", file=sys.stderr)
+        return copy
 
-    def _over(self, saved: pd.DataFrame, rows: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:
-        """The new rows, with any scores that only the saved ones have."""
-        keys = [*records.ROW, "summary"]
-        metrics = records.metric_columns(saved)
-        before = saved.set_index(keys)[metrics]
-        after = rows.set_index(keys)
-        after = after.assign(**after.reindex(columns=metrics).fillna(before.reindex(after.index)))
-        is_kept = before.isna() | np.isclose(before, after[metrics].reindex(before.index), atol=1e-6)
-        if not (before.index.isin(after.index).all() and is_kept.all(axis=None)):
-            self._set_aside(_REPLACED, {"summaries": saved[[*keys, *metrics]]})
-            rewritten = saved[~before.index.isin(after.index) & (saved["split"] == "test")]
-            self._retire(Change(summaries=rewritten), _REPLACED, manifest)
-        return after.reset_index()
+    def _drop(self, tables: Collection[str], why: str) -> None:
+        """Remove these tables, after the figures that came from them."""
+        if tables:
+            self._keep_a_copy(why)
+        for exhibit in EXHIBITS.values():
+            for path in exhibit.files(self.folders.figures) if set(exhibit.needs) & set(tables) else ():
+                path.unlink()
+        for name in tables:
+            records.remove(self.folders.results, name)
 
-    def _retire(self, change: Change, why: str, manifest: dict[str, Any]) -> None:
-        """Set the stale rows aside, and remove them, with the figures and models that came from them."""
-        folder = self.folders.results
-        tables = {name: table for name in records.saved_names(folder) if (table := self.read(name)) is not None}
-        stale = {name: basis.stale(name, table, change) for name, table in tables.items()}
-        lost = {name: tables[name][rows] for name, rows in stale.items() if rows.any()}
-        if not lost:
-            return
-        aside = self._set_aside(why, lost)
-        for name in lost:
-            if stale[name].all():
-                records.remove(folder, name)
-            else:
-                records.write(folder, name, tables[name][~stale[name]])
-        for notebook in NOTEBOOKS:
-            for exhibit in notebook.exhibits:
-                if notebook.stands_on in change.grounds or lost.keys() & exhibit.needs:
-                    for path in exhibit.files(self.folders.figures):
-                        path.unlink()
-        if "models" in change.grounds:
-            for mark in (self.folders.work / "models").glob(f"[!.]*/{_MODEL_MARK}"):
-                _move_model(mark.parent, aside)
-            undone = tuple(notebook.name for notebook in NOTEBOOKS if notebook.stands_on in change.grounds)
-            manifest["stages"] = {
-                name: each for name, each in manifest["stages"].items() if not name.startswith(undone)
-            }
+    def _models(self) -> list[Path]:
+        return [mark.parent for mark in (self.folders.work / "models").glob(f"[!.]*/{_MODEL_MARK}")]
 
-    def _upgrade(self, manifest: dict[str, Any]) -> None:
-        self._set_aside(f"this run brings them from format {manifest['format']} to format {records.FORMAT}", {})
-        tables = {name: self.read(name) for name in ("summaries", "table_3", "detector_runs")}
-        manifest["versions"] = {name: {} for name in records.saved_names(self.folders.results)}
-        if tables["summaries"] is not None:
-            manifest["basis"] = format1.facts(tables["summaries"], manifest)
-        for name, table in tables.items():
-            if table is not None:
-                records.write(self.folders.results, name, table)
+    def _move_aside(self, model: Path, why: str) -> None:
+        if model.exists():
+            target = self._keep_a_copy(why) / "models" / model.name
+            target.parent.mkdir(exist_ok=True)
+            shutil.move(model, target.with_name(f"{model.name}-{new_run_name()}") if target.exists() else target)
 
 
-def _saved_rule(manifest: dict[str, Any]) -> basis.Facts:
-    """Version 0.2.0 stated it only among the settings of the notebooks that choose an alpha."""
-    choosing = [stage for name, stage in manifest["stages"].items() if name[:2] in ("03", "06", "09")]
-    saved = manifest.get("rule") or (choosing[0]["settings"]["sweep"] if choosing else {})
-    return {"rule": "paper"} | saved if saved else {}
+def _among(rows: pd.DataFrame, others: pd.DataFrame, keys: list[str]) -> np.ndarray:
+    """For each of the rows, whether one of the others agrees with it in these columns."""
+    return rows[keys].merge(others[keys].drop_duplicates(), "left", indicator=True)["_merge"].eq("both").to_numpy()
 
 
-def _move_model(folder: Path, aside: Path) -> None:
-    target = aside / "models" / folder.name
-    target.parent.mkdir(exist_ok=True)
-    shutil.move(folder, target.with_name(f"{folder.name}-{new_run_name()}") if target.exists() else target)
+def _joined(saved: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The new rows, and the saved ones but for those of a system that now writes otherwise, or at another alpha."""
+    is_same = _among(saved, rows, [*ROW, "summary"])
+    rewritten = saved[_among(saved, rows, ROW) & ~is_same]
+    chosen_anew = _among(saved, rows[rows["chosen"] != ""], ["split", "system", "variant"])
+    gone = _among(saved, rewritten, SYSTEM) | (chosen_anew & saved["chosen"].ne(""))
+    kept = saved.assign(chosen=saved["chosen"].where(~chosen_anew))[is_same | ~gone]
+    both = pd.concat([rows.assign(chosen=rows["chosen"].replace("", None)), kept])
+    return both.groupby(ROW, dropna=False, as_index=False).first().fillna({"chosen": ""})
 
 
-def _holds(copy: pd.DataFrame | None, rows: pd.DataFrame) -> bool:
-    return copy is not None and _lines(rows) <= _lines(copy.reindex(columns=rows.columns))
+def _loses_a_value(saved: pd.DataFrame, rows: pd.DataFrame) -> bool:
+    keys, scores = [*ROW, "summary"], records.metric_columns(saved)
+    now = saved[keys].merge(rows, "left", keys).reindex(columns=scores)
+    is_kept = saved[scores].isna() | np.isclose(saved[scores], now, atol=1e-6)
+    return not (_among(saved, rows, keys).all() and is_kept.all(axis=None))
 
 
 def _lines(table: pd.DataFrame) -> set[str]:

@@ -10,26 +10,24 @@ import pandas as pd
 from capelab.common.errors import StudyError
 from capelab.common.memo import digest
 from capelab.detectors.measuring.benchmark import RUN, Run, run_name
+from capelab.detectors.registry import VERSIONS
 from capelab.models.checkpoint import unpinned
-from capelab.report.names import unversioned
-from capelab.study import basis, versions
-from capelab.study.core import Study
+from capelab.study import basis
 from capelab.study.detectors import options
+from capelab.study.materials import Materials
 from capelab.study.results import Results
 
 
-def score_runs(study: Study, results: Results, runs: Sequence[Run], parts: Collection[str]) -> pd.DataFrame:
+def score_runs(study: Materials, results: Results, runs: Sequence[Run], parts: Collection[str]) -> pd.DataFrame:
     """Score the runs of these parts, saving after each, and return every score that now holds.
 
-    Scores by an earlier version of a detector hold too. Once the new version has scored, they are the run `cover-v2`.
+    Scores by an earlier version of a detector hold too, until the present one has scored.
     """
     done = _still_valid(study, results, runs)
     for run in runs:
         if run.part in parts:
             scores = run.score(study.detectors.load(run.detector, **run.options))
-            if (name := (run.detector, run.variant)) in done:
-                _make_way(results, done, name)
-            done[name] = _entry(study, run), scores
+            done[run.detector, run.variant] = _entry(study, run), scores
             _save(results, done, runs)
     if not done:
         raise StudyError("No detector has saved scores for these settings. Run a part that scores, such as overlap.")
@@ -37,14 +35,14 @@ def score_runs(study: Study, results: Results, runs: Sequence[Run], parts: Colle
 
 
 def _of_rows(rows: pd.DataFrame) -> basis.Facts:
-    return {"ids": basis.of_ids(rows["id"]), "texts": basis.of_texts([rows.sort_values("id")])}
+    return {"ids": digest(sorted(rows["id"])), "texts": basis.of_texts([rows.sort_values("id")])}
 
 
-def _facts(study: Study, run: Run) -> basis.Facts:
+def _facts(study: Materials, run: Run) -> basis.Facts:
     return basis.of_judge(study.settings, run.detector, **run.options) | _of_rows(run.rows)
 
 
-def _entry(study: Study, run: Run) -> dict[str, Any]:
+def _entry(study: Materials, run: Run) -> dict[str, Any]:
     facts = _facts(study, run)
     chosen = options(study.settings, run.detector, **run.options)
     model = unpinned(chosen.get("model") or chosen.get("question_model", ""))
@@ -55,7 +53,7 @@ def _entry(study: Study, run: Run) -> dict[str, Any]:
 Done = dict[tuple[str, str], tuple[dict[str, Any], pd.DataFrame]]  # by detector and variant: an entry and its scores
 
 
-def _still_valid(study: Study, results: Results, runs: Sequence[Run]) -> Done:
+def _still_valid(study: Materials, results: Results, runs: Sequence[Run]) -> Done:
     entries, scores = results.read("detector_runs"), results.read("detectors")
     if entries is None or scores is None:
         return {}
@@ -64,35 +62,23 @@ def _still_valid(study: Study, results: Results, runs: Sequence[Run]) -> Done:
     done: Done = {}
     for entry in entries.to_dict("records"):
         name = (entry["detector"], entry["variant"])
-        run = listed.get((unversioned(name[0]), name[1]))
-        if run is None or name not in groups:
+        if name not in groups:
             continue
-        if versions.marked(run.detector, entry["version"]) == run.detector:
-            facts = _facts(study, run)
+        if name in listed and entry["version"] == VERSIONS[entry["detector"]]:
+            facts = _facts(study, listed[name])
         else:  # an earlier version had its own options, and may have read other rows
             facts = _of_rows(every_row[every_row["id"].isin(groups[name]["id"])])
         if conflicts := basis.differences(json.loads(entry["facts"]), facts):
             print(f"The saved scores of {run_name(*name)} are stale in: {', '.join(conflicts)}.", file=sys.stderr)
         else:
             done[name] = entry, groups[name]
-    if gone := set(zip(entries["detector"], entries["variant"], strict=True)) - set(done):
-        results.retire(basis.Change(["benchmark"], runs=gone), "some detectors' scores no longer hold")
     return done
 
 
-def _make_way(results: Results, done: Done, name: tuple[str, str]) -> None:
-    """If a run's saved scores are by an earlier version of its detector, give them that version's name."""
-    entry, scores = done[name]
-    if (earlier := versions.marked(name[0], entry["version"])) != name[0]:
-        results.retire(basis.Change(["benchmark"]), f"this run has a later version of {name[0]}")
-        done[earlier, name[1]] = entry | {"detector": earlier}, scores.assign(detector=earlier)
-
-
 def _save(results: Results, done: Done, runs: Sequence[Run]) -> pd.DataFrame:
-    """In the order of the runs, with each earlier version after the present one."""
-    order = [(run.detector, run.variant) for run in runs]
-    names = sorted(done, key=lambda name: (order.index((unversioned(name[0]), name[1])), name))
-    entries, frames = zip(*(done[name] for name in names), strict=True)
+    """In the order of the runs. Saved ones that are not among them come last."""
+    names = dict.fromkeys([*((run.detector, run.variant) for run in runs), *done])
+    entries, frames = zip(*(done[name] for name in names if name in done), strict=True)
     scores = pd.concat(frames, ignore_index=True)
     results.put("detectors", scores)
     results.put("detector_runs", pd.DataFrame(entries))

@@ -135,6 +135,12 @@ class Profile(Section):
     def reference_free(self) -> bool:
         return self.cape.variants == ["self"]
 
+    @property
+    def rows_for_dae(self) -> int | None:
+        """How many training pairs DAE reads: those that a variant chooses among, or else a small sample."""
+        selects = any("dae" in VARIANTS[variant].measures for variant in self.cape.variants)
+        return self.selection.annotated if selects else self.metrics.costly_rows
+
     @model_validator(mode="after")
     def _fits_its_references(self) -> Self:
         if self.reference_free and self.model.base_pairs:

@@ -1,18 +1,15 @@
-"""The card of a model that a study measured: the advice, the figures, some summaries, and the code that runs it."""
+"""The card of a merged model. One that a study measured has the advice, the figures, and the code that runs it."""
 
 import pandas as pd
 
-from capelab.cape.card import model_card
 from capelab.cape.contrasts import VARIANTS
 from capelab.cape.sweep import Choice
 from capelab.data import example
 from capelab.models.checkpoint import auto_class, load_config
 from capelab.models.summarizer import Summarizer
 from capelab.report.evidence.advice import Advice
-from capelab.report.evidence.comparisons import CHOSE_DATA
-from capelab.report.names import METRIC_NAMES
 from capelab.report.record import About
-from capelab.report.views import Effect
+from capelab.report.views import as_markdown, markdown, side_by_side
 
 _CODE = """{imports}
 
@@ -32,6 +29,17 @@ options = {{"enable_thinking": False, "strftime_now": datetime(2024, 7, 26).strf
 inputs = tokenizer.apply_chat_template(turns, add_generation_prompt=True, **options)
 # Given as vectors, the prompt does not count in any rule against repeating.
 inputs["inputs_embeds"] = model.get_input_embeddings()(inputs.pop("input_ids"))"""
+
+
+def model_card(base: str, alpha: float, details: str) -> str:
+    """Markdown that names the base and alpha. `details` adds sections, such as the measured effect."""
+    return (
+        "---\npipeline_tag: summarization\ntags: [cape, merge]\n---\n\n"
+        f"# CaPE merge of {as_markdown(base)}\n\n"
+        f"The weights are base + {alpha:g} x (expert - anti-expert), after Choubey et al. (2023). "
+        "The base model's licence applies.\n\n"
+        f"{details.rstrip()}\n"
+    )
 
 
 def running_code(model: Summarizer, as_adapter: bool) -> str:
@@ -55,50 +63,21 @@ def running_code(model: Summarizer, as_adapter: bool) -> str:
     return _CODE.format(imports=imports, document=example.ARTICLE, loader=loader, inputs=inputs)
 
 
-def study_card(
-    base: str, code: str, choice: Choice, advice: Advice, rows: pd.DataFrame, table: pd.DataFrame, about: About
-) -> str:
-    """`rows` are the test rows of the base and of the model, and `table` compares them."""
+def study_card(base: str, code: str, choice: Choice, advice: Advice, table: pd.DataFrame, about: About) -> str:
+    """`table` compares the model with the base on the test articles. No text of those, or from them, is in the card."""
     method = f"The variant is `{about.variants[0]}`, which capelab's docs/methods.md describes."
     if rank := VARIANTS[about.variants[0]].rank:
         method += f" Of each linear layer's (expert - anti-expert), it keeps only the top {rank} singular directions."
+    measured = (
+        f"On validation, the choice was {choice}. These figures are from {table['n'].max():,} test articles of "
+        f"{as_markdown(about.corpus_title)}. A change is over the articles that have a score for both models. A star "
+        "marks p < 0.05, and a dagger a measure that chose the training data, or is like one that did."
+    )
     sections = {
-        "Recommendation": f"**{advice.verdict}.** {advice.reason}",
-        "Measured effect": f"On validation, the choice was {choice}.\n\n{_figures(table, about.corpus_title)}",
-        "Before and after": "These are the models' own words, and may be false.\n\n" + _summaries(rows),
+        "Recommendation": f"**{advice.verdict}.** {advice.reason}\n\n{markdown(advice.table)}",
+        "Measured effect": f"{measured}\n\n{markdown(side_by_side(table))}",
         "Method": method,
         "Use": f"```python\n{code}```",
     }
-    return model_card(base, choice.alpha, "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items()))
-
-
-def _figures(table: pd.DataFrame, data: str) -> str:
-    base = table[table["system"] == "base"].set_index("metric")
-    lines = [
-        f"These figures are from {table['n'].max():,} test articles of {data}. Each n counts the articles that have a "
-        "score, and a change is over those that have one for both models.",
-        "",
-        "| Measure | Base | This model | Change |",
-        "|---|---|---|---|",
-    ]
-    for row in table[table["system"] != "base"].to_dict("records"):
-        caution = " (it, or a judge like it, chose the training data)" if CHOSE_DATA in row["note"] else ""
-        name = METRIC_NAMES[row["metric"]] + caution
-        scores = [
-            f"{each['mean']:.1f} (n = {each['n']:,})" if each["n"] else "no score"
-            for each in (base.loc[row["metric"]], row)
-        ]
-        lines.append(f"| {name} | {scores[0]} | {scores[1]} | {Effect.of(row)} |")
-    return "\n".join(lines)
-
-
-def _summaries(rows: pd.DataFrame) -> str:
-    """The first three that changed, as an indented block, in which Markdown reads nothing as markup."""
-    summaries = rows.set_index("id").sort_index()
-    is_base = summaries["system"] == "base"
-    pairs = pd.DataFrame({"before": summaries.loc[is_base, "summary"], "after": summaries.loc[~is_base, "summary"]})
-    blocks = []
-    for name, before, after in pairs.query("before != after").head(3).itertuples():
-        lines = [str(name), f"Before: {before}", f"After: {after}"]
-        blocks.append("\n".join("    " + " ".join(line.split()) for line in lines))
-    return "\n\n".join(blocks)
+    details = "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
+    return model_card(base, choice.alpha, details)

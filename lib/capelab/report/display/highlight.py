@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from capelab.cape.noise import Support
 from capelab.common.progress import STYLE_VARIABLE, print_wrapped
 from capelab.metrics.entities import Span
 from capelab.metrics.measures import Measures
@@ -70,9 +71,11 @@ def notice(*lines: str, **metadata: str) -> None:
         print_wrapped(text, "  ", sys.stderr)
 
 
-def texts(rows: Mapping[str, str]) -> Any:
-    """A display of plain texts, each beside its label."""
-    return labelled((label, mark(text)) for label, text in rows.items())
+def texts(rows: Mapping[str, str] | Iterable[tuple[str, str]], marks: Iterable[Support] | None = None) -> Any:
+    """A display of plain texts, each beside its label. `marks` has each one's supported and unsupported spans."""
+    pairs = list(rows.items() if isinstance(rows, Mapping) else rows)
+    spans = [([], [])] * len(pairs) if marks is None else marks
+    return labelled((label, mark_support(text, *each)) for (label, text), each in zip(pairs, spans, strict=True))
 
 
 def labelled(rows: Iterable[tuple[str, str]]) -> Any:
