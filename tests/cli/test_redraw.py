@@ -4,13 +4,16 @@ import os
 import shutil
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
 
 from capelab.cli import main
+from capelab.common import places
 from capelab.detectors.registry import VERSIONS
 from capelab.report.course import EXHIBITS
+from capelab.report.exhibits.exhibit import COMMITTED
 from capelab.study import drawing
 
 # No model library can be imported, and nothing can connect.
@@ -23,20 +26,40 @@ sys.exit(main(sys.argv[1:]))
 """
 
 
-def assert_same_tables(committed, redrawn):
-    assert sorted(path.name for path in redrawn.iterdir()) == sorted(path.name for path in committed.iterdir())
-    for path in committed.glob("*.csv"):
-        tables = pd.read_csv(path), pd.read_csv(redrawn / path.name)
-        pd.testing.assert_frame_equal(*tables, rtol=0, atol=2e-4, obj=f"{path} (run `capelab redraw`)")
+def committed_files(root):
+    return sorted(path.relative_to(root / "figures") for path in (root / "figures").glob("*/*"))
 
 
 def test_redrawing_gives_every_committed_figure_and_table_with_no_model_corpus_or_network(root, tmp_path):
     environment = os.environ | {"CAPELAB_HOME": str(tmp_path)}
     subprocess.run([sys.executable, "-c", ALONE, "redraw", "--out", "out"], cwd=tmp_path, env=environment, check=True)
-    profiles = sorted(path.name for path in (root / "figures").iterdir())
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == profiles
-    for name in profiles:
-        assert_same_tables(root / "figures" / name, tmp_path / "out" / name)
+    drawn = sorted(path.relative_to(tmp_path / "out") for path in tmp_path.glob("out/*/*"))
+    kept = [path for path in drawn if path.parent.name in EXHIBITS[path.stem].recorded]
+    assert kept == committed_files(root)
+    assert len(drawn) > len(kept)
+    for path in kept:
+        if path.suffix == ".csv":
+            tables = pd.read_csv(root / "figures" / path), pd.read_csv(tmp_path / "out" / path)
+            pd.testing.assert_frame_equal(*tables, rtol=0, atol=2e-4, obj=f"{path} (run `capelab redraw`)")
+
+
+def test_every_table_and_figure_of_the_papers_is_committed(root):
+    papers = [f"cape_table_{number}" for number in range(1, 12)] + [f"cape_figure_{number}" for number in range(2, 6)]
+    papers += [f"summac_{name}" for name in ("pair_matrix", "statistics", "benchmark", "models", "categories")]
+    papers += ["summac_granularity", "summac_operators"]
+    assert set(papers) <= {path.stem for path in committed_files(root)}
+    assert ElementTree.parse(root / "figures" / "cape_figure_1.svg").findtext("{*}title") == "The steps of CaPE"
+    assert sorted(COMMITTED) == drawing.recorded_profiles()
+
+
+def test_a_committed_study_keeps_only_the_exhibits_that_name_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(places, "FIGURES", tmp_path / "figures")
+    monkeypatch.setenv("CAPELAB_HOME", str(tmp_path))
+    folder, shown = tmp_path / "figures" / "cnndm-bart", EXHIBITS["cape_table_7"]
+    assert main(["redraw", "--profile", "cnndm-bart"]) == 0
+    assert shown.draw(drawing.recorded("cnndm-bart"), folder)  # as a notebook of that study does
+    assert list(shown.read(folder)["system"]) == ["cape_pp"]
+    assert [path.name for path in folder.iterdir()] == ["controls.csv"]
 
 
 def test_with_the_labels_the_tables_need_no_aggregate(root, real_data, tmp_path):
@@ -50,29 +73,21 @@ def test_with_the_labels_the_tables_need_no_aggregate(root, real_data, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("profile", "number", "name", "label"),
+    ("profile", "name", "words"),
     [
-        ("xsum-cpu", "06", "best_result", "cover (version "),
-        ("xsum-cpu", "07", "summac_models", "cover-fast (version "),
-        ("xsum-cpu", "07", "llm_contrasts", "cover (version "),
-        ("xsum-cpu", "05", "ratings_metrics", "Entity overlap (version "),
-        ("chat-cpu", "09", "chat_contrasts", "Judged consistent (cover, version "),
-        ("quick", "08", "own_findings", "human labels, cover (version "),
+        ("xsum-cpu", "cape_table_2", ["XSum, 926 test articles", "google/flan-t5-small", "cover 3", "DAE 1"]),
+        ("xsum-cpu", "cape_table_3", ["60 test articles", "MNLI 1"]),
+        ("xsum-cpu", "llm_contrasts", ["human-labelled", "SummaC-ZS 1"]),
+        ("xsum-cpu", "summac_benchmark", ["human-labelled", "cover 3"]),
+        ("chat-cpu", "chat_openings", ["400 test articles", "cover 2"]),
     ],
 )
-def test_scores_by_earlier_versions_stay_and_are_marked(root, monkeypatch, profile, number, name, label):
-    for detector, version in VERSIONS.items():
-        monkeypatch.setitem(VERSIONS, detector, version + 1)
-    table = EXHIBITS[name].make(drawing.saved_record(root / "data" / "results" / profile, number))
-    table = getattr(table, "table", table)
-    committed = pd.read_csv(root / "figures" / profile / f"{name}.csv").select_dtypes(float).dropna(axis=1, how="all")
-    pd.testing.assert_frame_equal(table[committed.columns].astype(float).reset_index(drop=True), committed, atol=2e-4)
-    assert label in EXHIBITS[name].view(table).to_csv()
-
-
-def test_summaries_scores_by_an_earlier_version_get_a_name_of_their_own(root):
-    columns = drawing.saved_record(root / "tests" / "released" / "results-retrained", "03").table("summaries").columns
-    assert "cover-v1" in columns and "cover" not in columns
+def test_a_caption_names_the_profile_the_data_and_the_judges_versions(tmp_path, monkeypatch, profile, name, words):
+    monkeypatch.setitem(VERSIONS, "cover", 99)  # the versions are those that scored, and not today's
+    assert EXHIBITS[name].draw(drawing.recorded(profile), tmp_path)
+    caption = EXHIBITS[name].caption(tmp_path)
+    assert [word for word in [f"Profile {profile}", *words] if word not in caption] == []
+    assert "version" not in EXHIBITS[name].view(EXHIBITS[name].read(tmp_path)).to_csv()
 
 
 @pytest.mark.parametrize("name", ["fast", "smoke"])

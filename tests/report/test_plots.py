@@ -20,7 +20,7 @@ def test_a_model_that_names_no_entity_still_gets_its_figures(rows):
     scores = {"entity_precision": [np.nan], "entity_recall": np.nan, "rouge1": 0.5, "bigrams_copied": 0.5}
     results = pd.concat([rows("base", **scores), rows("cape_pp", 1, **scores), rows("lead", **scores)])
     table = compare(results, measured(results))
-    assert plots.changes(table, ["entity_precision"], "").axes[0].get_title().endswith("(undefined for the base)")
+    assert plots.changes(table, "").axes[0].get_title().endswith("(undefined for the base)")
     unscored = results["entity_precision"].reset_index(drop=True)
     assert not plots.precision_histogram(unscored, pd.Index([]), pd.Index([])).axes[0].patches
     assert plots.gains_against_costs(table).axes[0].get_title() == "Does the gain cost quality?"
@@ -30,13 +30,13 @@ def test_a_cost_does_not_look_like_a_gain(rows):
     metrics = {"entity_precision": [0.5, 0.5], "bigrams_copied": 0.5, "rouge1": 0.5, "entity_recall": 0.5}
     changed = {"entity_precision": [0.6, 0.7], "bigrams_copied": 0.6, "rouge1": 0.4, "entity_recall": [0.4, 0.6]}
     table = compare(pd.concat([rows("base", **metrics), rows("cape_pp", 1, **changed)]), list(metrics))
-    colours = [to_hex(axis.patches[0].get_facecolor()) for axis in plots.changes(table, list(metrics), "").axes]
+    colours = [to_hex(axis.patches[0].get_facecolor()) for axis in plots.changes(table, "").axes]
     assert colours == [canvas.BLUE, canvas.ORANGE, canvas.ORANGE, canvas.PALE]
 
 
 def test_a_figure_shows_longer_and_vaguer_summaries_as_costs(rows):
     systems = [rows("base", length=[20, 20], describing=0), rows("cape_self", 1, length=[30, 31], describing=1)]
-    figure = plots.changes(compare(pd.concat(systems), ["length", "describing"]), ["length", "describing"], "")
+    figure = plots.changes(compare(pd.concat(systems), ["length", "describing"]), "")
     assert [to_hex(axis.patches[0].get_facecolor()) for axis in figure.axes] == [canvas.ORANGE, canvas.ORANGE]
 
 

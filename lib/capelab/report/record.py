@@ -15,8 +15,8 @@ from capelab.report.evidence.comparisons import with_bases
 from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES
 
 PARSED = ["varied", "varied_to"]  # made from `variant` as a table is read, and never saved
-_JUDGE_OF = dict.fromkeys(["dae_arc", "dae_summary", "dae_errors"], "dae")
-_JUDGE_OF |= dict.fromkeys(["consistent", "passes_describing", "passes_stating"], "cover")
+_JUDGE_OF = {"dae_arc": "dae", "dae_summary": "dae", "dae_errors": "dae", "consistent": "cover"}
+_MADE_FROM = {"passes_describing": "consistent", "passes_stating": "consistent"}
 
 
 def parse_variants(table: pd.DataFrame) -> pd.DataFrame:
@@ -115,14 +115,13 @@ class Record:
 
     def versions(self, table: str, scores: Iterable[str]) -> str:
         """For a caption: the versions of the judges behind these columns or detectors of a saved table."""
-        judges = {name: _JUDGE_OF.get(name, name) for name in scores}
+        wanted = {_MADE_FROM.get(name, name) for name in scores}
         saved = list(self.about.versions.get(table, {}).items())
         if table.startswith("detector_") and self.has("detector_runs"):  # each run has its own version
             runs = self.table("detector_runs")
             runs = runs[runs["variant"].eq("llm") == table.startswith("detector_llm")]
             saved = list(zip(runs["detector"], runs["version"], strict=True))
-        wanted = {*judges, *judges.values()}
         parts = [f"{METRIC_NAMES[_JUDGE_OF.get(name, name)]} {version}" for name, version in saved if name in wanted]
-        if table == "summaries" and judges:
+        if table == "summaries" and wanted:
             parts.append(f"the measures {self.about.measures}")
         return f"Versions: {', '.join(dict.fromkeys(parts))}." if parts else ""

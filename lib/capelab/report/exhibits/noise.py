@@ -62,5 +62,5 @@ def cape_table_6(pairs: pd.DataFrame, record: Record) -> Table:
 
 
 def _source(pairs: pd.DataFrame, record: Record) -> str:
-    versions = record.versions("training_pairs", ["dae_errors"])
+    versions = record.versions("training_pairs", pairs.dropna(axis=1, how="all"))
     return f"{record.about.corpus_title}, {len(pairs):,} training pairs. {versions}".strip()
