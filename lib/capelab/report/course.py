@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any
 
 from capelab.common import places
 from capelab.common.errors import StudyError
@@ -14,9 +14,6 @@ from capelab.report.exhibits import ablations, benchmark, chat, experts, finding
 from capelab.report.exhibits.exhibit import Exhibit
 
 COMMON_PARAMETERS = ("profile", "data_dir", "out_dir", "cache_dir", "overrides")
-# What a notebook's saved results stand on: the data and settings alone, the base and the judges too, the benchmark's
-# scores, or nothing that a run can change.
-Ground = Literal["data", "models", "benchmark", "nothing"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,6 @@ class Notebook:
     needs: tuple[str, ...] = ()
     # Its own parameters, each with the profile setting that it stands for (None if it is not a setting).
     parameters: dict[str, str | None] = field(default_factory=dict)
-    stands_on: Ground = "models"
     about_detectors: bool = False  # then a profile with `cape_only` skips it
     reference_free: bool = False  # it is for the variant `self`, and every other notebook needs references
 
@@ -67,7 +63,6 @@ NOTEBOOKS = (
         "Find the clean and the noisy training pairs",
         _all_in(noise),
         parameters={"clean_threshold": "selection.clean", "noisy_threshold": "selection.noisy"},
-        stands_on="data",
     ),
     Notebook(
         "02_expert_training",
@@ -104,12 +99,9 @@ NOTEBOOKS = (
         "Measure the detectors",
         _all_in(benchmark),
         parameters={"parts": None},
-        stands_on="benchmark",
         about_detectors=True,
     ),
-    Notebook(
-        "08_findings", "Give a verdict on every claim", _all_in(findings), stands_on="nothing", about_detectors=True
-    ),
+    Notebook("08_findings", "Give a verdict on every claim", _all_in(findings), about_detectors=True),
     Notebook(
         "09_chat_models",
         "CaPE for a chat model, with no references",

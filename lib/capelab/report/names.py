@@ -109,18 +109,6 @@ def own_systems(systems: Iterable[str]) -> set[str]:
     return set(systems) - set(_PLACED)
 
 
-JUDGE_OF: dict[str, str] = {}
-unversioned = str
-
-
-def versions(name: str) -> list[str]:
-    return [name]
-
-
-def in_any_version(metrics: Iterable[str], among: Iterable[str]) -> list[str]:
-    return [metric for metric in metrics if metric in among]
-
-
 def system_label(system: str, alpha: float = math.nan, variant: str = "", baseline: str = "") -> str:
     """Such as `CaPE_PP, α = 1, draw=2`."""
     parts = [SYSTEM_NAMES[system]]

@@ -15,7 +15,8 @@ from capelab.report.evidence.comparisons import with_bases
 from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES
 
 PARSED = ["varied", "varied_to"]  # made from `variant` as a table is read, and never saved
-_JUDGE_OF = {"dae_arc": "dae", "dae_summary": "dae", "dae_errors": "dae", "consistent": "cover"}
+_JUDGE_OF = {"dae_arc": "dae", "dae_summary": "dae", "consistent": "cover"}
+_JUDGE_OF |= {"bertscore_precision": "BERTScore", "bertscore_recall": "BERTScore"}
 _MADE_FROM = {"passes_describing": "consistent", "passes_stating": "consistent"}
 
 

@@ -149,7 +149,7 @@ def _summary_view(table: pd.DataFrame) -> pd.DataFrame:
 @exhibit("summaries", rows=best_gaps, view=_summary_view, recorded=["xsum-scale"])
 def best_summary(gaps: pd.DataFrame, record: Record) -> Table:
     """The variant that validation favours, against the base."""
-    table, rows = gaps.drop_duplicates("metric"), record.split("test")  # the gaps from the base come first
+    table, rows = gaps[gaps["against"] == "the base"], record.split("test")
     base = base_of(rows[rows["system"] == table["system"].iloc[0]], rows)
     return Table(table.assign(base_mean=100 * base[table["metric"]].mean().to_numpy()), _of_the_best(table, record))
 

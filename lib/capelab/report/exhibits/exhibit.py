@@ -54,9 +54,9 @@ class Exhibit:
     needs: tuple[str, ...]
     rows: Pick | None
     view: View | None
-    recorded: Sequence[str] = ()
-    title: str = ""
-    build: Build = lambda rows, _: Table(rows, "")
+    recorded: Sequence[str]
+    title: str
+    build: Build
 
     def make(self, record: Record) -> Table | Picture | None:
         """The table or picture, or None if the record has nothing for it."""
@@ -81,8 +81,9 @@ class Exhibit:
         caption, pictures, texts = self._caption(made, record), [], {}
         if made.table is not None:
             table = made.table.reset_index(drop=True)
-            captions = pd.Series([caption]).reindex(table.index)
-            save_table(table.assign(profile=record.about.profile, caption=captions), self.path(folder, "csv"))
+            about = {"profile": record.about.profile} if self.needs else {}
+            table = table.assign(**about, caption=pd.Series([caption]).reindex(table.index))  # in the first row
+            save_table(table, self.path(folder, "csv"))
         if self.view:
             texts = {kind: _TYPESET[kind](self.view(self.read(folder)), caption) for kind in formats & set(_TYPESET)}
         if isinstance(made, Picture):

@@ -43,7 +43,10 @@ def cape_table_5(pairs: pd.DataFrame, record: Record) -> Table:
                 size["share_whole"] = 100 * len(whole) / len(values)
             sizes.append(size)
     paper = published("cape_experts").pivot(index="system", columns="corpus", values="share")
-    return Table(with_published(pd.DataFrame(sizes), paper, record.about), _source(pairs, record))
+    return Table(
+        with_published(pd.DataFrame(sizes), paper, record.about),
+        f"{record.about.corpus_title}, {len(pairs):,} training pairs.",
+    )
 
 
 @exhibit("training_pairs", view=plain, recorded=["xsum-cpu"])
@@ -58,9 +61,4 @@ def cape_table_6(pairs: pd.DataFrame, record: Record) -> Table:
     growth["share"] = 100 * growth["pairs"] / growth["of"]
     paper = published("cape_table_6", record.about.corpus).set_index(["measure", "threshold"])["share"]
     table = with_published(growth, paper.to_frame(paper_corpus(record.about.corpus)), record.about)
-    return Table(table, _source(pairs, record))
-
-
-def _source(pairs: pd.DataFrame, record: Record) -> str:
-    versions = record.versions("training_pairs", pairs.dropna(axis=1, how="all"))
-    return f"{record.about.corpus_title}, {len(pairs):,} training pairs. {versions}".strip()
+    return Table(table, f"{record.about.corpus_title}, {len(pairs):,} training pairs.")
