@@ -15,7 +15,7 @@ import pytest
 from capelab.cape.sweep import Sweep
 from capelab.cli.executing import kernel_environment
 from capelab.common import places
-from capelab.common.memo import forgetful
+from capelab.common.memo import uncached
 from capelab.data import example
 from capelab.metrics.measures import Measures
 from capelab.report import alpha_slider, effect, recommend, show_recorded
@@ -201,5 +201,5 @@ def test_the_recorded_examples_are_shown_whole(monkeypatch):
 
 def test_the_sliders_list_names_articles_by_their_opening_words():
     swept = pd.DataFrame({"id": "news-7", "alpha": [None, 1], "summary": "It shut.", "entity_precision": 1})
-    slider = alpha_slider(swept.assign(document=example.ARTICLE), Measures("en_core_web_sm", "words", forgetful))
+    slider = alpha_slider(swept.assign(document=example.ARTICLE), Measures("en_core_web_sm", "words", uncached))
     assert slider.children[0].label == "1. The footbridge over the River Aldwen was closed in March after [...]"

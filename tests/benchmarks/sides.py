@@ -125,10 +125,10 @@ def summac_plain():
 
 
 def train_ours():
-    from capelab.models.training.train import Lesson, Training, fine_tune
+    from capelab.models.training.train import Example, Training, fine_tune
 
     reuse_freed_memory()
-    checkpoint, examples = locate(SUMMARIZER), [Lesson(PROMPT + text, lead) for text, lead in pairs(TRAINED)]
+    checkpoint, examples = locate(SUMMARIZER), [Example(PROMPT + text, lead) for text, lead in pairs(TRAINED)]
     model, tokenizer = checkpoint.load(), load_tokenizer(checkpoint)
     return timed(lambda: fine_tune(model, tokenizer, examples, SOURCE_TOKENS, Training(), 0))
 
@@ -170,10 +170,10 @@ def sample_plain():
 
 def lora_ours():
     from capelab.models.adapters import add_lora
-    from capelab.models.training.train import Lesson, Training, fine_tune
+    from capelab.models.training.train import Example, Training, fine_tune
 
     reuse_freed_memory()
-    checkpoint, examples = locate(CHAT_MODEL), [Lesson(PROMPT + text, lead) for text, lead in pairs(ADAPTED)]
+    checkpoint, examples = locate(CHAT_MODEL), [Example(PROMPT + text, lead) for text, lead in pairs(ADAPTED)]
     model, tokenizer = add_lora(checkpoint.load(), 8, 0), load_tokenizer(checkpoint)
     return timed(lambda: fine_tune(model, tokenizer, examples, SOURCE_TOKENS, Training(batch_size=4, micro_batch=2), 0))
 

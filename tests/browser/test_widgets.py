@@ -8,11 +8,11 @@ MARKUP = '<script>window.ran = true</script> <img src="x" onerror="window.ran = 
 
 def test_the_slider_and_the_paste_box_answer(tiny, tmp_path, lab, serve):
     code = f"""import pandas as pd, capelab, capelab.report.display.widgets as widgets
-from capelab.common.memo import forgetful
+from capelab.common.memo import uncached
 from capelab.metrics.measures import Measures
 swept = pd.DataFrame([(name, alpha, f"{{name}} at {{alpha}}") for name in "ab" for alpha in (0, 1)])
 swept = swept.set_axis(["id", "alpha", "summary"], axis=1).assign(document={MARKUP!r}, entity_precision=1)
-display(widgets.alpha_slider(swept, Measures("en_core_web_sm", "words", forgetful)))
+display(widgets.alpha_slider(swept, Measures("en_core_web_sm", "words", uncached)))
 cover = capelab.load_detector("cover", model={str(tiny("nli").folder)!r})
 widgets.paste_box(cover, "The ferry runs daily. Tickets are free.", "")"""
     address, browser, shows = serve(tmp_path), lab.driver, lab.shows

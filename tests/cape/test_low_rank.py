@@ -20,7 +20,7 @@ def test_the_lean_contrast_is_the_top_two_directions_of_token_contrast(open_own,
     study = open_own(f"model.name={tiny(kind).folder}", f"training.lora_rank={lora_rank}")
     base = study.base
     start, expert, anti = (model.load().state_dict() for model in (base, *study.contrast("token").train(base)))
-    merged = cape.blend(base, *study.contrast("lean").train(base), alpha=0.5)
+    merged = cape.merge(base, *study.contrast("lean").train(base), alpha=0.5)
     moved = {name: weight - start[name] for name, weight in merged.load().state_dict().items()}
     layers = [f"{layer}.weight" for layer in merged.weights.as_adapters.factors]
 

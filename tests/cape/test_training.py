@@ -3,9 +3,9 @@ import torch
 
 from capelab.models.decoding.generate import Decoding, Generator
 from capelab.models.training import optimize
-from capelab.models.training.train import Lesson, Training, encode, fine_tune
+from capelab.models.training.train import Example, Training, encode, fine_tune
 
-EXAMPLES = [Lesson("a b c", "d e"), Lesson("f g", "h i j k"), Lesson("l", "m"), Lesson("n o p q", "r s t")]
+EXAMPLES = [Example("a b c", "d e"), Example("f g", "h i j k"), Example("l", "m"), Example("n o p q", "r s t")]
 
 
 def train(tiny, tokenizer, examples=EXAMPLES, kind="t5", **settings):
@@ -56,7 +56,7 @@ def test_micro_batches_give_the_whole_batchs_result(tiny, tokenizer):
 
 
 def test_skipped_words_leave_the_loss_but_are_still_read(tiny, tokenizer):
-    example = Lesson("a b", "c d e", skipped=[(2, 3)])
+    example = Example("a b", "c d e", skipped=[(2, 3)])
     inputs, labels, counted = encode(tiny("t5").load(), tokenizer, [example], 16, 16)
     assert counted.tolist() == [[True, False, True, True]]
     each = torch.nn.functional.cross_entropy(tiny("t5").load()(**inputs).logits[0], labels[0], reduction="none")

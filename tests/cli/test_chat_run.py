@@ -46,7 +46,7 @@ def test_documents_alone_give_an_adapter_whose_card_runs_it(chat, open_own, tmp_
     assert [path.name for path in folder.glob("*.safetensors")] == ["adapter_model.safetensors"]
     study = open_own(*chat, notebook="09")
     alpha = rows.loc[rows["system"] == "cape_self", "alpha"].iloc[0]
-    (expected,) = cape.blend(study.base, *study.contrast().train(study.base), alpha).summarize([ARTICLE])
+    (expected,) = cape.merge(study.base, *study.contrast().train(study.base), alpha).summarize([ARTICLE])
     monkeypatch.chdir(folder)
     capsys.readouterr()
     exec(re.search(r"```python\n(.*?)```", (folder / "README.md").read_text(encoding="utf-8"), re.DOTALL)[1], {})
@@ -60,7 +60,7 @@ def test_references_train_either_kind_of_model_with_or_without_adapters(open_own
     models = study.base, *study.contrast("token").train(study.base)
     base, expert, anti = (model.load().state_dict() for model in models)
     expected = {name: base[name] + 0.5 * (expert[name] - anti[name]) for name in base}
-    merged = cape.blend(*models, 0.5).load().state_dict()
+    merged = cape.merge(*models, 0.5).load().state_dict()
     assert all(merged[name].allclose(expected[name], atol=1e-5) for name in base)
     moved = cape.directions(*models)
     distinct = dict(study.base.load().named_parameters())

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capelab import StudyError
-from capelab.common.memo import forgetful
+from capelab.common.memo import uncached
 from capelab.data.corpora import Corpus, load_corpus
 from capelab.data.splits import split_by_article
 
@@ -27,7 +27,7 @@ def load(request, tmp_path, monkeypatch):
         hub = {name: datasets.Dataset.from_dict(rows.to_dict("list")) for name, rows in parts.items()}
         monkeypatch.setattr(datasets, "load_dataset", lambda *_: hub)
         name = str(tmp_path) if request.param == "files" else "someone/pairs"
-        return load_corpus(Corpus(name=name, **sizes), 0, None, tmp_path, forgetful, references)
+        return load_corpus(Corpus(name=name, **sizes), 0, None, tmp_path, uncached, references)
 
     return read
 

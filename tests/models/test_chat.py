@@ -15,10 +15,10 @@ from capelab.models.decoding.generate import Decoding, Generator
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.decoding.writer import Writer
 from capelab.models.linear import OneDnnLinear
-from capelab.models.training.train import Lesson, Preference, Training, encode, fine_tune, margins, prepare_loss
+from capelab.models.training.train import Example, Preference, Training, encode, fine_tune, margins, prepare_loss
 
 TEXTS = ["a b c d e f g h i j k", "l", "m n o p", "The old bridge in London", "z y"]
-EXAMPLES = [Lesson("a b c", "d e"), Lesson("f g h i j", "k l m n"), Lesson("o", "p")]
+EXAMPLES = [Example("a b c", "d e"), Example("f g h i j", "k l m n"), Example("o", "p")]
 both_kinds = pytest.mark.parametrize("kind", ["llama", "gpt2"])
 
 
@@ -100,7 +100,7 @@ def test_dpo_starts_at_log_two_and_widens_each_margin(tiny, tokenizer, kind):
     model = tiny(kind).load()
 
     def log_probability(source, text):
-        tokens, mean_loss = prepare_loss(model, tokenizer, [Lesson(source, text)], 16, 8)
+        tokens, mean_loss = prepare_loss(model, tokenizer, [Example(source, text)], 16, 8)
         return -tokens * mean_loss().item()
 
     before = margins(model, tokenizer, pairs, 16, 8).detach()
@@ -169,8 +169,8 @@ def test_a_tokenizer_saved_to_cut_and_pad_on_the_left_does_both_on_the_right(tin
     settings = json.loads((folder / "tokenizer_config.json").read_text())
     sides = {"truncation_side": "left", "padding_side": "left"}
     (folder / "tokenizer_config.json").write_text(json.dumps(settings | sides))
-    left, model, lessons = load_tokenizer(locate(folder)), tiny(kind).load(), [Lesson(TEXTS[0], TEXTS[0])]
-    torch.testing.assert_close(*(encode(model, each, lessons, 4, 3) for each in (left, tokenizer)))
+    left, model, examples = load_tokenizer(locate(folder)), tiny(kind).load(), [Example(TEXTS[0], TEXTS[0])]
+    torch.testing.assert_close(*(encode(model, each, examples, 4, 3) for each in (left, tokenizer)))
     assert left(["a", "b c"], padding=True)["attention_mask"][0] == [1, 1, 0]
 
 

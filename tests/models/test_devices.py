@@ -7,7 +7,7 @@ from capelab import StudyError
 from capelab.models.checkpoint import DEVICE_VARIABLE, best_device
 from capelab.models.decoding.generate import Decoding, Generator
 from capelab.models.decoding.writer import Writer
-from capelab.models.training.train import Lesson, Training, fine_tune
+from capelab.models.training.train import Example, Training, fine_tune
 
 
 @pytest.fixture
@@ -75,4 +75,4 @@ def test_a_card_that_is_too_small_gets_one_line(card, tiny, tokenizer, monkeypat
         writer(["a", "b c"])
     monkeypatch.setattr(model, "to", full)
     with pytest.raises(StudyError, match=r"Lower training\.micro_batch.*device=cpu"):
-        fine_tune(model, tokenizer, [Lesson("a", "b")], 16, Training(), 0)
+        fine_tune(model, tokenizer, [Example("a", "b")], 16, Training(), 0)

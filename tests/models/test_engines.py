@@ -74,12 +74,12 @@ def test_training_merging_and_decoding_need_neither_ctranslate2_nor_spacy(tiny):
 import sys
 sys.modules.update(dict.fromkeys(["ctranslate2", "spacy", "papermill"]))
 from capelab.cape.merging import Merged
-from capelab.models.training.train import Lesson, Training, fine_tune
+from capelab.models.training.train import Example, Training, fine_tune
 from capelab.models.decoding.generate import Decoding, Generator
 from capelab.models.checkpoint import load_tokenizer, locate
 base = locate(sys.argv[1])
 model, tokenizer = Merged(base, base, base, 1).load(), load_tokenizer(base)
-fine_tune(model, tokenizer, [Lesson("a", "b c")], 16, Training(epochs=40, learning_rate=0.01), 0)
+fine_tune(model, tokenizer, [Example("a", "b c")], 16, Training(epochs=40, learning_rate=0.01), 0)
 print(Generator(model, tokenizer, 16, Decoding())(["a"]))
 """
     assert subprocess.check_output([sys.executable, "-c", script, tiny("t5").folder], text=True) == "['b c']\n"

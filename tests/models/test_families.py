@@ -14,7 +14,7 @@ from capelab.models.checkpoint import auto_class, locate
 from capelab.models.decoding.chat import check_chat_model
 from capelab.models.decoding.generate import Decoding, Generator
 from capelab.models.decoding.sampling import Sampling
-from capelab.models.training.train import Lesson, Training, fine_tune
+from capelab.models.training.train import Example, Training, fine_tune
 from capelab.report.course import find_notebook
 from capelab.study.checks import check_inputs
 
@@ -106,7 +106,7 @@ def test_a_model_saved_by_trainer_writes_trains_and_merges_as_with_the_stock_cla
 
     for name, target in (("good", "d e"), ("bad", "f")):
         adapted = add_lora(base.load(), 2, seed=0)
-        fine_tune(adapted, tokenizer, [Lesson(text, target) for text in TEXTS], 32, Training(learning_rate=0.05), 0)
+        fine_tune(adapted, tokenizer, [Example(text, target) for text in TEXTS], 32, Training(learning_rate=0.05), 0)
         adapted.save_pretrained(tmp_path / name)
     for name, full in (("adapter", False), ("whole", True)):
         capelab.merge(base.folder, tmp_path / "good", tmp_path / "bad", 1, tmp_path / name, full=full)

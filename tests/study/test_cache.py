@@ -9,14 +9,14 @@ import pandas as pd
 import pytest
 
 from capelab import StudyError
-from capelab.cape import blend
+from capelab.cape import merge
 from capelab.models.environment import environment
 from capelab.study.cache import Cache
 from capelab.study.records import COSTS
 
 
 def with_cape(study):
-    return blend(study.base, *study.contrast().train(study.base), 1.0)
+    return merge(study.base, *study.contrast().train(study.base), 1.0)
 
 
 def work_done(study, monkeypatch):
@@ -101,7 +101,7 @@ def test_a_copied_cache_serves_everything(open_own, tmp_path, monkeypatch):
 KILLED_RUN = """
 import os, signal, sys
 from pathlib import Path
-from capelab.cape import blend
+from capelab.cape import merge
 from capelab.models.training import optimize
 from capelab.study.cache import Cache
 from capelab.study.core import Study
@@ -123,7 +123,7 @@ Cache._fill = lambda self, label, items, compute, chunk, unit: fill(
 if stage == "training":
     optimize.SAVE_EVERY_SECONDS, optimize._save = 0, die_on_third_call(save)
 study = Study(load_profile(profile).settings, Path(cache))
-study.trial.evaluate(blend(study.base, *study.contrast().train(study.base), 1.0), "test")
+study.trial.evaluate(merge(study.base, *study.contrast().train(study.base), 1.0), "test")
 """
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from capelab.cape.low_rank import low_rank
-from capelab.cape.merging import Directions, blend, directions
+from capelab.cape.merging import Directions, directions, merge
 from capelab.cape.noise import Noise
 from capelab.cape.outlook import noise_problem
 from capelab.cape.samples import best_and_worst
@@ -61,8 +61,8 @@ class Contrast:
     def at(self, alpha: float) -> Summarizer:
         """The summarizer whose weights are base + alpha x (expert - anti)."""
         if self.rank:
-            return blend(self.base, low_rank(self.base, self.expert, self.anti, self.rank), self.base, alpha)
-        return blend(self.base, self.expert, self.anti, alpha)
+            return merge(self.base, low_rank(self.base, self.expert, self.anti, self.rank), self.base, alpha)
+        return merge(self.base, self.expert, self.anti, alpha)
 
     def directions(self) -> Directions:
         """How far each of the two has moved from the base, and how much their moves have in common."""

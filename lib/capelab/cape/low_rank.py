@@ -13,7 +13,7 @@ from capelab.models.summarizer import Summarizer
 def low_rank(base: Summarizer, expert: Summarizer, anti: Summarizer, rank: int) -> Summarizer:
     """The base plus an adapter that holds the top `rank` singular directions of each layer's (expert - anti).
 
-    As in any LoRA adapter, only linear layers move, and not the output's. To choose alpha, blend this with the base in
+    As in any LoRA adapter, only linear layers move, and not the output's. To choose alpha, merge this with the base in
     the anti-expert's place.
     """
 

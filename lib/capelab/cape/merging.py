@@ -21,7 +21,7 @@ _LARGEST = 3e38  # about the largest number in fp32
 Form = Literal["smallest", "fp32", "base's dtype"]
 
 
-def blend(base: Summarizer, expert: Summarizer, anti: Summarizer, alpha: float) -> Summarizer:
+def merge(base: Summarizer, expert: Summarizer, anti: Summarizer, alpha: float) -> Summarizer:
     """The summarizer whose weights are base + alpha x (expert - anti)."""
     if any(isinstance(model.weights, Merged) for model in (expert, anti)):
         raise StudyError("An expert is a fine-tuned model, and cannot itself be a merge.")

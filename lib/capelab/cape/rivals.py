@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from capelab.cape.merging import blend
+from capelab.cape.merging import merge
 from capelab.common.errors import StudyError
 from capelab.common.text import words
 from capelab.detectors.base import Pair, regroup
@@ -31,7 +31,7 @@ def ensemble(base: Summarizer, others: Sequence[Summarizer]) -> Pipeline:
     """The plain mean of the weights of the base and the others."""
     mean = base
     for other in others:
-        mean = blend(mean, other, base, 1 / (1 + len(others)))
+        mean = merge(mean, other, base, 1 / (1 + len(others)))
     return Pipeline(mean.summarize, mean.history)
 
 

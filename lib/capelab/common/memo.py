@@ -33,7 +33,7 @@ class Memo(Protocol):
     ) -> list[Any]: ...
 
 
-def forgetful(
+def uncached(
     label: str,
     settings: Any,
     items: Sequence[Any],

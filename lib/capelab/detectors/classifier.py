@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from capelab.common.errors import StudyError
-from capelab.common.memo import Memo, Store, forgetful
+from capelab.common.memo import Memo, Store, uncached
 from capelab.detectors.base import Detector, Pair, regroup
 from capelab.detectors.cover.evidence import premises
 from capelab.models.checkpoint import Checkpoint, load_config, load_model, load_tokenizer, save_model
@@ -57,7 +57,7 @@ def _train(
 class Classifier(Detector):
     """The mean, over the summary's sentences, of the probability that each is consistent with its evidence."""
 
-    def __init__(self, checkpoint: Checkpoint, memo: Memo = forgetful) -> None:
+    def __init__(self, checkpoint: Checkpoint, memo: Memo = uncached) -> None:
         if load_config(checkpoint).id2label != LABELS:
             raise StudyError(f"{checkpoint.name} is not a classifier made by `capelab fit factcc-style`.")
         self.checkpoint, self._memo = checkpoint, memo

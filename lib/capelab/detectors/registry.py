@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, PositiveInt, ValidationError, validate_call
 
 from capelab.common.errors import StudyError, one_of
-from capelab.common.memo import Memo, forgetful
+from capelab.common.memo import Memo, uncached
 from capelab.detectors.base import Detector
 from capelab.detectors.classifier import Classifier
 from capelab.detectors.cover.head import CoverHead
@@ -136,7 +136,7 @@ def with_defaults(name: str, options: dict[str, Any]) -> dict[str, Any]:
     return defaults | options
 
 
-def build_detector(name: str, options: dict[str, Any], memo: Memo = forgetful) -> Detector:
+def build_detector(name: str, options: dict[str, Any], memo: Memo = uncached) -> Detector:
     """Options may be given as text, as a command line gives them."""
     complete = with_defaults(name, options)
     builder = _BUILDERS[name]

@@ -8,14 +8,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from capelab.common.memo import Memo, forgetful
+from capelab.common.memo import Memo, uncached
 from capelab.models.checkpoint import Checkpoint, best_device, load_config, load_tokenizer
 
 
 class BertScore:
     """Precision and recall from one layer of an encoder, without idf weights or rescaling."""
 
-    def __init__(self, checkpoint: Checkpoint, layer: int, memo: Memo = forgetful) -> None:
+    def __init__(self, checkpoint: Checkpoint, layer: int, memo: Memo = uncached) -> None:
         self.checkpoint = checkpoint
         self.layer = layer
         self._memo = memo

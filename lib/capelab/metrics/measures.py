@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from capelab.common.memo import Memo, forgetful
+from capelab.common.memo import Memo, uncached
 from capelab.common.text import SPACY_MODEL, spacy_version
 from capelab.metrics.entities import (
     Entity,
@@ -31,7 +31,7 @@ class Measures:
 
     model: str = SPACY_MODEL
     found_among: str = "words"
-    memo: Memo = forgetful
+    memo: Memo = uncached
 
     def entities(self, texts: Iterable[str]) -> list[list[Entity]]:
         """The named entities in each text."""

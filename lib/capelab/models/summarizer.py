@@ -22,7 +22,7 @@ from capelab.models.decoding.generate import Decoding, Loadable
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.decoding.writer import Writer
 from capelab.models.training.optimize import training_precision
-from capelab.models.training.train import Batch, Lesson, Preference, Training, encode, fine_tune
+from capelab.models.training.train import Batch, Example, Preference, Training, encode, fine_tune
 
 
 @dataclass(frozen=True)
@@ -190,7 +190,7 @@ class _Examples(Sequence[Any]):
         source = self.usage.prompted(row["document"])
         if "rejected" in row:
             return Preference(source, row["summary"], row["rejected"])
-        return Lesson(source, row["summary"], row.get("skipped", ()))
+        return Example(source, row["summary"], row.get("skipped", ()))
 
 
 def _trainable(start: Loadable, usage: Usage) -> Any:

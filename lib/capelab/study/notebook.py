@@ -9,7 +9,7 @@ import pandas as pd
 
 from capelab.cape.contrasts import VARIANTS
 from capelab.cape.outlook import base_problem, noise_problem
-from capelab.common.memo import forgetful
+from capelab.common.memo import uncached
 from capelab.detectors.measuring.benchmark import Run
 from capelab.models.environment import environment
 from capelab.models.summarizer import Summarizer
@@ -82,7 +82,7 @@ class NotebookStudy(Study):
     def seconds(self, run: Run) -> dict[str, Any]:
         """How long a run's detector takes per summary, with no cache."""
         benchmark = self.detectors.benchmark
-        seconds = benchmark.seconds(self.detectors.load(run.detector, forgetful, **run.options))
+        seconds = benchmark.seconds(self.detectors.load(run.detector, uncached, **run.options))
         names = {"detector": run.detector, "variant": run.variant}
         return names | {"timed_rows": len(benchmark.timed), "seconds": seconds}
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from capelab.common.errors import StudyError
-from capelab.common.memo import Memo, forgetful
+from capelab.common.memo import Memo, uncached
 from capelab.common.text import spacy_version
 from capelab.detectors.base import Detector, Pair, check_pairs, evidence_entry, has_text
 from capelab.detectors.cover.evidence import premises
@@ -93,7 +93,7 @@ class Dae(Detector):
 
     threshold = 0.5
 
-    def __init__(self, weights: Path, memo: Memo = forgetful) -> None:
+    def __init__(self, weights: Path, memo: Memo = uncached) -> None:
         self._memo = memo
         self.head = ArcHead.load(weights / HEAD_FILE if weights.is_dir() else weights)
         self.checkpoint = locate(self.head.encoder or (weights if weights.is_dir() else weights.parent))

@@ -7,7 +7,7 @@ from importlib import metadata
 from typing import Any
 
 from capelab.common.errors import StudyError
-from capelab.common.memo import Memo, forgetful
+from capelab.common.memo import Memo, uncached
 from capelab.models.checkpoint import generation_settings, load_config, load_tokenizer, within_memory
 from capelab.models.decoding.chat import ALWAYS_THINKS
 from capelab.models.decoding.generate import Decoding, Generator, Loadable, choose_engine
@@ -26,7 +26,7 @@ class Writer:
     source_tokens: int
     decoding: Decoding
     label: str
-    _memo: Memo = forgetful
+    _memo: Memo = uncached
     sampling: Sampling | None = None
     seed: int = 0
 

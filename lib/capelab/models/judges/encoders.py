@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from capelab.common.memo import Memo, forgetful
+from capelab.common.memo import Memo, uncached
 from capelab.common.text import word_spans
 from capelab.models.checkpoint import best_device, load_tokenizer
 from capelab.models.judges.nli import MAX_TOKENS, NLIModel, Pair, load_classifier, pair_batches
@@ -55,7 +55,7 @@ class WordReader(NLIModel):
     no pair's rounding depends on another.
     """
 
-    def __init__(self, name: str, weights: Sequence[float] = (), memo: Memo = forgetful, rounded: bool = False) -> None:
+    def __init__(self, name: str, weights: Sequence[float] = (), memo: Memo = uncached, rounded: bool = False) -> None:
         self.weights = list(weights)
         self.in_bfloat16 = rounded and best_device() == "cpu" and has_fast_bfloat16()
         super().__init__(name, memo)

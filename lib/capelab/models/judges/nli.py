@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from capelab.common.errors import StudyError
-from capelab.common.memo import Memo, forgetful
+from capelab.common.memo import Memo, uncached
 from capelab.models.checkpoint import (
     Checkpoint,
     best_device,
@@ -127,7 +127,7 @@ def too_long(checkpoint: Checkpoint, pairs: Sequence[Pair]) -> np.ndarray:
 class NLIModel:
     """An NLI classifier from the Hub or a folder. Its weights are loaded on first use."""
 
-    def __init__(self, name: str, memo: Memo = forgetful) -> None:
+    def __init__(self, name: str, memo: Memo = uncached) -> None:
         self.checkpoint = locate(name)
         self.name = self.checkpoint.name
         self.pinned = self.checkpoint.pinned

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from capelab.common.memo import Memo, forgetful
+from capelab.common.memo import Memo, uncached
 from capelab.models.checkpoint import best_device, load_model, load_tokenizer, locate
 from capelab.models.judges.nli import MAX_TOKENS, Pair, pair_batches
 
@@ -21,7 +21,7 @@ class Answer(NamedTuple):
 class Reader:
     """Answers (question, passage) pairs. Only a model trained on SQuAD 2 can tell that there is no answer."""
 
-    def __init__(self, name: str, memo: Memo = forgetful) -> None:
+    def __init__(self, name: str, memo: Memo = uncached) -> None:
         self.checkpoint, self._memo = locate(name), memo
 
     @cached_property

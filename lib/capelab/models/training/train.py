@@ -20,7 +20,7 @@ class Training(Schedule):
     lora_rank: int | None = field(default=None, metadata={"ge": 1})  # None trains every weight
 
 
-class Lesson(NamedTuple):
+class Example(NamedTuple):
     """The loss skips the target's tokens that touch one of the `skipped` [start, end) spans."""
 
     source: str
@@ -42,7 +42,7 @@ class Batch(NamedTuple):
     counted: Any
 
 
-def encode(model: Any, tokenizer: Any, examples: Sequence[Lesson], source_tokens: int, summary_tokens: int) -> Batch:
+def encode(model: Any, tokenizer: Any, examples: Sequence[Example], source_tokens: int, summary_tokens: int) -> Batch:
     """A skipped token is still read by the decoder. A chat model's prompt is read, and is never in the loss."""
     import torch
 
@@ -78,7 +78,7 @@ def logits_for(model: Any, batch: Batch) -> Any:
 
 
 def prepare_loss(
-    model: Any, tokenizer: Any, examples: Sequence[Lesson], source_tokens: int, summary_tokens: int
+    model: Any, tokenizer: Any, examples: Sequence[Example], source_tokens: int, summary_tokens: int
 ) -> tuple[int, Callable[[], Any]]:
     """How many tokens count in these examples' loss, and a function that computes its mean."""
     import torch
@@ -95,7 +95,7 @@ def prepare_loss(
 
 def margins(model: Any, tokenizer: Any, pairs: Sequence[Preference], source_tokens: int, summary_tokens: int) -> Any:
     """For each pair, the log-probability of the target minus that of the rejected text."""
-    examples = [Lesson(pair.source, text) for pair in pairs for text in (pair.target, pair.rejected)]
+    examples = [Example(pair.source, text) for pair in pairs for text in (pair.target, pair.rejected)]
     batch = encode(model, tokenizer, examples, source_tokens, summary_tokens)
     log_probabilities = logits_for(model, batch).float().log_softmax(-1)
     of_tokens = log_probabilities.gather(2, batch.labels.to(model.device)[..., None])[..., 0]
@@ -113,7 +113,7 @@ def fine_tune(
     state_file: Path | None = None,
     label: str = "training",
 ) -> list[float]:
-    """Train `model` in place, and return each step's loss: cross-entropy on a `Lesson`, and DPO's on a `Preference`."""
+    """Train `model` in place, and return each step's loss: cross-entropy on an `Example`, DPO's on a `Preference`."""
     import torch
 
     limits = source_tokens, training.summary_tokens
