@@ -79,7 +79,7 @@ def test_with_the_labels_the_tables_need_no_aggregate(root, real_data, tmp_path)
         ("xsum-cpu", "cape_table_3", ["60 test articles", "MNLI 1"]),
         ("xsum-cpu", "llm_contrasts", ["human-labelled", "SummaC-ZS 1"]),
         ("xsum-cpu", "summac_benchmark", ["human-labelled", "cover 3"]),
-        ("chat-cpu", "chat_openings", ["400 test articles", "cover 2"]),
+        ("chat-cpu", "chat_openings", ["400 test articles", "cover 3"]),
     ],
 )
 def test_a_caption_names_the_profile_the_data_and_the_judges_versions(tmp_path, monkeypatch, profile, name, words):

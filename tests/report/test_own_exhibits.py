@@ -18,14 +18,14 @@ from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES
 from capelab.study import drawing, records
 
 SYSTEM = "=_mine_ <b>$x$</b> 50% & [a](b) |"
-JUDGE = "_my *judge* #1 é中"
+JUDGE = "_my *judge* #1 é"
 HARD = [
     SYSTEM,
     JUDGE,
     r"\input{x} ~^ {",
     '[1] -- `a` ?` "q"',
     "*",
-    "α †\xa0β ő ą þ 😀",
+    "α †\xa0β ő ą þ 中 😀",
     "&amp; a__b__ ![i](j)",
     "CAPTION",
 ]
@@ -52,7 +52,7 @@ def svg_texts(path):
 
 @pytest.mark.parametrize("name", ["cape_table_2", "cape_effect", "controls", "trade_offs"])
 def test_a_system_is_compared_on_its_own_articles_under_its_own_name(folder, name):
-    rouge = EXHIBITS[name].read(folder).set_index(["system", "metric"]).loc[SYSTEM, "rouge1"]
+    rouge = EXHIBITS[name].read(folder).query("system == @SYSTEM and metric == 'rouge1'")
     assert (rouge["paired_n"].item(), rouge["change"].item()) == (30, pytest.approx(2))
     assert f"{SYSTEM} has 30 of them." in EXHIBITS[name].caption(folder)
     assert f"\n'{SYSTEM}," in (folder / f"{name}.csv").read_text(encoding="utf-8")

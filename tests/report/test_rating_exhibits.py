@@ -3,8 +3,8 @@ import math
 import pandas as pd
 
 from capelab import ratings
-from capelab.report import raters_verdict
 from capelab.report.course import EXHIBITS
+from capelab.report.exhibits.ratings import raters_verdict
 
 
 def test_a_class_of_one_vote_reads_plainly():

@@ -22,8 +22,6 @@ _MEASURES = {
     "rouge1": "ROUGE-1",
     "rouge2": "ROUGE-2",
     "rougeL": "ROUGE-L",
-    "bertscore_precision": "BERTScore precision",
-    "bertscore_recall": "BERTScore recall",
     "bigrams_copied": "Bigrams copied",
     "coverage": "Coverage of the document",
     "describing": "Describes the text",
@@ -32,6 +30,8 @@ _MEASURES = {
     "length": "Length in words",
 }
 _JUDGES = {
+    "bertscore_precision": "BERTScore precision",
+    "bertscore_recall": "BERTScore recall",
     "dae_arc": "D_arc",
     "dae_summary": "D_sum",
     "summac-zs": "SummaC-ZS",

@@ -22,11 +22,9 @@ def paper_corpus(corpus: str) -> Literal["xsum", "cnndm"]:
     return "cnndm" if corpus in ("cnndm", "abisee/cnn_dailymail") else "xsum"
 
 
-def as_published(corpus: str, split: str) -> str:
+def as_published(corpus: str) -> str:
     """For a caption: where the CaPE paper's figures that ours are set beside come from."""
-    return (
-        f"Published by Choubey et al. (2023), for BART-large on the {split} split of {CORPORA[paper_corpus(corpus)]}."
-    )
+    return f"Published by Choubey et al. (2023), for BART-large on {CORPORA[paper_corpus(corpus)]}."
 
 
 def beside_published(table: pd.DataFrame, name: str, about: About) -> pd.DataFrame:

@@ -21,7 +21,7 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030
 _TABLE = r"""% This needs \usepackage{booktabs}.
 \begin{table}
 \centering\small
-\caption{CAPTION}
+\caption{CAPTION}\smallskip
 \sbox0{\begin{tabular}{COLUMNS}
 \toprule
 HEADER
@@ -60,7 +60,8 @@ def _cells(view: pd.DataFrame) -> list[list[str]]:
         labels.iloc[labels.iloc[:, 0].eq(labels.iloc[:, 0].shift()), 0] = ""
     header = [*(name or "" for name in view.index.names), *view.columns]
     rows = [[*first, *rest] for first, rest in zip(labels.to_numpy(), view.astype(object).to_numpy(), strict=True)]
-    return [[str(cell) for cell in row] for row in [header, *rows]]
+    start = 0 if labels.ne("").any(axis=None) else 1  # an index of blanks is left out
+    return [[str(cell) for cell in row[start:]] for row in [header, *rows]]
 
 
 def markdown(view: pd.DataFrame, caption: str = "") -> str:

@@ -129,7 +129,8 @@ def _best_view(table: pd.DataFrame) -> pd.DataFrame:
 def best_result(table: pd.DataFrame, record: Record) -> Picture:
     """The variant that validation favours, against the base and the random control."""
     shown = table.assign(label=[textwrap.fill(f"Against {against}", 28) for against in table["against"]])
-    figure = plots.intervals(shown, table["metric"].map(METRIC_NAMES), "Change in points", 0)
+    titles = table["metric"].map(lambda metric: f"{METRIC_NAMES[metric]}\n{plots.better(metric)}")
+    figure = plots.intervals(shown, titles, "Change in points of a scale from 0 to 100", 0)
     return Picture(figure, _of_the_best(table, record), table)
 
 

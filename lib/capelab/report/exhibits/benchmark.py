@@ -35,7 +35,7 @@ def _figures(record: Record, scope: str) -> pd.DataFrame:
     return beside_summac(table) if record.about.human_labels and scope != "inaccuracy" else table
 
 
-@exhibit("detector_sets", view=partial(plain, digits=0), recorded=_RECORDED)
+@exhibit("detector_sets", view=lambda table: plain(table.convert_dtypes()), recorded=_RECORDED)
 def summac_statistics(sets: pd.DataFrame, record: Record) -> Table:
     """The size of each set of the benchmark."""
     paper = published("summac_statistics").assign(split="test").set_index(["dataset", "split"])

@@ -22,6 +22,7 @@ from capelab.report.record import PARSED, Record, parse_variants
 COMMITTED = ("quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm-bart", "chat-cpu")
 _VECTORS = ("pdf", "svg")
 _TYPESET = {"md": typesetting.markdown, "tex": typesetting.latex}
+_KEY = "Scores up to 1 are given times 100. A star marks p < 0.05, and a dagger a measure that chose the system's data."
 _NAMES = ("id", "doc_id", "recipe", "key", "system", "metric", "caption")
 _TEXT_COLUMNS = ("variant", "base", "baseline", "note", "model", "summary", "chosen", "chosen_by")
 
@@ -100,9 +101,11 @@ class Exhibit:
         if not self.needs:  # no study made it
             return f"{self.title} {made.source}"
         caveat = f" ({record.about.caveat})" if record.about.caveat else ""
-        scores = [] if made.table is None else made.table.filter(["metric", "detector"]).to_numpy().flat
-        versions = record.versions(self.needs[0], scores)
-        return f"{self.title} Profile {record.about.profile}{caveat}. {made.source} {versions}".strip()
+        table = pd.DataFrame() if made.table is None else made.table
+        key = _KEY if self.view and "note" in table else ""
+        versions = record.versions(self.needs[0], table.filter(["metric", "detector"]).to_numpy().flat)
+        parts = [self.title, f"Profile {record.about.profile}{caveat}.", made.source, key, versions]
+        return " ".join(filter(None, parts))
 
     def belongs_in(self, folder: Path) -> bool:
         """Whether the folder may hold it. Every folder may, except those of committed studies that it does not name."""

@@ -70,4 +70,4 @@ def experts_alone(rows: pd.DataFrame, record: Record) -> Picture:
 @exhibit(rows=lambda record: published("cape_experts", record.about.corpus), view=by_name)
 def paper_experts(paper: pd.DataFrame, record: Record) -> Table:
     """The paper's experts alone."""
-    return Table(paper.drop(columns=["corpus", "pairs", "share"]), as_published(record.about.corpus, "validation"))
+    return Table(paper.drop(columns=["corpus", "pairs", "share"]), as_published(record.about.corpus))

@@ -68,13 +68,15 @@ def outcome(row: pd.Series) -> str:
 def changes(table: pd.DataFrame, title: str) -> Any:
     """From a comparison: a panel for each metric, with each system's change and its interval.
 
-    The panels share one scale, unless one is for a reader's judge, whose unit may be any.
+    The panels share one scale, except those of a reader's judges, which may have any unit.
     """
     systems, titles = table[table["system"] != "base"], measure_labels(table)
     height = 1.8 + 0.4 * len(systems) / len(titles)
-    columns, is_known = min(len(titles), _columns(len(titles))), not own_judges(titles)
-    figure, axes = panels(len(titles), columns, 3 + 2.5 * columns, height, sharex=is_known, sharey=True)
+    columns, unknown = min(len(titles), _columns(len(titles))), own_judges(titles)
+    figure, axes = panels(len(titles), columns, 3 + 2.5 * columns, height, sharey=True)
     for axis, metric in zip(axes, titles, strict=True):
+        if metric not in unknown and axis is not axes[0]:
+            axis.sharex(axes[0])
         rows = systems[systems["metric"] == metric].reset_index(drop=True)
         colours = [_OUTCOMES[outcome(row)] for _, row in rows.iterrows()]
         errors = error_bars(rows, "change", "change_low", "change_high")
@@ -91,11 +93,14 @@ def changes(table: pd.DataFrame, title: str) -> Any:
         base = f"base: {means.item():.1f}" if len(means) else "undefined for the base"
         axis.set(title=f"{textwrap.fill(titles[metric], 26)}\n({base})", xlabel=_scale(metric))
         axis.set_ylim(len(rows) - 0.4, -0.6)
-    key = [
-        Patch(color=colour, label=name) for name, colour in _OUTCOMES.items() if name != _UNKNOWN_WAY or not is_known
-    ]
+    key = [Patch(color=colour, label=name) for name, colour in _OUTCOMES.items() if name != _UNKNOWN_WAY or unknown]
     figure.legend(handles=key, loc="outside upper center", ncols=len(key), title=title, title_fontsize=12)
     return figure
+
+
+def better(metric: str) -> str:
+    """Which way a known metric should go."""
+    return f"{'Lower' if metric in LOWER_IS_BETTER else 'Higher'} is better"
 
 
 def _scale(metric: str) -> str:
@@ -103,7 +108,7 @@ def _scale(metric: str) -> str:
         return "Change"
     if metric == "length":
         return "Change in words\nNone is best"
-    return f"Change in points\n{'Lower' if metric in LOWER_IS_BETTER else 'Higher'} is better"
+    return f"Change in points\n{better(metric)}"
 
 
 def intervals(table: pd.DataFrame, panel: pd.Series, xlabel: str, reference: float) -> Any:
@@ -115,17 +120,19 @@ def intervals(table: pd.DataFrame, panel: pd.Series, xlabel: str, reference: flo
 
     table = table.rename(columns={"change": "value", "change_low": "low", "change_high": "high"})
     table = table.assign(is_published=table.get("is_published", False), panel=panel).reset_index(drop=True)
-    names = table["label"].unique()
-    table["place"] = pd.Categorical(table["label"], names).codes
-    lines = sum(name.count("\n") + 1 for name in names)
-    figure, axes = panels(panel.nunique(), _columns(panel.nunique()), 11.5, 1.4 + 0.3 * lines, sharex=True, sharey=True)
+    titles, lines = panel.unique(), sum(name.count("\n") + 1 for name in table["label"].unique())
+    columns = _columns(len(titles))
+    figure, axes = panels(len(titles), columns, 11.5, 1.4 + 0.3 * lines, sharex=True, sharey="row")
     marks = {"palette": {False: BLUE, True: GREY}, "markers": {False: "o", True: "D"}, "legend": False, "s": 50}
-    for axis, (title, rows) in zip(axes, table.groupby("panel", sort=False), strict=True):
+    for number, (axis, (title, rows)) in enumerate(zip(axes, table.groupby("panel", sort=False), strict=True)):
+        abreast = titles[number - number % columns :][:columns]  # which share their labels
+        names = table.loc[table["panel"].isin(abreast), "label"].unique()
+        rows = rows.assign(place=pd.Categorical(rows["label"], names).codes)
         axis.hlines(rows["place"], rows["low"], rows["high"], color=BLUE)
         sns.scatterplot(rows, x="value", y="place", hue="is_published", style="is_published", ax=axis, **marks)
         axis.axvline(reference, color=GREY, linestyle="--")
         axis.set_yticks(range(len(names)), names)
-        axis.set(title=textwrap.fill(str(title), 22), xlabel=xlabel, ylabel="", ylim=(len(names) - 0.4, -0.6))
+        axis.set(title=title, xlabel=xlabel, ylabel="", ylim=(len(names) - 0.4, -0.6))
     return figure
 
 

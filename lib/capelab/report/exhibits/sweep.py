@@ -75,7 +75,7 @@ def paper_table_2(paper: pd.DataFrame, record: Record) -> Table:
     """The paper's main results, for the base and the variant that is followed here."""
     columns = ["system", "alpha", "dae_summary", "entity_precision", "entity_recall", "rouge1", "rouge2", "rougeL"]
     table = paper.loc[paper["system"].isin(["base", "cape_pp", record.about.headline]), columns]
-    return Table(table, as_published(record.about.corpus, "test"))
+    return Table(table, as_published(record.about.corpus))
 
 
 @exhibit(
