@@ -25,7 +25,7 @@ def _kept(name: str) -> Pick:
 
 
 def _studies(table: pd.DataFrame) -> str:
-    return f"Recorded in: {', '.join(table['study'].unique())}."
+    return f"From recorded results: {', '.join(table['study'].unique())}."
 
 
 def _claims_view(table: pd.DataFrame) -> pd.DataFrame:
@@ -41,7 +41,8 @@ def claims(table: pd.DataFrame, record: Record) -> Table:
 @exhibit(rows=_kept("verdicts"), recorded=["quick"])
 def verdicts(table: pd.DataFrame, record: Record) -> Picture:
     """Each claim's least favourable comparison."""
-    return Picture(plots.against_bars(table, _COLOURS), f"{_studies(table)} claims.csv names the systems and judges.")
+    source = " ".join([_studies(table), "claims.csv names the systems and judges.", *filter(None, table["note"])])
+    return Picture(plots.against_bars(table, _COLOURS), source)
 
 
 def _errors_view(table: pd.DataFrame) -> pd.DataFrame:
@@ -59,10 +60,10 @@ def judges_errors(table: pd.DataFrame, record: Record) -> Table:
 def _beside_the_papers(ours: pd.DataFrame, corpus: str) -> pd.DataFrame:
     """Our rows for one corpus, and under them the paper's CaPE_PP."""
     paper = published("cape_table_2", corpus).set_index("system")
-    metrics = ours["metric"].unique()
-    changes = paper.loc["cape_pp", metrics] - paper.loc["base", metrics]
+    scores = paper.filter(ours["metric"].unique())
+    changes = scores.loc["cape_pp"] - scores.loc["base"]
     about = {"study": _PUBLISHED, "model": "bart-large", "system": "cape_pp", "alpha": paper["alpha"]["cape_pp"]}
-    theirs = pd.DataFrame({**about, "corpus": corpus, "metric": metrics, "change": changes.to_numpy(float)})
+    theirs = pd.DataFrame({**about, "corpus": corpus, "metric": changes.index, "change": changes.to_numpy()})
     return pd.concat([ours, theirs])
 
 
