@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binom, norm
 
 from capelab import ratings
-from capelab.common.stats import mean_intervals, mean_over_trainings, randomization_tests
+from capelab.common.stats import adjusted_values, mean_intervals, mean_over_trainings, randomization_tests
 from capelab.detectors.measuring.evaluation import article_weights, evaluate, fit_threshold, paired_test
 
 
@@ -42,6 +42,17 @@ def test_a_mean_over_three_draws_whichever_luck_is_larger(random, between, share
 def test_resampling_only_the_articles_would_miss_the_luck_of_the_draws(random):
     pooled = [pd.DataFrame(three_draws(random, 0.5, 1)).mean() for _ in range(200)]
     assert coverage([found[1:] for found in mean_intervals(pooled, resamples=500)], 0) < 0.6
+
+
+@pytest.mark.parametrize(("draws", "between"), [(1, 0), (3, 0), (3, 0.5)])
+def test_an_adjusted_gain_whose_slope_is_uncertain(random, draws, between):
+    found = []
+    for _ in range(400):
+        copying = 2 + random.normal(size=100) + random.normal(size=(draws, 100)) / 2
+        noise = between * random.normal(size=(draws, 1)) + random.normal(size=100) + random.normal(size=(draws, 100))
+        values = list(map(adjusted_values, 3 + copying + noise, copying))
+        found.append(mean_over_trainings(values) if draws > 1 else mean_intervals(values, resamples=500)[0])
+    assert 0.92 < coverage([each[1:] for each in found], 3) < 0.995
 
 
 def test_the_randomization_test_finds_nothing_where_there_is_nothing(random):

@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -8,6 +9,8 @@ from capelab.report.evidence.best import best_gaps, best_variant
 from capelab.report.record import Record
 from capelab.study.drawing import open_record
 from capelab.study.settings import Profile
+
+ADJUSTED = "the base, adjusted for copying and style"
 
 
 @pytest.fixture
@@ -52,25 +55,42 @@ def test_a_variant_that_broke_the_rule_for_alpha_is_best_only_if_all_did(record,
     assert best_variant(record(broke, variant("cape_dd", (0.6, 0.6), chosen="fallback"))) == "pp"
 
 
-def test_the_best_result_is_the_mean_of_the_draws_against_the_base_copying_and_chance(record, variant, system):
-    first = variant("cape_pp", (0.9, 0.9), on_test=(0.6, 0.5, 0.28))
-    second = system("cape_pp", 0.4, 0.8, 0.5, 0.28, variant="draw=1", chosen="rule")
+def test_the_best_result_is_the_mean_of_the_draws_against_the_base_and_chance(record, variant, system):
+    first = variant("cape_pp", (0.9, 0.9), on_test=(0.6, 0.5))
+    second = system("cape_pp", 0.4, 0.8, variant="draw=1", chosen="rule")
+    strays = system("cape_pp", 1, 1, variant="draw=1"), system("cape_pp", 0.4, 1, variant="seed=1", chosen="rule")
     chance = system("random_control", 1, 0.52), system("random_control", 1, 0.54, variant="draw=1")
-    table = best_gaps(record(first, second, *chance)).query("metric == 'entity_precision'").set_index("against")
-    expected = {"the base": 20, "the base, beyond copying and style": 20 - 8 * 4 * 50 / 80, "the random control": 17}
-    expected["the random control, at equal entity recall"] = 17
-    assert table["change"].to_dict() == pytest.approx(expected)
-    assert table.at["the random control", "source"].endswith("α = 0.4 (2 draws) minus Random control, α = 1 (2 draws)")
+    table = best_gaps(record(first, second, *strays, *chance)).query("metric == 'entity_precision'")
+    assert table.set_index("against")["change"].to_dict() == pytest.approx(
+        {"the base": 20, ADJUSTED: 20, "the random control": 17}
+    )
+    assert set(table["trainings"]) == {"2 draws"}
     assert best_gaps(record(first)).empty and best_gaps(record()).empty
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs", "lead"), [(0.49, 0.46, 18), (0.52, 0.46, 20), (0.46, 0.49, 12), (0.5, 0.6, 12)]
+    ("name", "labels", "draws"),
+    [("cape_lean", {}, ["", "draw=1"]), ("cape_pp", {}, [""]), ("cape_pp", {"baseline": "b"}, ["", "draw=1"])],
+    ids=["another rank", "fewer draws", "another base"],
 )
-def test_a_control_that_loses_more_recall_is_turned_down_until_it_does_not(record, variant, system, ours, theirs, lead):
-    first = variant("cape_pp", (0.9, 0.9), on_test=(0.7, 0.5, 0.2, ours))
-    second = system("cape_pp", 0.4, 0.7, recall=ours, variant="draw=1", chosen="rule")
-    chance = (system("random_control", 1, 0.58, recall=theirs, variant=draw) for draw in ("", "draw=1"))
-    table = best_gaps(record(first, second, *chance)).query("metric == 'entity_precision'").set_index("against")
-    assert table.at["the random control", "change"] == pytest.approx(12)
-    assert table.at["the random control, at equal entity recall", "change"] == pytest.approx(lead)
+def test_a_control_that_is_no_match_is_left_out(record, variant, system, name, labels, draws):
+    ours = variant(name, (0.9, 0.9)), system(name, 0.4, variant="draw=1", chosen="rule")
+    chance = (system("random_control", 1, variant=draw, **labels) for draw in draws)
+    assert set(best_gaps(record(*ours, *chance))["against"]) == {"the base", ADJUSTED}
+
+
+def test_a_judge_that_read_only_some_draws_is_left_out(record, variant, system):
+    second = system("cape_pp", 0.4, d_sum=math.nan, variant="draw=1", chosen="rule")
+    assert "dae_summary" not in set(best_gaps(record(variant("cape_pp", (0.9, 0.9)), second))["metric"])
+
+
+@pytest.mark.parametrize(("slope", "adjusted"), [(0, 10), (0.25, 5), (0.5, 0)])
+def test_copying_takes_off_what_it_gains_within_articles_and_no_more(rows, record, variant, slope, adjusted):
+    copied = np.array([0, 0.4] * 20)
+    base = rows("base", entity_precision=[0.5] * 40, bigrams_copied=0.2)
+    ours = rows("cape_pp", 0.4, entity_precision=0.6 + slope * (copied - 0.2), bigrams_copied=0.2 + copied)
+    saved = record(variant("cape_pp", (0.9, 0.9)))
+    tested = [base, ours.assign(chosen="rule"), ours.assign(chosen="rule", variant="draw=1")]
+    table = best_gaps(Record(saved.about, {"summaries": pd.concat([saved.split("validation"), *tested])}.get))
+    found = table.query("metric == 'entity_precision'").set_index("against")["change"]
+    assert found.to_dict() == pytest.approx({"the base": 10, ADJUSTED: adjusted})

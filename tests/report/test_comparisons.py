@@ -77,14 +77,6 @@ def test_the_adjusted_values_are_the_jackknife_of_the_regressions_intercept():
     assert values[:-1].std() == pytest.approx(39 * left_out.std())
 
 
-def test_the_interval_of_an_adjusted_gain_covers_the_truth_when_the_slope_is_uncertain():
-    random = np.random.default_rng(0)
-    copying = random.normal(2, 1, size=(300, 100))
-    values = [adjusted_values(3 + each + random.normal(size=100), each) for each in copying]
-    covered = np.mean([low < 3 < high for _, low, high in mean_intervals(values, resamples=500)])
-    assert 0.92 < covered < 0.98
-
-
 @pytest.mark.parametrize(("values", "covariates"), [([1, 2, 3], [4, 4, 4]), ([1, 2], [0, 1]), ([math.nan], [1])])
 def test_an_intercept_that_the_data_cannot_give_is_unknown(values, covariates):
     assert np.isnan(adjusted_values(values, covariates)).all()
@@ -156,11 +148,17 @@ def test_the_spread_over_draws_covers_only_systems_that_were_trained_again(rows)
     assert list(spread["ROUGE-1"]["CaPE_PP, α = 1, 2 draws"]) == ["+20.0 [-107.1, +147.1]", "+10.0 to +30.0"]
 
 
+def test_a_systems_interval_over_draws_is_its_own_whatever_its_siblings_do(rows):
+    def drawn(name, *scores):
+        return [rows(name, 1, rouge1=[x] * 2).assign(variant=f"draw={n}" if n else "") for n, x in enumerate(scores)]
+
+    every = [rows("base", rouge1=[0.3] * 2), *drawn("cape_pp", 0.39, 0.4, 0.41), *drawn("cape_dd", 0.3, 0.4, 0.5)]
+    found = over_draws(parse_variants(pd.concat(every)), ["rouge1"]).set_index("system")["change_high"] - 10
+    assert found.to_dict() == pytest.approx({"cape_pp": 4.303 / 3**0.5, "cape_dd": 43.03 / 3**0.5}, rel=1e-3)
+
+
 def test_no_recorded_table_is_shown_with_a_stored_name_or_a_p_of_zero(root):
-    shown = [
-        EXHIBITS[path.stem].view(EXHIBITS[path.stem].read(path.parent).drop(columns="profile")).to_csv()
-        for path in (root / "figures" / "xsum-cpu").glob("*.csv")
-        if EXHIBITS[path.stem].view
-    ]
-    assert len(shown) > 25
+    tables = [each for each in EXHIBITS.values() if each.view and "xsum-cpu" in each.recorded]
+    shown = [each.view(each.read(root / "figures" / "xsum-cpu")).to_csv() for each in tables]
+    assert len(shown) > 20
     assert re.findall(r"\b[a-z]+_[a-z_]+\b|,of,|\b0\.000\b|\bnan\b", "\n".join(shown)) == []

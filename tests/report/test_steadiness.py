@@ -93,7 +93,11 @@ def test_a_vaguer_style_is_not_recommended():
     """These are the measures of a chat model whose pairs were not matched for style, and whose pass rate rose."""
     rows = pd.read_csv(Path(__file__).with_name("vaguer-style.csv")).assign(variant="")
     assert rows.groupby("system")["consistent"].mean().diff()["cape_self"] > 0.05
-    assert approvals(rows, "system == 'cape_self'").max(axis=None) <= 0.05
+    assert approvals(rows, "system == 'cape_self'").max(axis=None) == 0
+
+
+def test_the_recorded_chat_model_is_not_recommended(studies):
+    assert approvals(studies["chat-cpu"].split("test"), "system == 'cape_self'").max(axis=None) == 0
 
 
 def test_more_articles_make_a_real_gain_easier_to_show(studies):
