@@ -27,10 +27,10 @@ def timed(work):
 
 def open_quick(*overrides, cache=None):
     from capelab.common import places
-    from capelab.study.core import Study
+    from capelab.study.materials import Materials
     from capelab.study.profile import load_profile
 
-    return Study(load_profile("quick", overrides).settings, cache or places.runs() / "cache")
+    return Materials(load_profile("quick", overrides).settings, cache or places.runs() / "cache")
 
 
 def pairs(count):

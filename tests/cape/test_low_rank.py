@@ -4,7 +4,6 @@ import peft
 import pytest
 import torch
 
-from capelab import cape
 from capelab.cape.low_rank import top_directions
 
 pytestmark = pytest.mark.filterwarnings("ignore:fan_in_fan_out", "ignore:.*save_embedding_layers", "ignore:.*tie_word")
@@ -18,9 +17,9 @@ def truncated(matrix, rank):
 @pytest.mark.parametrize(("kind", "lora_rank"), [("t5", None), ("bart", None), ("gpt2", None), ("llama", 4)])
 def test_the_lean_contrast_is_the_top_two_directions_of_token_contrast(open_own, tiny, tmp_path, kind, lora_rank):
     study = open_own(f"model.name={tiny(kind).folder}", f"training.lora_rank={lora_rank}")
-    base = study.base
-    start, expert, anti = (model.load().state_dict() for model in (base, *study.contrast("token").train(base)))
-    merged = cape.merge(base, *study.contrast("lean").train(base), alpha=0.5)
+    base, token = study.base, study.contrast("token")
+    start, expert, anti = (model.load().state_dict() for model in (base, token.expert, token.anti))
+    merged = study.contrast("lean").at(0.5)
     moved = {name: weight - start[name] for name, weight in merged.load().state_dict().items()}
     layers = [f"{layer}.weight" for layer in merged.weights.as_adapters.factors]
 
@@ -46,7 +45,6 @@ def test_the_directions_are_the_same_every_time_and_leave_the_random_state_alone
 
 
 def test_the_random_control_can_be_cut_to_the_same_rank(open_own):
-    study = open_own()
-    with_contrast, without = cape.at_random(study.noise, 0, rank=2).train(study.base)
-    assert without is study.base and not with_contrast.history.chosen_by
-    assert {len(down) for down, _ in with_contrast.weights.factors.values()} == {2}
+    control = open_own("cape.variants=lean").contrast("random").at(1)
+    assert not control.history.chosen_by
+    assert {len(down) for down, _ in control.weights.as_adapters.factors.values()} == {2}

@@ -9,14 +9,13 @@ import pandas as pd
 import pytest
 
 from capelab import StudyError
-from capelab.cape import merge
 from capelab.models.environment import environment
 from capelab.study.cache import Cache
 from capelab.study.records import COSTS
 
 
 def with_cape(study):
-    return merge(study.base, *study.contrast().train(study.base), 1.0)
+    return study.contrast().at(1.0)
 
 
 def work_done(study, monkeypatch):
@@ -100,12 +99,9 @@ def test_a_copied_cache_serves_everything(open_own, tmp_path, monkeypatch):
 
 KILLED_RUN = """
 import os, signal, sys
-from pathlib import Path
-from capelab.cape import merge
+from capelab import open_study
 from capelab.models.training import optimize
 from capelab.study.cache import Cache
-from capelab.study.core import Study
-from capelab.study.profile import load_profile
 
 profile, cache, stage = sys.argv[1:]
 fill, save = Cache._fill, optimize._save
@@ -122,8 +118,8 @@ Cache._fill = lambda self, label, items, compute, chunk, unit: fill(
 )
 if stage == "training":
     optimize.SAVE_EVERY_SECONDS, optimize._save = 0, die_on_third_call(save)
-study = Study(load_profile(profile).settings, Path(cache))
-study.trial.evaluate(merge(study.base, *study.contrast().train(study.base), 1.0), "test")
+study = open_study(profile, out_dir=cache + "-out", cache_dir=cache)
+study.evaluate(study.contrast().at(1.0), "test")
 """
 
 
@@ -148,7 +144,7 @@ def test_a_killed_run_resumes_and_gives_the_uninterrupted_results(
         for module in ("study.cache", "models.training.optimize"):
             monkeypatch.setattr(f"capelab.{module}.bar", Bar)
         study = open_own(cache=cache)
-        rows = study.trial.evaluate(model := with_cape(study), "test").drop(columns=COSTS)
+        rows = study.evaluate(model := with_cape(study), "test").drop(columns=COSTS)
         return rows, model.weights.fingerprint, next(filter(None, left))
 
     (resumed, weights, fewer), (whole, expected, work) = finish("killed"), finish("fresh")
