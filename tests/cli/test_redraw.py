@@ -11,9 +11,11 @@ import pytest
 
 from capelab.cli import main
 from capelab.common import places
+from capelab.data.samples import BENCHMARK
 from capelab.detectors.registry import VERSIONS
 from capelab.report.course import EXHIBITS
 from capelab.report.exhibits.exhibit import COMMITTED
+from capelab.report.published import beside_summac
 from capelab.study import drawing
 
 # No model library can be imported, and nothing can connect.
@@ -70,6 +72,19 @@ def test_with_the_labels_the_tables_need_no_aggregate(root, real_data, tmp_path)
     for name in ("summac_benchmark", "summac_contrasts", "llm_benchmark", "ratings_metrics"):
         tables = (pd.read_csv(folder / f"{name}.csv") for folder in (root / "figures/xsum-cpu", tmp_path / "figures"))
         pd.testing.assert_frame_equal(*tables, rtol=0, atol=2e-4)
+
+
+def test_fewer_sets_never_replace_a_studys_own_tables(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("capelab.cli.redraw.load_labelled", lambda _: pd.DataFrame({"dataset": BENCHMARK[1:]}))
+    assert main(["redraw", "--profile", "xsum-cpu", "--data", str(tmp_path)]) == 1
+    assert f"lacks {BENCHMARK[0]}, " in capsys.readouterr().err
+
+
+def test_a_mean_over_fewer_sets_is_not_set_beside_the_papers():
+    figures = drawing.recorded("xsum-cpu").table("detector_figures").query("scope == 'all'")
+    whole, fewer = (beside_summac(each) for each in (figures, figures.query("dataset != 'frank'")))
+    assert whole.query("dataset == 'mean'")["published"].notna().any()
+    assert fewer.query("dataset == 'mean'")["published"].isna().all()
 
 
 @pytest.mark.parametrize(

@@ -114,10 +114,11 @@ def test_latex_shows_signs_as_they_are():
 def test_no_format_is_left_stale(folder, tmp_path):
     exhibit, record = EXHIBITS["controls"], drawing.saved_record(folder.parent / "results")
     (tmp_path / "controls.tex").write_text("old")
+    (tmp_path / "controls.pdf").write_text("what the reader's LaTeX made")
     assert exhibit.draw(record, tmp_path)
     assert (tmp_path / "controls.tex").read_bytes() == (folder / "controls.tex").read_bytes()
     assert not exhibit.draw(type(record)(record.about, {}.get), tmp_path)
-    assert list(tmp_path.iterdir()) == []
+    assert list(tmp_path.iterdir()) == [tmp_path / "controls.pdf"]
 
 
 def test_a_readers_name_never_takes_the_label_of_another():

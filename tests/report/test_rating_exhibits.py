@@ -4,7 +4,6 @@ import pandas as pd
 
 from capelab import ratings
 from capelab.report.course import EXHIBITS
-from capelab.report.exhibits.ratings import raters_verdict
 
 
 def test_a_class_of_one_vote_reads_plainly():
@@ -14,5 +13,3 @@ def test_a_class_of_one_vote_reads_plainly():
     assert list(outcome) == ["Wins", "Ties", "Losses", "Unrated", "p", "Share won", "Share lost"]
     assert (outcome["p"], outcome["Share won"]) == ("1", "1.00 [0.03, 1.00]")
     assert EXHIBITS["ratings_alpha"].view(pd.DataFrame([agreement]))["Alpha"].item() == "undefined"
-    assert "CaPE wins 1, ties 0 and loses 0" in raters_verdict(result, agreement["alpha"])
-    assert "Agreement is undefined" in raters_verdict(result, agreement["alpha"])

@@ -10,6 +10,7 @@ import pandas as pd
 from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.data.labelled import load_labelled
+from capelab.data.samples import BENCHMARK
 from capelab.report.exhibits.ratings import published_ratings
 from capelab.study import drawing, records
 from capelab.study.detectors import benchmark_on_labels, llm_benchmark
@@ -17,6 +18,11 @@ from capelab.study.detectors import benchmark_on_labels, llm_benchmark
 
 def main(options: argparse.Namespace) -> None:
     labelled = load_labelled(options.data) if options.data else None
+    if labelled is not None and not options.out and (missing := set(BENCHMARK) - set(labelled["dataset"])):
+        raise StudyError(
+            f"{options.data} lacks {', '.join(sorted(missing))}, so the tables would come from fewer sets. "
+            "Add --out DIR to keep them apart from the study's own."
+        )
     for name, results, figures in _folders(options.profile):
         if options.out:
             figures = options.out / name

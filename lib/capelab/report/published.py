@@ -6,6 +6,7 @@ from typing import Literal
 import pandas as pd
 
 from capelab.common import places
+from capelab.data.samples import BENCHMARK
 from capelab.detectors.measuring.benchmark import RUN
 from capelab.report.record import About
 
@@ -65,4 +66,6 @@ def beside_summac(table: pd.DataFrame) -> pd.DataFrame:
         ablations.assign(dataset="mean", measure="accuracy_test_fitted"),
     ]
     figures = pd.concat(paper).dropna(subset="published")
+    if not set(BENCHMARK) <= set(table["dataset"]):  # a mean over fewer sets is not the paper's
+        figures = figures[figures["dataset"] != "mean"]
     return table.merge(figures, "left", [*RUN, "dataset", "measure"])

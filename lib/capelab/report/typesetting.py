@@ -47,7 +47,7 @@ def as_latex(text: str) -> str:
 def _latex_character(character: str) -> str:
     if character in _LATEX or "!" <= character <= "~":
         return _LATEX.get(character, character)
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and (accent := _ACCENTS.get("".join(accents))):
         return f"\\{accent}{{{letter}}}"
     return f"(U+{ord(character):04X})"

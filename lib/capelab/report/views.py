@@ -1,8 +1,6 @@
 """Tables and changes as text for reading."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -33,12 +31,6 @@ class Effect(NamedTuple):
     articles: int  # on which the metric is defined for both
     unit: str = "points"
 
-    @classmethod
-    def of(cls, row: Mapping[str, Any]) -> Effect:
-        """From a row of a comparison."""
-        unit = "words" if row["metric"] == "length" else "points"
-        return cls(row["change"], row["change_low"], row["change_high"], int(row["paired_n"]), unit)
-
     def __str__(self) -> str:
         if not self.articles:
             return "an unknown amount (no article has a score for both)"
@@ -58,7 +50,9 @@ class Effect(NamedTuple):
 def effect(table: pd.DataFrame, system: str, metric: str, alpha: float | None = None) -> Effect:
     """One row of a comparison."""
     rows = table[(table["system"] == system) & (table["metric"] == metric) & (table["variant"] == "")]
-    return Effect.of((rows if alpha is None else rows[rows["alpha"] == alpha]).iloc[0])
+    row = (rows if alpha is None else rows[rows["alpha"] == alpha]).iloc[0]
+    unit = "words" if metric == "length" else "points"
+    return Effect(row["change"], row["change_low"], row["change_high"], int(row["paired_n"]), unit)
 
 
 def grid(cells: Iterable[tuple[Any, Any, Any]]) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def cape_table_1(rows: pd.DataFrame, record: Record) -> Table:
     return Table(beside_published(table, "cape_table_1", record.about), record.paired(rows))
 
 
-@exhibit("summaries", rows=lambda it: it.systems("test", RIVALS), view=by_system, recorded=["xsum-cpu", "cnndm-cpu"])
+@exhibit("summaries", rows=lambda it: it.systems("test", RIVALS), view=by_system, recorded=["xsum-cpu"])
 def rivals(_: pd.DataFrame, record: Record) -> Table:
     """The part of Table 2 that sets CaPE against other methods."""
     rows = record.systems("test", [record.about.headline, *RIVALS])

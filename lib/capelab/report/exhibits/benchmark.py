@@ -49,7 +49,8 @@ def summac_benchmark(table: pd.DataFrame, record: Record) -> Picture:
     """Each detector on all the rows that it scored."""
     means = table[table["dataset"] == "mean"]
     labels = [f"{run_label(run.detector, run.variant)} (n = {run.rows:,})" for run in means.itertuples()]
-    return Picture(detector_plots.by_measure(means.assign(label=labels)), _source(table, record), table)
+    source = f"The mean of {', '.join(dict.fromkeys(table['dataset'].drop(means.index)))}. {_source(table, record)}"
+    return Picture(detector_plots.by_measure(means.assign(label=labels)), source, table)
 
 
 def _compared(tests: pd.DataFrame, record: Record, name: str) -> Table:

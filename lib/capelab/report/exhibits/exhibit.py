@@ -71,15 +71,12 @@ class Exhibit:
 
         If the record has nothing for it, its old files are removed, and the result is False.
         """
-        stale, written = self.files(folder), []
-        if (made := self.make(record)) is not None:
-            written = self._write(made, record, folder, {*formats, *(path.suffix[1:] for path in stale)})
-        for path in set(stale) - set(written):
-            path.unlink()
-        return made is not None
-
-    def _write(self, made: Table | Picture, record: Record, folder: Path, formats: set[str]) -> list[Path]:
-        caption, pictures, texts = self._caption(made, record), [], {}
+        if (made := self.make(record)) is None:
+            for path in self.files(folder):
+                path.unlink()
+            return False
+        formats = {*formats, *(path.suffix[1:] for path in self.files(folder))}
+        caption, texts = self._caption(made, record), {}
         if made.table is not None:
             table = made.table.reset_index(drop=True)
             about = {"profile": record.about.profile} if self.needs else {}
@@ -90,12 +87,11 @@ class Exhibit:
         if isinstance(made, Picture):
             if vectors := formats & set(_VECTORS):
                 texts["txt"] = caption
-            pictures = [*vectors, "png"]
-            canvas.save(made.figure, caption, [self.path(folder, kind) for kind in pictures])
+            canvas.save(made.figure, caption, [self.path(folder, kind) for kind in [*vectors, "png"]])
         for kind, text in texts.items():
             with replacing(self.path(folder, kind)) as scratch:
                 scratch.write_text(f"{text}\n", encoding="utf-8")
-        return [self.path(folder, kind) for kind in [*pictures, *texts, *([] if made.table is None else ["csv"])]]
+        return True
 
     def _caption(self, made: Table | Picture, record: Record) -> str:
         if not self.needs:  # no study made it
@@ -118,8 +114,9 @@ class Exhibit:
         return place / f"{self.name}.{suffix}"
 
     def files(self, folder: Path) -> list[Path]:
-        """Those of its files that exist, in every format."""
-        suffixes = ("png", "csv", *_VECTORS, *_TYPESET, "txt")
+        """Its files, in every format. A PDF beside a table is not one, since a reader's LaTeX may have made it."""
+        pictures = ["png", *_VECTORS, "txt"] if self.path(folder, "png").is_file() else []
+        suffixes = [*pictures, "csv", *(_TYPESET if self.view else ())]
         return [path for suffix in suffixes if (path := self.path(folder, suffix)).is_file()]
 
     def read(self, folder: Path) -> pd.DataFrame:

@@ -4,8 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from capelab.cape.contrasts import VARIANTS, Contrast
-from capelab.models.summarizer import Summarizer
+from capelab.cape.contrasts import VARIANTS
 from capelab.report.evidence.comparisons import compare, measured
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.exhibit import Picture, Table, exhibit
@@ -15,13 +14,6 @@ from capelab.report.record import Record
 from capelab.report.views import by_name, side_by_side
 
 _EXPERTS = [name for variant in VARIANTS.values() for name in variant.experts]
-
-
-def loss_table(contrast: Contrast, expert: Summarizer, anti: Summarizer) -> pd.DataFrame:
-    """What `training_loss` is drawn from."""
-    trainings = (("expert", expert, contrast.clean), ("anti-expert", anti, contrast.noisy))
-    rows = [(name, len(pairs), *step) for name, model, pairs in trainings for step in enumerate(model.losses, 1)]
-    return pd.DataFrame(rows, columns=["model", "pairs", "step", "loss"])
 
 
 @exhibit("losses")

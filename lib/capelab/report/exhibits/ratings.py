@@ -1,8 +1,5 @@
 """Notebook 05's tables and figure: people's ratings."""
 
-import math
-from collections.abc import Mapping
-
 import pandas as pd
 
 from capelab import ratings
@@ -89,17 +86,6 @@ def ratings_agreement(table: pd.DataFrame, record: Record) -> Table:
 def ratings_metrics(table: pd.DataFrame, record: Record) -> Table:
     """How often each metric prefers what the raters of two published studies preferred, where chance is 0.5."""
     return Table(table, f"Up to {table['summaries'].max():,} human-labelled summaries a set, with 95% intervals.")
-
-
-def raters_verdict(result: Mapping[str, float], alpha: float) -> str:
-    """A few sentences, from `tally`'s result and Krippendorff's alpha."""
-    outcome = (
-        "Of {articles} articles, CaPE wins {wins}, ties {ties} and loses {losses} (sign test p = {p_value:.2g}). "
-        "Still unrated: {unrated}."
-    ).format(**result)
-    if math.isnan(alpha):
-        return f"{outcome} Agreement is undefined, since no article was rated twice, or all the votes are the same."
-    return f"{outcome} Krippendorff's alpha is {alpha:.2f}."
 
 
 def published_ratings(labelled: pd.DataFrame, scores: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -90,11 +90,10 @@ def cape_table_9(rows: pd.DataFrame, record: Record) -> Table:
     return Table(table.fillna({"alpha": 0}), f"Picked by rule from {record.sample(rows)}")
 
 
-def picked_examples(rows: pd.DataFrame) -> pd.DataFrame:
+def _picked(rows: pd.DataFrame) -> pd.DataFrame:
     """From the test rows of the base and of one contrast, a few articles for each kind of change."""
-    ends = rows[(rows["system"] == "base") | (rows["alpha"] == 1)]
-    kinds = kinds_of_change(ends[ends["system"] == "base"], ends[ends["system"] != "base"])
-    picked = pd.concat(ends[ends["id"].isin(ids)].assign(kind=kind) for kind, ids in kinds.items())
+    kinds = kinds_of_change(rows[rows["system"] == "base"], rows[rows["system"] != "base"])
+    picked = pd.concat(rows[rows["id"].isin(ids)].assign(kind=kind) for kind, ids in kinds.items())
     picked = picked.sort_values(["kind", "id"], ascending=[False, True], kind="stable")
     return picked[["kind", "id", "system", "summary", "entity_precision"]]
 
@@ -107,10 +106,10 @@ def _headline_at_1(record: Record) -> pd.DataFrame:
 @exhibit("summaries", rows=_headline_at_1, view=_examples, recorded=["xsum-scale"])
 def cape_table_10(rows: pd.DataFrame, record: Record) -> Table:
     """Summaries from which CaPE removes an unsupported name."""
-    return Table(picked_examples(rows).query("kind == 'removed'"), f"Picked by rule from {record.sample(rows)}")
+    return Table(_picked(rows).query("kind == 'removed'"), f"Picked by rule from {record.sample(rows)}")
 
 
 @exhibit("summaries", rows=_headline_at_1, view=_examples, recorded=["xsum-scale"])
 def cape_table_11(rows: pd.DataFrame, record: Record) -> Table:
     """Summaries in which CaPE replaces an unsupported name, or introduces one."""
-    return Table(picked_examples(rows).query("kind != 'removed'"), f"Picked by rule from {record.sample(rows)}")
+    return Table(_picked(rows).query("kind != 'removed'"), f"Picked by rule from {record.sample(rows)}")
