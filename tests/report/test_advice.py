@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from capelab.cape import base_problem, noise_problem
+from capelab.cape.outlook import base_problem, noise_problem
 from capelab.cape.sweep import Sweep
 from capelab.common.errors import StudyError
 from capelab.data import example
-from capelab.report import recommend
+from capelab.report.evidence.advice import recommend
 
 
 @pytest.fixture

@@ -14,8 +14,9 @@ import pytest
 
 from capelab.cape.sweep import SMALL_COST, Sweep, choose_alpha
 from capelab.common.stats import mean_intervals
-from capelab.report import MAIN_METRICS, SELF_METRICS, recommend
 from capelab.report.evidence import advice
+from capelab.report.evidence.advice import recommend
+from capelab.report.names import MAIN_METRICS, SELF_METRICS
 from capelab.study.drawing import saved_record
 
 SAMPLES = int(os.environ.get("SAMPLES", 20))
