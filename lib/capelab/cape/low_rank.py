@@ -1,11 +1,12 @@
 """A contrast with less noise: of each matrix's difference, only the few directions in which it is largest."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from capelab.cape.matching import ModelWeights
-from capelab.models.adapters import Factors, is_transposed, save_adapter
+from capelab.models.adapters import IN_ENCODER, Factors, is_transposed, save_adapter
 from capelab.models.checkpoint import Checkpoint
 from capelab.models.summarizer import Summarizer
 
@@ -13,8 +14,8 @@ from capelab.models.summarizer import Summarizer
 def low_rank(base: Summarizer, expert: Summarizer, anti: Summarizer, rank: int) -> Summarizer:
     """The base plus an adapter that holds the top `rank` singular directions of each layer's (expert - anti).
 
-    As in any LoRA adapter, only linear layers move, and not the output's. To choose alpha, merge this with the base in
-    the anti-expert's place.
+    As in any LoRA adapter, only linear layers move, and not the output's or a frozen encoder's. To choose alpha, merge
+    this with the base in the anti-expert's place.
     """
 
     def build(folder: Path, _: Path) -> None:
@@ -28,7 +29,8 @@ def low_rank(base: Summarizer, expert: Summarizer, anti: Summarizer, rank: int) 
             if transposed or (isinstance(layer, Linear) and layer is not weights.skeleton.get_output_embeddings()):
                 difference = better[f"{name}.weight"].float() - worse[f"{name}.weight"].float()
                 difference = difference.view(layer.weight.shape)
-                factors[name] = top_directions(difference.T if transposed else difference, rank)
+                if difference.any() or not re.fullmatch(IN_ENCODER, name):
+                    factors[name] = top_directions(difference.T if transposed else difference, rank)
         save_adapter(base.weights.origin, factors, folder)
 
     key = ["low rank", 1, rank, *(model.weights.fingerprint for model in (base, expert, anti))]

@@ -11,8 +11,9 @@ from typing import Any, Protocol
 
 
 def digest(*parts: Any) -> str:
-    """A key for any values that JSON can hold."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    """A key for any values that JSON can hold, and for bytes."""
+    text = json.dumps(parts, sort_keys=True, default=lambda data: hashlib.sha256(data).hexdigest())
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 class Memo(Protocol):
@@ -72,5 +73,7 @@ class Store(Protocol):
 
     def model(self, settings: Any, build: Callable[[Path, Path], None], shared: bool = True) -> tuple[Path, str]:
         """A folder and its hash. `build(folder, scratch)` fills it, and `scratch` survives an interruption."""
+
+    def blob(self, settings: Any, compute: Callable[[], bytes]) -> bytes: ...
 
     def metered(self) -> AbstractContextManager[Meter]: ...

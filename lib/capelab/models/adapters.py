@@ -18,6 +18,7 @@ from capelab.common.errors import StudyError
 from capelab.models.checkpoint import ADAPTER_CONFIG, Checkpoint, check_tokenizer, empty_model, hash_folder, locate
 from capelab.models.weights import ADAPTER_FILES, StoredWeights
 
+IN_ENCODER = r"(.*\.)?encoder\..*"  # the names of an encoder's layers
 _PREFIX = "base_model.model."  # what PEFT puts before a layer's name
 # With any of these, an adapter is more than a product added to the published weights.
 _NOT_PLAIN = (
@@ -208,13 +209,14 @@ def task_type(model: Any) -> str:
     return "SEQ_2_SEQ_LM" if model.config.is_encoder_decoder else "CAUSAL_LM"
 
 
-def add_lora(model: Any, rank: int, seed: int) -> Any:
-    """The model with a new adapter on every linear layer but the output's. Only the adapter trains."""
+def add_lora(model: Any, rank: int, seed: int, frozen_encoder: bool = False) -> Any:
+    """The model with a new adapter on each linear layer but the output's and a frozen encoder's. Only that trains."""
     import peft
     import torch
 
     torch.manual_seed(seed)  # so an expert and its anti-expert start alike
-    config = peft.LoraConfig(task_type=task_type(model), r=rank, lora_alpha=rank, target_modules="all-linear")
+    layers = {"target_modules": "all-linear", "exclude_modules": IN_ENCODER if frozen_encoder else None}
+    config = peft.LoraConfig(task_type=task_type(model), r=rank, lora_alpha=rank, **layers)
     return peft.get_peft_model(model, config)
 
 

@@ -21,6 +21,7 @@ from capelab.models.decoding.chat import fitting_ends
 from capelab.models.decoding.generate import Decoding, Loadable
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.decoding.writer import Writer
+from capelab.models.states import reuse_states
 from capelab.models.training.optimize import training_precision
 from capelab.models.training.train import Batch, Example, Preference, Training, encode, fine_tune
 
@@ -119,9 +120,10 @@ class Summarizer:
         for example in (examples := self._examples(shuffled(pairs, usage.seed))):
             texts.update(json.dumps(example).encode())
         recipe = [usage.source_tokens, repr(usage.training), usage.batch_seed, usage.vocabulary]
+        recipe += ["frozen encoder"] if usage.training.frozen_encoder else []
         key = ["fine-tune", 3, self.weights.fingerprint, texts.hexdigest(), *recipe]
         with self.store.metered() as meter:
-            trained = Checkpoint(name, *self.store.model(key, partial(_train, self.weights, examples, usage, name)))
+            trained = Checkpoint(name, *self.store.model(key, partial(self._train, examples, name)))
         metrics = frozenset([chosen_by] if chosen_by else [])
         added = History({trained.fingerprint: meter.seconds}, metrics, frozenset([training_precision()]))
         tuned = self.with_adapter(trained) if trained.is_adapter else replace(self, weights=trained)
@@ -138,8 +140,14 @@ class Summarizer:
         return encode(empty_model(self.weights.origin), self.tokenizer, list(self._examples(pairs)), *limits)
 
     def trainable(self) -> Any:
-        """The transformers model as a training starts from it: with a new adapter, if only that is to be trained."""
-        return _trainable(self.weights, self.usage)
+        """The transformers model as a training starts from it: only what is to be trained needs a gradient."""
+        model, usage, training = self.load(), self.usage, self.usage.training
+        if usage.vocabulary != model.config.vocab_size:  # BART's summarizers lack its last token, the mask
+            model.resize_token_embeddings(usage.vocabulary)
+        if training.frozen_encoder:
+            model.get_encoder().requires_grad_(False)  # with the embeddings, and an output layer that is tied to them
+        rank = training.lora_rank
+        return add_lora(model, rank, usage.batch_seed, training.frozen_encoder) if rank else model
 
     def train(self, model: Any, pairs: pd.DataFrame) -> list[float]:
         """Train a model from `trainable` in place, with no cache, and return each step's loss."""
@@ -152,9 +160,21 @@ class Summarizer:
         newest = self.weights.terms[-1][0] if isinstance(self.weights, Adapted) else self.weights.origin
         return list(json.loads((newest.folder / "losses.json").read_bytes()))
 
+    def _train(self, examples: _Examples, name: str, folder: Path, scratch: Path) -> None:
+        model, usage = self.trainable(), self.usage
+        if usage.training.frozen_encoder:
+            reuse_states(model, self.store)
+        recipe = (usage.source_tokens, usage.training, usage.batch_seed)
+        losses = fine_tune(model, self.tokenizer, examples, *recipe, scratch / "state.pt", f"training the {name}")
+        save_model(model, self.tokenizer, folder)
+        if parallel.is_first():
+            (folder / "losses.json").write_text(json.dumps(losses), encoding="utf-8")
+
     def _write(self, documents: Iterable[str], label: str, sampling: Sampling | None = None) -> list[Any]:
         usage = self.usage
         write = Writer(self.weights, usage.source_tokens, usage.decoding, label, self.store.map, sampling, usage.seed)
+        if usage.training.frozen_encoder and empty_model(self.weights.origin).config.is_encoder_decoder:
+            write.states = self.store
         return write([usage.prompted(document) for document in self._fitted(documents)])
 
     def _fitted(self, documents: Iterable[str]) -> Iterable[str]:
@@ -191,19 +211,3 @@ class _Examples(Sequence[Any]):
         if "rejected" in row:
             return Preference(source, row["summary"], row["rejected"])
         return Example(source, row["summary"], row.get("skipped", ()))
-
-
-def _trainable(start: Loadable, usage: Usage) -> Any:
-    model = start.load()
-    if usage.vocabulary != model.config.vocab_size:  # BART's summarizers lack its last token, the mask
-        model.resize_token_embeddings(usage.vocabulary)
-    return add_lora(model, usage.training.lora_rank, usage.batch_seed) if usage.training.lora_rank else model
-
-
-def _train(start: Loadable, examples: _Examples, usage: Usage, name: str, folder: Path, scratch: Path) -> None:
-    model, tokenizer = _trainable(start, usage), load_tokenizer(start.origin)
-    recipe = (usage.source_tokens, usage.training, usage.batch_seed)
-    losses = fine_tune(model, tokenizer, examples, *recipe, scratch / "state.pt", f"training the {name}")
-    save_model(model, tokenizer, folder)
-    if parallel.is_first():
-        (folder / "losses.json").write_text(json.dumps(losses), encoding="utf-8")

@@ -34,6 +34,10 @@ def _text_length(item: Any) -> int:
     return len(item) if isinstance(item, str) else sum(map(_text_length, item))
 
 
+def _parsed(stored: str | bytes) -> Any:
+    return stored if isinstance(stored, bytes) else json.loads(stored)
+
+
 class Cache:
     """With a `launch`, which runs a job in several processes, the work of models is shared among them."""
 
@@ -42,6 +46,7 @@ class Cache:
         self._launch = launch
         self.meter = Meter()  # of this object's whole life
         self._meters = [self.meter]
+        self._spared = 0.0  # the seconds that the blobs which were found once took
 
     def map(
         self,
@@ -74,12 +79,12 @@ class Cache:
         step = chunk * parallel.count()
         with bar(label, len(keys), unit) as progress:
             for start in range(0, len(keys), step):
-                began = time.perf_counter()
+                began = self._clock()
                 batch = keys[start : start + step]
                 own = [items[key] for key in parallel.own_share(batch)]
                 results = parallel.gather_shares(list(compute(own)) if own else [])
                 if parallel.is_first():
-                    values |= self._write(dict(zip(batch, results, strict=True)), time.perf_counter() - began)
+                    values |= self._write(dict(zip(batch, results, strict=True)), self._clock() - began)
                 progress.update(len(batch))
         return values
 
@@ -95,7 +100,7 @@ class Cache:
             stored = self._read([key]).get(key)
             if stored and folder.is_dir() and self._hash(folder) == stored:
                 return folder, stored
-            began = time.perf_counter()
+            began = self._clock()
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             scratch.mkdir(exist_ok=True)
@@ -103,9 +108,19 @@ class Cache:
                 self._launch(partial(build, folder, scratch), key)
             else:
                 build(folder, scratch)
-            stored = self._write({key: self._hash(folder)}, time.perf_counter() - began)[key]
+            stored = self._write({key: self._hash(folder)}, self._clock() - began)[key]
             shutil.rmtree(scratch)
             return folder, stored
+
+    def blob(self, settings: Any, compute: Callable[[], bytes]) -> bytes:
+        """One large binary value, as a step towards other entries. Its seconds count in each of those that use it."""
+        key, began, unmetered = digest(settings), self._clock(), Cache(self.folder)
+        values = unmetered._read([key]) or unmetered._write({key: compute()}, self._clock() - began)
+        self._spared += unmetered.meter.seconds_saved
+        return bytes(values[key])
+
+    def _clock(self) -> float:
+        return time.perf_counter() + self._spared
 
     def _hash(self, folder: Path) -> str:
         """Hashing a model is slow, so it is done again only once a file has been touched."""
@@ -130,17 +145,17 @@ class Cache:
         sound = [(key, value, seconds) for key, value, seconds, check in rows if check == digest(key, value, seconds)]
         for meter in self._meters:
             meter.found |= {key: seconds for key, _, seconds in sound}
-        return {key: json.loads(value) for key, value, _ in sound}
+        return {key: _parsed(value) for key, value, _ in sound}
 
     def _write(self, values: dict[str, Any], seconds: float) -> dict[str, Any]:
         """Store the values, and return them as a later read will."""
-        texts = {key: json.dumps(value) for key, value in values.items()}
+        texts = {key: value if isinstance(value, bytes) else json.dumps(value) for key, value in values.items()}
         each = seconds / len(values)
         rows = [(key, text, each, digest(key, text, each)) for key, text in texts.items()]
         self._transact(lambda database: database.executemany("INSERT OR REPLACE INTO entries VALUES (?,?,?,?)", rows))
         for meter in self._meters:
             meter.computed |= dict.fromkeys(values, each)
-        return {key: json.loads(text) for key, text in texts.items()}
+        return {key: _parsed(text) for key, text in texts.items()}
 
     def _transact(self, action: Callable[[sqlite3.Connection], Any]) -> Any:
         path = self.folder / "cache.sqlite"

@@ -56,6 +56,8 @@ class Materials:
         checkpoint = weights.origin
         config = summarizer_config(checkpoint)
         if not config.is_encoder_decoder:
+            if settings.training.frozen_encoder:
+                raise StudyError(f"{checkpoint.name} has no encoder to freeze. Set training.frozen_encoder to false.")
             check_chat_model(checkpoint)
         tokens = settings.model.source_tokens
         if tokens > (most := getattr(config, "max_position_embeddings", None) or tokens):

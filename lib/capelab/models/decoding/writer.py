@@ -7,12 +7,13 @@ from importlib import metadata
 from typing import Any
 
 from capelab.common.errors import StudyError
-from capelab.common.memo import Memo, uncached
+from capelab.common.memo import Memo, Store, uncached
 from capelab.models.checkpoint import generation_settings, load_config, load_tokenizer, within_memory
 from capelab.models.decoding.chat import ALWAYS_THINKS
 from capelab.models.decoding.generate import Decoding, Generator, Loadable, choose_engine
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.memory import return_freed_memory
+from capelab.models.states import reuse_states
 
 
 @dataclass
@@ -29,17 +30,20 @@ class Writer:
     _memo: Memo = uncached
     sampling: Sampling | None = None
     seed: int = 0
+    states: Store | None = None  # where to keep the encoder's states, if anywhere
 
     @property
     def engine(self) -> str:
-        origin = self.weights.origin
-        return "transformers" if self.sampling else choose_engine(load_config(origin), generation_settings(origin))
+        if self.sampling or self.states:
+            return "transformers"
+        return choose_engine(load_config(self.weights.origin), generation_settings(self.weights.origin))
 
     @cached_property
     def _model(self) -> Generator:
         return_freed_memory()
         tokenizer = load_tokenizer(self.weights.origin)
-        return Generator(self.weights.load(), tokenizer, self.source_tokens, self.decoding, self.engine)
+        model = reuse_states(self.weights.load(), self.states) if self.states else self.weights.load()
+        return Generator(model, tokenizer, self.source_tokens, self.decoding, self.engine)
 
     def __call__(self, texts: Sequence[str]) -> list[Any]:
         # The versions count, because a release can change what is written. Transformers loads the model for either.

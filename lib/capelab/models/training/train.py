@@ -18,6 +18,7 @@ _BETA = 0.1  # DPO's default: the smaller it is, the further the model may move
 class Training(Schedule):
     summary_tokens: int = field(default=64, metadata={"ge": 2})
     lora_rank: int | None = field(default=None, metadata={"ge": 1})  # None trains every weight
+    frozen_encoder: bool = field(default=False, repr=False)  # it is in a cache key only when it is on
 
 
 class Example(NamedTuple):

@@ -1,0 +1,23 @@
+extends: xsum-cpu
+description: three draws of CaPE_PP, the lean contrast and a random control on XSum, with the published Flan-T5-large and its encoder frozen
+cape_only: true
+
+corpus: {validation: 200}
+model:
+  name: google/flan-t5-large@0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a
+  source_tokens: 512
+selection: {pairs: 300}
+# The paper trains every weight. With only an adapter on the decoder, each article is encoded once for all systems.
+training: {frozen_encoder: true, lora_rank: 8, learning_rate: 1.0e-3}
+# A contrast of adapters is a short step, so the sweep goes well past 1.
+sweep: {rule: smooth, alphas: [1, 2, 4, 6, 8]}
+cape:
+  variants: [pp, lean]
+  experiments: [lead, seeds]
+  seeded: [pp, lean, random_control]
+metrics: {validation: [], test: [cover], sampled: []}
+
+minutes: {}
+downloads:
+  google/flan-t5-large: 3140
+  MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli: 380
