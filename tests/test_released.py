@@ -10,24 +10,24 @@ import pandas as pd
 import pytest
 import yaml
 
+import capelab
 from capelab import ratings
 from capelab.cli import main
 from capelab.detectors.dae.detector import ArcHead
-from capelab.detectors.registry import VERSIONS
 from capelab.detectors.summac import ConvWeights
 from capelab.report.evidence.comparisons import compare
-from capelab.study import basis, format1, records
-from capelab.study.drawing import saved_record
+from capelab.study import basis, records
 from capelab.study.profile import load_profile
 from capelab.study.results import Folders, Results
 
 RELEASED = Path(__file__).parent / "released"
-each_folder = pytest.mark.parametrize("name", ["results-retrained", "results-plain"])
-every_folder = pytest.mark.parametrize("name", ["results-retrained", "results-plain", "0.2.0/results"])
+every_folder = pytest.mark.parametrize(
+    "name", sorted(path.parent.relative_to(RELEASED).as_posix() for path in RELEASED.rglob("manifest.json"))
+)
 
 
 def assert_whole(folder, name):
-    """Every value of the released file is in the folder's rows."""
+    """Every value of the released summaries, and of the tables of their scores, is in the folder's rows."""
     with gzip.open(RELEASED / name / "summaries.jsonl.gz") as file:
         stored = list(map(json.loads, file))
     rows = records.read(folder, "summaries").fillna({"alpha": 0}).set_index(records.ROW)
@@ -36,18 +36,27 @@ def assert_whole(folder, name):
         system = row.pop("system").replace("retrained", "base")
         found = rows.loc[row.pop("split"), system, row.pop("alpha") or 0, row.pop("variant") or "", row.pop("id")]
         assert {key: None if pd.isna(found[key]) else found[key] for key in row} == row
+    for path in filter(Path.is_file, (RELEASED / name / f"{table}.csv.gz" for table in ("judgements", "table_3"))):
+        for row in pd.read_csv(path, dtype={"id": str}).fillna({"alpha": 0, "variant": ""}).to_dict("records"):
+            system = row.pop("system").replace("retrained", "base")
+            found = rows.loc["test", system, row.pop("alpha"), row.pop("variant", ""), row.pop("id")]
+            assert {key: found.get(f"{key}-v2", found[key]) for key in row} == pytest.approx(row, nan_ok=True)
 
 
 @every_folder
-def test_summaries_are_read_whole(name):
+def test_every_table_is_read_whole(name):
     assert_whole(RELEASED / name, name)
+    for table in set(records.saved_names(RELEASED / name)) - {"summaries"}:
+        stored = pd.read_csv(RELEASED / name / f"{table}.csv.gz").select_dtypes(float).dropna(axis=1, how="all")
+        pd.testing.assert_frame_equal(records.read(RELEASED / name, table)[stored.columns], stored)
 
 
-@each_folder
-def test_a_run_upgrades_format_1_and_keeps_the_original(tmp_path, name):
+@every_folder
+def test_a_run_upgrades_the_format_and_keeps_the_original(tmp_path, name):
     folder = shutil.copytree(RELEASED / name, tmp_path / "results")
-    Results(Folders(tmp_path / "figures", folder, tmp_path, tmp_path)).put("losses", pd.DataFrame({"step": [1]}))
+    Results(Folders(tmp_path / "figures", folder, tmp_path, tmp_path)).put("mine", pd.DataFrame({"step": [1]}))
     assert records.read_manifest(folder)["format"] == records.FORMAT
+    assert not (folder / "judgements.csv.gz").exists()
     assert_whole(folder, name)
     (copy,) = tmp_path.glob("earlier/*/results")
     assert all((copy / path.name).read_bytes() == path.read_bytes() for path in (RELEASED / name).iterdir())
@@ -63,36 +72,31 @@ def test_a_system_on_a_retrained_base_is_still_measured_from_that_base():
     assert set(rows.loc[rows["system"] == "lead", "training_seconds"]) == {0}
 
 
-def test_released_rows_are_comparable_only_if_their_base_was_a_published_one():
-    quick = load_profile("quick", "selection.pairs=256").settings
-    facts = basis.of_settings(quick) | {"base weights": quick.model.name, "texts": "any", "corpus": "news-articles"}
-    facts["judge bertscore"] = basis.of_judge(quick, "bertscore")
-
-    def stated(name):
-        return format1.facts(records.read(RELEASED / name, "summaries"), records.read_manifest(RELEASED / name))
-
-    assert basis.differences(json.loads(json.dumps(stated("results-plain"))), facts) == []
-    assert basis.differences(stated("results-plain"), {"version of the measures": 2}) == ["version of the measures"]
-    assert "base weights" in basis.differences(stated("results-retrained"), facts)
+@pytest.mark.parametrize(
+    ("name", "measures", "cover", "older_cover"),
+    [("results-retrained", 1, 1, False), ("0.2.0/results", 2, 2, False), ("0.3.0/results-two-versions", 2, 3, True)],
+)
+def test_the_versions_behind_released_scores_are_facts_of_the_manifest(name, measures, cover, older_cover):
+    manifest = records.read_manifest(RELEASED / name)
+    assert (manifest["basis"][basis.MEASURES], manifest["versions"]["summaries"]["cover"]) == (measures, cover)
+    assert ("cover-v2" in records.read(RELEASED / name, "summaries")) == older_cover
 
 
-def test_released_detector_scores_hold_while_their_detector_does():
-    runs = records.read(RELEASED / "results-retrained", "detector_runs").set_index("detector")
-    saved = json.loads(runs.at["cover", "facts"])
-    now = basis.of_judge(load_profile("xsum-cpu").settings, "cover")
-    assert basis.differences(saved, now) == ["version"]
-    now |= {"version": 1}
-    assert basis.differences(saved, now | {"model": "another", "ids": "others"}) == ["model", "ids"]
-    assert len(records.read(RELEASED / "results-retrained", "detectors")) == 30
+def test_two_versions_of_a_detector_both_stay_in_a_users_tables(tmp_path):
+    shutil.copytree(RELEASED / "0.3.0" / "results-two-versions", tmp_path / "results")
+    assert main(["redraw", "--profile", str(tmp_path)]) == 0
+    assert {"cover", "cover-v2"} <= set(pd.read_csv(tmp_path / "figures" / "cape_table_2.csv")["metric"])
+    assert {"cover", "cover-v2"} == set(pd.read_csv(tmp_path / "figures" / "summac_benchmark.csv")["detector"])
 
 
 @every_folder
 def test_released_results_can_be_redrawn(tmp_path, name):
     shutil.copytree(RELEASED / name, tmp_path / "results")
     assert main(["redraw", "--profile", str(tmp_path)]) == 0
-    table = pd.read_csv(tmp_path / "figures" / "cape_table_2.csv").query("system == 'base' and metric == 'rouge1'")
+    drawn = tmp_path / "figures" / ("chat_effect.csv" if "chat" in name else "cape_table_2.csv")
+    table = pd.read_csv(drawn).query("system == 'base' and metric == 'bigrams_copied'")
     rows = records.read(RELEASED / name, "summaries").query("split == 'test' and system == 'base' and variant == ''")
-    assert table["mean"].iloc[0] == pytest.approx(100 * rows["rouge1"].mean(), abs=1e-4)
+    assert table["mean"].iloc[0] == pytest.approx(100 * rows["bigrams_copied"].mean(), abs=1e-4, nan_ok=True)
 
 
 def test_a_released_key_and_its_sheets_give_the_same_votes():
@@ -113,26 +117,33 @@ def test_a_released_profile_and_released_weights_open():
     assert (weights.nli_model, len(weights.weights)) == ("cross-encoder/nli-MiniLM2-L6-H768", 50)
 
 
-@pytest.mark.parametrize(("name", "number"), [("results", "03"), ("results-chat", "09")])
-def test_every_table_of_format_2_opens_whole_after_its_detectors_have_changed(monkeypatch, name, number):
-    monkeypatch.setitem(VERSIONS, "cover", VERSIONS["cover"] + 1)
-    folder = RELEASED / "0.2.0" / name
-    assert_whole(folder, f"0.2.0/{name}")
-    record = saved_record(folder, number)
-    assert {"cover-v2", "consistent-v2"} & set(record.table("summaries"))
-    for path in folder.glob("*.csv.gz"):
-        stored, shown = pd.read_csv(path), record.table(path.name.removesuffix(".csv.gz"))
-        assert "cover" not in {*shown, *shown.get("detector", []), *shown.get("first", [])}
-        figures = stored.select_dtypes(float).dropna(axis=1, how="all")
-        pd.testing.assert_frame_equal(shown.rename(columns=lambda c: c.removesuffix("-v2"))[figures.columns], figures)
-
-
 @pytest.mark.parametrize(("tolerance", "is_kept"), [(0.01, True), (0.5, False)])
 def test_the_rule_that_chose_the_alphas_of_format_2_is_known(tmp_path, tolerance, is_kept):
     folder = shutil.copytree(RELEASED / "0.2.0" / "results", tmp_path / "results")
-    Results(Folders(tmp_path / "figures", folder, tmp_path, tmp_path)).choose_by({"tolerance": tolerance})
-    assert records.read(folder, "summaries")["chosen"].ne("").any() == is_kept
-    assert_whole(folder if is_kept else next(tmp_path.glob("earlier/*/results")), "0.2.0/results")
+    Results(Folders(tmp_path / "figures", folder, tmp_path, tmp_path)).join({}, {"sweep.tolerance": tolerance})
+    assert (records.read(folder, "summaries") is not None) == is_kept
+    assert_whole(next(tmp_path.glob("earlier/*/results")), "0.2.0/results")
+
+
+def test_the_ratings_of_0_3_0_give_the_same_votes():
+    (key,) = (RELEASED / "0.3.0" / "ratings" / "keys").iterdir()
+    votes, notes = ratings.read_ratings(RELEASED / "0.3.0" / "ratings", ratings.open_packet(key))
+    assert votes.to_numpy().tolist() == [
+        ["019", "rater-01", 0], ["007", "rater-01", 1], ["032", "rater-01", 1],
+        ["019", "rater-02", -1], ["007", "rater-02", -1], ["032", "rater-02", -1],
+    ]  # fmt: skip
+    assert notes.empty
+
+
+def test_the_model_that_0_3_0_saved_writes_the_summaries_that_it_recorded(tmp_path, monkeypatch):
+    monkeypatch.chdir(RELEASED / "0.3.0")
+    saved = records.read(Path("results"), "summaries").query("split == 'test'")
+    expected = saved[saved["chosen"] != ""].set_index("id")["summary"]
+    assert list(expected) != list(saved.loc[saved["system"] == "base", "summary"])
+    settings = "corpus.name=pairs.csv corpus.validation=4 corpus.test=6 model.name=base model.prompt= "
+    settings += "model.source_tokens=32 decoding.max_tokens=8"
+    study = capelab.open_study(out_dir=tmp_path, cache_dir=tmp_path, overrides=settings)
+    assert study.evaluate("models/cape_lean").set_index("id")["summary"].to_dict() == expected.to_dict()
 
 
 def test_the_ratings_of_0_2_0_give_the_same_votes():

@@ -2,25 +2,27 @@
 
 import errno
 import json
+import os
+import shutil
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from capelab import StudyError
-from capelab.cape import Pipeline
-from capelab.cape.sweep import Choice
 from capelab.cli import main
+from capelab.common.files import replacing
 from capelab.detectors import Run
 from capelab.detectors.registry import VERSIONS
-from capelab.report.evidence.advice import Advice
-from capelab.report.evidence.comparisons import compare, named
 from capelab.study import records
+from capelab.study.results import Folders, Results
 
 
-def saying(study, text, split="test"):
-    return study.trial.evaluate(Pipeline(lambda documents: [text] * len(documents)), split)
+def say(study, name, text, split="test", **options):
+    """Save a system that writes the text for every article."""
+    return study.evaluate(lambda documents: [text] * len(documents), split, name, **options)
 
 
 def contents(folder):
@@ -37,139 +39,130 @@ def first(open_own, out):
     """A folder with results of notebooks 01 and 03, and a figure. It gives their files' contents."""
     open_own(notebook="01").keep(training_pairs=pd.DataFrame({"id": ["007"], "against_whole": [0.5]}))
     study = open_own()
-    study.save({"base": saying(study, "NA"), "cape_pp": saying(study, "In London.").assign(alpha=1.0)})
+    say(study, "cape_pp", "In London.", alpha=1.0, chosen="rule")
     study.show("cape_effect")
     return contents(out)
 
 
 def earlier(out):
-    return sorted((out / "earlier").glob("*"))
+    return sorted((out / "earlier").glob("[!.]*"))
 
 
 def systems(out):
     return set(records.read(out / "results", "summaries")["system"])
 
 
+def saved(out, query="system != 'base'"):
+    return records.read(out / "results", "summaries").query(query)
+
+
 def test_saved_runs_replace_only_themselves_and_what_they_replace_is_kept(open_own, out, first):
     study = open_own()
-    study.save({"pp": saying(study, "007").assign(variant="seed=1"), "lead": saying(study, "The corpus's text.")})
+    say(study, "pp", "007", variant="seed=1"), say(study, "NA", "NA"), say(study, "lead", "The corpus's text.")
     assert earlier(out) == []
-    study.save({"cape_pp": saying(study, "new").assign(alpha=0.5)})
-    saved = records.read(out / "results", "summaries")
-    assert saved["summary"].value_counts().to_dict() == {"NA": 6, "new": 6, "007": 6, "": 6}
-    assert set(saved["id"]) == set(study.split("test")["id"])
+    say(study, "cape_pp", "new", alpha=0.5, chosen="rule")
+    assert saved(out)["summary"].value_counts().to_dict() == {"NA": 6, "new": 6, "007": 6, "": 6}
+    assert set(saved(out)["id"]) == set(study.split("test")["id"])
     (aside,) = earlier(out)
-    assert "In London." in set(records.read(aside / "results", "summaries")["summary"])
+    assert "In London." in set(saved(aside)["summary"])
 
 
-def test_the_bases_summaries_do_not_decide_what_can_be_compared(open_own, out, first):
+def test_one_alpha_is_the_chosen_one_and_stays_so_when_its_rows_are_saved_again(open_own, out, first):
     study = open_own()
-    study.save({"base": saying(study, "Every summary differs.")})
-    assert systems(out) == {"base", "cape_pp"}
+    say(study, "cape_pp", "In London.", alpha=1.0)
+    assert set(saved(out)["chosen"]) == {"rule"}
+    both = [say(study, None, "In London.", alpha=1.0), say(study, None, "x", alpha=0.5, chosen="fallback")]
+    study.results.add_rows(pd.concat(both).assign(system="cape_pp"), {})
+    assert saved(out).groupby("alpha")["chosen"].first().to_dict() == {0.5: "fallback", 1: ""}
+
+
+def test_fewer_articles_of_the_same_system_take_none_away_and_those_of_another_stand_alone(open_own, out, first):
+    say(open_own(), "cape_pp", "In London.", articles=2, alpha=1.0)
+    assert (len(saved(out)), earlier(out)) == (6, [])
+    say(open_own(), "cape_pp", "In Paris.", articles=2, alpha=1.0)
+    assert list(saved(out)["summary"]) == ["In Paris."] * 2
     assert [contents(aside) for aside in earlier(out)] == [first]
 
 
-@pytest.mark.parametrize(
-    "change", ["corpus.predictions=mine.csv", "training.micro_batch=1", "sweep.tolerance=0.5", "metrics.test=bigrams"]
-)
+@pytest.mark.parametrize("change", ["corpus.predictions=mine.csv", "training.micro_batch=1", "metrics.test=bigrams"])
 def test_a_setting_that_changes_no_saved_row_leaves_them_in_place(open_own, out, first, change):
-    study = open_own(change)
-    study.save({"base": saying(study, "NA", "validation")})
-    assert (systems(out), earlier(out)) == ({"base", "cape_pp"}, [])
-
-
-def test_a_corpus_and_a_model_that_moved_or_differ_in_white_space_are_the_same(open_own, out, first, corpus, tiny):
-    import shutil
-
-    corpus.assign(document=corpus["document"].str.replace(". ", ".\n")).to_csv(out.parent / "copy.csv", index=False)
-    model = shutil.copytree(tiny("t5").folder, out.parent / "copy")
-    study = open_own(f"corpus.name={out.parent / 'copy.csv'}", f"model.name={model}")
-    study.save({"own": saying(study, "x")})
+    say(open_own(change), "own", "x")
     assert (systems(out), earlier(out)) == ({"base", "cape_pp", "own"}, [])
 
 
-@pytest.mark.parametrize("change", ["training.epochs=2", "seed=1", "corpus.test=5", "weights", "texts"])
+def test_draws_that_were_trained_in_two_precisions_join_one_record(open_own, out, monkeypatch):
+    for draw, precision in enumerate(["fp32", "bf16"]):
+        monkeypatch.setattr("capelab.models.summarizer.training_precision", lambda precision=precision: precision)
+        study = open_own()
+        study.evaluate(study.contrast("pp", draw).at(1), name="cape_pp", variant=f"draw={draw}")
+    assert saved(out).groupby("variant")["precision"].first().to_dict() == {"draw=0": "fp32", "draw=1": "bf16"}
+    assert earlier(out) == []
+
+
+def test_a_corpus_and_a_model_that_moved_or_differ_in_white_space_are_the_same(open_own, out, first, corpus, tiny):
+    corpus.assign(document=corpus["document"].str.replace(". ", ".\n")).to_csv(out.parent / "copy.csv", index=False)
+    model = shutil.copytree(tiny("t5").folder, out.parent / "copy")
+    say(open_own(f"corpus.name={out.parent / 'copy.csv'}", f"model.name={model}"), "own", "x")
+    assert (systems(out), earlier(out)) == ({"base", "cape_pp", "own"}, [])
+
+
+@pytest.mark.parametrize(
+    "change", ["training.epochs=2", "sweep.alphas=0.5", "seed=1", "corpus.test=5", "weights", "texts"]
+)
 def test_what_cannot_be_compared_is_moved_aside_whole_with_its_figures(
     open_own, out, first, corpus, tiny, capsys, change
 ):
     if change == "texts":
         corpus.assign(summary=corpus["summary"] + " Again.").to_csv(out.parent / "pairs.csv", index=False)
     study = open_own({"weights": f"model.name={tiny('t5', 1).folder}", "texts": "seed=0"}.get(change, change))
-    study.save({"own": saying(study, "x")})
+    say(study, "own", "x")
     (aside,) = earlier(out)
     assert contents(aside) == first
     assert f"kept in {aside}: they differ from this run's in" in capsys.readouterr().err
-    assert (systems(out), list((out / "figures").iterdir())) == ({"own"}, [])
+    assert (systems(out), list((out / "figures").iterdir())) == ({"base", "own"}, [])
+    assert ("training_pairs" in records.saved_names(out / "results")) == change.startswith(("training", "sweep"))
 
 
 def test_another_trained_base_moves_the_rows_aside_but_not_the_noise(open_own, out):
     open_own("model.base_pairs=4", notebook="01").keep(training_pairs=pd.DataFrame({"id": ["a"]}))
-    study = open_own("model.base_pairs=4")
-    study.save({"base": saying(study, "same")})
+    say(open_own("model.base_pairs=4"), "mine", "same")
     elsewhere = open_own("model.base_pairs=4")
     elsewhere.base = elsewhere.base.fine_tune(elsewhere.split("train").head(1))  # as rounding would make it
-    elsewhere.save({"own": saying(elsewhere, "same")})
-    assert (systems(out), systems(*earlier(out))) == ({"own"}, {"base"})
+    say(elsewhere, "own", "same")
+    assert (systems(out), systems(*earlier(out))) == ({"base", "own"}, {"base", "mine"})
     assert records.read(out / "results", "training_pairs") is not None
 
 
-def test_rows_from_another_version_of_a_judge_are_not_mixed_in(open_own, out, monkeypatch):
-    study = open_own("metrics.test=bigrams")
-    study.save({"base": saying(study, "a b")})
+def test_scores_by_another_version_of_a_judge_are_not_mixed_in(open_own, out, monkeypatch):
+    say(open_own("metrics.test=bigrams"), "mine", "a b")
     monkeypatch.setitem(VERSIONS, "bigrams", 99)
-    study = open_own("metrics.test=bigrams")
-    study.save({"own": saying(study, "a b")})
-    assert (systems(out), systems(*earlier(out))) == ({"own"}, {"base"})
+    say(open_own("metrics.test=bigrams"), "own", "a b")
+    assert saved(out).groupby("system")["bigrams"].count().to_dict() == {"mine": 0, "own": 6}
+    assert records.read_manifest(out / "results")["versions"]["summaries"] == {"bigrams": 99}
+    assert saved(*earlier(out))["bigrams"].count() == 6
 
 
-def test_an_unchanged_summary_keeps_a_score_that_this_run_did_not_compute(open_own, out):
+def test_a_score_stays_as_long_as_the_summary_that_it_is_of(open_own, out, first):
     study = open_own()
-    study.save({"base": saying(study, "x").assign(cover=0.25)})
-    again = open_own()
-    again.save({"base": saying(again, "x")})
-    assert (list(records.read(out / "results", "summaries")["cover"]), earlier(out)) == ([0.25] * 6, [])
+    study.add_scores(study.summaries(systems=["cape_pp"]).assign(mine=0.25), "mine")
+    say(open_own(), "cape_pp", "In London.", alpha=1.0)
+    assert (list(saved(out)["mine"]), earlier(out)) == ([0.25] * 6, [])
+    open_own().evaluate(lambda _: ["In Paris.", *["In London."] * 5], name="cape_pp", alpha=1.0)
+    assert saved(out).groupby("summary")["mine"].count().to_dict() == {"In London.": 5, "In Paris.": 0}
+    assert saved(*earlier(out))["mine"].count() == 6
 
 
-def test_a_judges_scores_go_aside_with_the_summaries_that_it_judged(open_own, out, first):
+def test_one_copy_serves_a_run_however_much_it_replaces(open_own, out, first):
     study = open_own()
-    study.keep(judgements=saying(study, "x")[["id"]].assign(system="cape_pp", alpha=1.0, cover=0.5))
-    study.save({"cape_pp": saying(study, "In London.").assign(alpha=1.0)})
-    assert records.read(out / "results", "judgements") is not None
-    study.save({"cape_pp": saying(study, "In Paris.").assign(alpha=1.0)})
-    assert records.read(out / "results", "judgements") is None
-    assert len(records.read(earlier(out)[0] / "results", "judgements")) == 6
-
-
-def test_every_version_of_a_cell_that_one_kernel_ran_is_kept(open_own, out):
-    study = open_own(notebook="06")
     for version in "abc":
-        study.save({"cape_copy": saying(study, version)})
-        study.keep(mine=pd.DataFrame({"version": [version]}))
-    for name, column in (("summaries", "summary"), ("mine", "version")):
-        kept = pd.concat(records.read(folder / "results", name) for folder in (out, *earlier(out)))
-        assert set(kept[column]) == set("abc")
-
-
-def test_one_copy_serves_a_run_that_replaces_several_things(open_own, out, first):
-    study = open_own()
-    study.save({"base": saying(study, "new")})
-    study.save({"cape_pp": saying(study, "new").assign(alpha=1.0)})
+        say(study, "cape_pp", version, alpha=1.0)
+        study.keep(training_pairs=pd.DataFrame({"id": [version]}))
     assert [contents(aside) for aside in earlier(out)] == [first]
-
-
-@pytest.mark.parametrize("change", ["sweep.tolerance=0.5", "sweep.alphas=0.5"])
-def test_alphas_that_another_rule_chose_are_moved_aside(open_own, out, change):
-    study = open_own(notebook="06")
-    chosen = saying(study, "x").assign(alpha=0.5, chosen="rule")
-    study.save({"base": saying(study, "x"), "cape_pp": chosen, "cape_token": chosen, "lead": saying(study, "x")})
-    again = open_own(change)
-    again.save({"cape_pp": chosen})
-    assert (systems(out), systems(*earlier(out))) == ({"base", "cape_pp", "lead"}, {*systems(out), "cape_token"})
 
 
 def test_a_table_that_its_notebook_no_longer_makes_goes_aside_with_its_figure(open_own, out, first):
     study = open_own(notebook="05")
-    study.keep(ratings_outcome=pd.DataFrame({"wins": [3]}), ratings_alpha=None)
+    study.keep(ratings_outcome=pd.DataFrame({"wins": [3], "articles": [3]}), ratings_alpha=None)
     study.show("ratings_outcome")
     assert earlier(out) == []
     open_own(notebook="05").keep(ratings_outcome=None)
@@ -191,19 +184,19 @@ def test_a_copy_of_the_noise_with_another_detector_has_that_detectors_scores(ope
     assert not other.scores("detector").equals(noise.scores("detector"))
 
 
-def test_a_run_that_only_redraws_refuses_results_of_other_settings(open_own, first):
-    with pytest.raises(StudyError, match="were made with another seed"):
-        open_own("seed=1", notebook="06", parts=[]).needs("base")(list)
+def test_a_study_that_only_reads_refuses_results_of_other_settings_and_leaves_them(open_own, out, first):
+    for read in (lambda study: study.show("controls"), lambda study: study.summaries()):
+        with pytest.raises(StudyError, match="were made with another seed"):
+            read(open_own("seed=1", notebook="06", parts=[]))
+    assert contents(out) == first
 
 
 def test_two_notebooks_with_other_settings_in_one_folder_lose_nothing(open_own, out):
     one, other = open_own("seed=1"), open_own("seed=2")
-    one.save({"base": saying(one, "one")})
-    other.save({"base": saying(other, "other")})
+    say(one, "mine", "one"), say(other, "mine", "other")
     with pytest.raises(StudyError, match="has taken over"):
-        one.save({"own": saying(one, "more")})
-    kept = [set(records.read(folder / "results", "summaries")["summary"]) for folder in (out, *earlier(out))]
-    assert kept == [{"other"}, {"one"}]
+        say(one, "own", "more")
+    assert [set(saved(folder)["summary"]) for folder in (out, *earlier(out))] == [{"other"}, {"one"}]
 
 
 def test_a_second_run_into_one_folder_is_refused(out, capsys):
@@ -215,17 +208,38 @@ def test_a_second_run_into_one_folder_is_refused(out, capsys):
     assert "Another run is writing to" in capsys.readouterr().err
 
 
-def test_a_saved_model_is_never_replaced(open_own, with_cape, out):
-    def save(study, reason):
-        rows = named({"base": saying(study, "before"), "cape_pp": saying(study, "after").assign(alpha=1.0)})
-        advice = Advice("Keep your base", reason)
-        return study.save_model(with_cape(study), Choice(1.0, "rule"), advice, rows, compare(rows, ["rouge1"]))
+def save_a_model(study):
+    study.test(study.contrast().at, study.headline)
+    return study.save_model(study.contrast())
 
-    weights = (save(open_own(), "A reason.") / "model.safetensors").read_bytes()
-    assert "A new reason." in (save(open_own(), "A new reason.") / "README.md").read_text(encoding="utf-8")
-    assert earlier(out) == []
-    assert (save(open_own("training.epochs=2"), "A reason.") / "model.safetensors").read_bytes() != weights
+
+def test_a_saved_model_is_never_replaced(open_own, out):
+    weights = (save_a_model(open_own()) / "model.safetensors").read_bytes()
+    assert save_a_model(open_own()).is_dir() and earlier(out) == []
+    assert (save_a_model(open_own("training.epochs=2")) / "model.safetensors").read_bytes() != weights
     assert (earlier(out)[0] / "models" / "cape_pp" / "model.safetensors").read_bytes() == weights
+
+
+def test_a_saved_model_whose_file_was_emptied_is_written_again(open_own):
+    weights = (path := save_a_model(open_own()) / "model.safetensors").read_bytes()
+    path.write_bytes(b"")
+    save_a_model(open_own())
+    assert path.read_bytes() == weights
+
+
+@pytest.mark.parametrize("change", ["sweep.alphas=0.25", "summaries"])
+def test_a_model_goes_aside_with_the_rows_that_its_card_reports(open_own, out, change):
+    folder = save_a_model(open_own())
+    say(open_own(*{change} - {"summaries"}, notebook="06"), "cape_pp", "Another training's.", alpha=1.0)
+    assert not folder.exists() and (earlier(out)[0] / "models" / "cape_pp" / "README.md").is_file()
+
+
+def test_a_card_holds_none_of_the_users_texts_and_their_corpuss_name_stays_text(open_own, out, corpus):
+    corpus.to_csv(path := out.with_name("<draft> *v2*.csv"), index=False)
+    study = open_own(f"corpus.name={path}")
+    say(study, "cape_pp", "The secret merger is off.", alpha=1.0, chosen="rule")
+    card = (study.save_model(study.contrast()) / "README.md").read_text(encoding="utf-8")
+    assert "secret" not in card and "draft" in card and "<draft>" not in card and "*v2*" not in card
 
 
 def test_a_full_disk_leaves_earlier_results_whole(open_own, out, first, monkeypatch):
@@ -234,39 +248,91 @@ def test_a_full_disk_leaves_earlier_results_whole(open_own, out, first, monkeypa
         if path.suffix == ".gz":
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    study = open_own()
-    more = saying(study, "more")
     monkeypatch.setattr(Path, "write_bytes", half_written)
     with pytest.raises(OSError, match="No space left"):
-        study.save({"own": more})
+        say(open_own(), "own", "more")
     assert contents(out) == first
 
 
-def test_experiments_run_when_the_profile_or_the_parts_name_them(open_own):
-    def ran(*overrides, parts=None):
-        study, names = open_own(*overrides, notebook="06", parts=parts), []
-        for name in ("lead", "single", "mine"):
-            study.experiment(name)(lambda name=name: names.append(name))
-        return names
+def a_run(out, rows, seed, processor):
+    """What a run writes, in its order. Another processor writes other summaries with the same settings."""
+    results, mark = Results(Folders(out / "figures", out / "results", out, out)), f"{seed} {processor}"
 
-    assert ran("cape.experiments=lead") == ["lead", "mine"]
-    assert ran("cape.experiments=lead", parts=["single"]) == ["single"]
-    assert ran("cape.experiments=lead", parts=[]) == []
+    def write_model(folder):
+        with replacing(folder / "model.safetensors") as scratch:
+            scratch.write_text(mark)
+
+    def draw(name):
+        with replacing(out / "figures" / name) as scratch:
+            scratch.write_text(mark)
+
+    results.join({"seed": seed}, {})
+    results.put("losses", pd.DataFrame({"mark": [mark]}))
+    draw("training_loss.csv")
+    for system in ("base", "cape_pp"):
+        results.add_rows(rows.assign(system=system, summary=mark), {})
+    results.put_model("cape_pp", mark, "A card.", write_model)
+    draw("cape_effect.png")
+    if seed == 0:  # a notebook that only the first study ran
+        results.put("conv_weights", pd.DataFrame({"mark": [mark]}))
+        draw("summac_conv_weights.png")
+
+
+def stopped_at(write, run):
+    """Whether the run, in a process of its own, was killed on reaching that write. No clean-up happens then."""
+    if child := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 137
+    writes = count()
+
+    def fatal(real):
+        return lambda *arguments, **options: os._exit(137) if next(writes) == write else real(*arguments, **options)
+
+    try:
+        for owner, names in ((os, "replace rename unlink"), (shutil, "copyfile"), (Path, "write_text write_bytes")):
+            for name in names.split():
+                setattr(owner, name, fatal(getattr(owner, name)))
+        run()
+    finally:
+        os._exit(0)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("second", [(1, "a"), (0, "b")], ids=["another seed", "another processor"])
+def test_a_kill_at_any_write_and_a_rerun_leave_one_study_and_lose_nothing(open_own, tmp_path, second):
+    rows, before, after = say(open_own(), None, "x", articles=2), tmp_path / "before", tmp_path / "after"
+    a_run(before, rows, 0, "a")
+    a_run(shutil.copytree(before, after), rows, *second)
+
+    def study_in(folder):
+        files = [path for part in ("results", "figures", "models") for path in (folder / part).rglob("*")]
+        return {path.relative_to(folder): path.read_bytes() for path in files if path.is_file()}
+
+    for write in count():
+        out = shutil.copytree(before, tmp_path / str(write))
+        if not stopped_at(write, lambda out=out: a_run(out, rows, *second)):
+            break
+        a_run(out, rows, *second)
+        assert study_in(out) == study_in(after), write
+        copies = list(map(study_in, earlier(out)))
+        assert 1 <= len(copies) <= 2
+        assert all(any(copy.get(path) == kept for copy in copies) for path, kept in study_in(before).items()), write
+    assert write > 30
+
+
+def test_experiments_run_when_the_profile_or_the_parts_name_them(open_own):
+    def wanted(parts=None):
+        study = open_own("cape.experiments=lead", notebook="06", parts=parts)
+        return list(filter(study.wants, ["lead", "single", "mine"]))
+
+    assert [wanted(), wanted(["single"]), wanted([])] == [["lead", "mine"], ["single"], []]
 
 
 def test_a_run_of_some_parts_takes_what_it_is_compared_with_from_the_saved_rows(open_own, first):
-    def computed(*overrides):
-        study, calls = open_own(*overrides, notebook="06", parts=["lead"]), []
-        study.needs("base", "cape_pp")(lambda: calls.append(1) or [("base", saying(study, "x"))])
-        return bool(calls)
+    def lacks(system, *overrides, parts=("lead",)):
+        return open_own(*overrides, notebook="06", parts=parts).lacks(system)
 
-    assert (computed(), computed("seed=1")) == (False, True)
-
-
-def test_a_system_counts_as_tested_only_if_it_was_saved_with_the_same_settings(open_own, first):
-    assert open_own(notebook="04").has_tested("base", "cape_pp")
-    assert not open_own(notebook="04").has_tested("base", "cape_dp")
-    assert not open_own("seed=1", notebook="04").has_tested("base", "cape_pp")
+    assert [lacks("cape_pp"), lacks("cape_dp", parts=[])] == [False, False]
+    assert [lacks("cape_dp"), lacks("cape_pp", parts=None), lacks("cape_pp", "seed=1")] == [True, True, True]
 
 
 @pytest.fixture
@@ -292,17 +358,15 @@ def test_scores_of_another_model_are_known_as_stale_and_kept(score, out, tiny, c
     assert set(records.read(earlier(out)[0] / "results", "detectors")["detector"]) == {"bigrams", "cover"}
 
 
-def test_an_earlier_versions_scores_stay_beside_the_new_ones(score, open_own, monkeypatch):
-    def shown():
-        return list(open_own(notebook="07").record.table("detector_runs")["detector"])
+def test_an_earlier_versions_scores_hold_until_the_new_one_has_scored(score, out, monkeypatch):
+    def version():
+        return records.read(out / "results", "detector_runs").set_index("detector").at["cover", "version"]
 
     score(["cover", "overlap"])
-    before = f"cover-v{VERSIONS['cover']}"
-    monkeypatch.setitem(VERSIONS, "cover", VERSIONS["cover"] + 1)
-    score(["overlap"])
-    assert shown() == ["bigrams", before]
-    assert score(["cover"]) == score(["cover"]) == score([]) == {"bigrams", "cover", before}
-    assert shown() == ["bigrams", "cover", before]
+    before = VERSIONS["cover"]
+    monkeypatch.setitem(VERSIONS, "cover", before + 1)
+    assert (score(["overlap"]), version(), earlier(out)) == ({"bigrams", "cover"}, before, [])
+    assert (score(["cover"]), version(), len(earlier(out))) == ({"bigrams", "cover"}, before + 1, 1)
 
 
 def test_white_space_in_the_labelled_rows_makes_no_score_stale(open_own, score):
@@ -335,7 +399,7 @@ def test_the_recorded_results_stand_on_their_own_profile(root, name):
     settings = load_profile(name).settings
     facts = basis.of_settings(settings) | {"model weights": settings.model.name}
     newer_than_the_record = ("sampling.", "selection.gap", "selection.likeness", "training.lora_rank")
-    newer_than_the_record += ("selection.second_detector", "selection.overlap")
+    newer_than_the_record += ("selection.second_detector", "selection.overlap", "training.frozen_encoder")
     assert {fact for fact in facts if not fact.startswith(newer_than_the_record)} <= set(saved)
     assert basis.differences(saved, facts) == []
     assert basis.differences(saved, facts | {"training.epochs": 2}) == ["training.epochs"]

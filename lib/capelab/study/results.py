@@ -122,7 +122,8 @@ class Results:
                 self._keep_a_copy(_REPLACED)
             records.write(self.folders.results, name, table)
             scores = {*table.columns, *table.get("detector", []), *table.get("metric", [])} & basis.JUDGE_OF.keys()
-            manifest["versions"][name] = {each: VERSIONS.get(basis.JUDGE_OF[each], 1) for each in sorted(scores)}
+            if not name.startswith("detector"):  # each of the benchmark's runs has its own
+                manifest["versions"][name] = {each: VERSIONS.get(basis.JUDGE_OF[each], 1) for each in sorted(scores)}
 
     def put_model(self, name: str, recipe: str, card: str, write: Callable[[Path], object]) -> Path:
         """Have `write` fill a model's folder, unless it holds that recipe whole. Another model goes to `earlier/`."""
