@@ -7,7 +7,7 @@ import pytest
 
 from capelab.common import places
 from capelab.study import records
-from capelab.study.core import Study
+from capelab.study.materials import Materials
 from capelab.study.profile import load_profile
 
 
@@ -23,7 +23,7 @@ def test_its_cards_code_writes_the_recorded_summaries(real_data, root, tmp_path,
     loading, _, writing = re.split(r"(article = .*)", code)
     monkeypatch.chdir(root)
     exec(loading, variables := {})
-    articles = Study(load_profile("xsum-scale").settings, tmp_path, real_data).split("test")["document"].head(10)
+    articles = Materials(load_profile("xsum-scale").settings, tmp_path, real_data).split("test")["document"].head(10)
     for article in articles:
         exec(writing, variables | {"article": article})
     rows = records.read(places.RESULTS / "xsum-scale", "summaries").query("split == 'test' and variant == ''")

@@ -37,7 +37,9 @@ def assert_whole(folder, name):
         found = rows.loc[row.pop("split"), system, row.pop("alpha") or 0, row.pop("variant") or "", row.pop("id")]
         assert {key: None if pd.isna(found[key]) else found[key] for key in row} == row
     for path in filter(Path.is_file, (RELEASED / name / f"{table}.csv.gz" for table in ("judgements", "table_3"))):
-        for row in pd.read_csv(path, dtype={"id": str}).fillna({"alpha": 0, "variant": ""}).to_dict("records"):
+        scores = pd.read_csv(path, dtype={"id": str}).fillna({"alpha": 0, "variant": ""})
+        assert len(records.read(folder, path.name.partition(".")[0])) == len(scores)
+        for row in scores[scores["id"].isin(rows.index.levels[-1])].to_dict("records"):
             system = row.pop("system").replace("retrained", "base")
             found = rows.loc["test", system, row.pop("alpha"), row.pop("variant", ""), row.pop("id")]
             assert {key: found.get(f"{key}-v2", found[key]) for key in row} == pytest.approx(row, nan_ok=True)
@@ -56,7 +58,6 @@ def test_a_run_upgrades_the_format_and_keeps_the_original(tmp_path, name):
     folder = shutil.copytree(RELEASED / name, tmp_path / "results")
     Results(Folders(tmp_path / "figures", folder, tmp_path, tmp_path)).put("mine", pd.DataFrame({"step": [1]}))
     assert records.read_manifest(folder)["format"] == records.FORMAT
-    assert not (folder / "judgements.csv.gz").exists()
     assert_whole(folder, name)
     (copy,) = tmp_path.glob("earlier/*/results")
     assert all((copy / path.name).read_bytes() == path.read_bytes() for path in (RELEASED / name).iterdir())

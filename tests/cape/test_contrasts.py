@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from capelab import StudyError
-from capelab.cape import VARIANTS, at_random, shared_pairs
+from capelab.cape.contrasts import VARIANTS, at_random, shared_pairs
 from capelab.detectors.dae.detector import JudgedArc, Verdict
 from capelab.models.summarizer import visible
 
@@ -41,24 +41,24 @@ def test_entity_precision_gives_the_experts_the_clean_and_the_noisy_pairs(open_o
 
 
 def test_dae_chooses_the_pairs_without_errors_and_those_with_the_most(noise):
-    contrast, everything = VARIANTS["dd"].contrast(noise), things(noise.train)
+    contrast, everything = VARIANTS["dd"].subsets(noise), things(noise.train)
     assert things(contrast.clean) == ["bridge"] * everything.count("bridge")
     assert set(things(contrast.noisy)) == {"tunnel", "museum"}
-    mixed = VARIANTS["dp"].contrast(noise)
+    mixed = VARIANTS["dp"].subsets(noise)
     assert mixed.clean.equals(contrast.clean)
     assert mixed.noisy["summary"].str.contains("Tokyo").all()
     assert mixed.chosen_by == ("dae", "entity_precision")
 
 
 def test_a_detector_chooses_its_best_and_its_worst_share(noise):
-    contrast = VARIANTS["ss"].contrast(noise)
+    contrast = VARIANTS["ss"].subsets(noise)
     assert (things(contrast.clean), things(contrast.noisy)) == (["museum"] * 2, ["bridge"] * 2)
     assert contrast.chosen_by == ("cover-fast", "cover-fast")
 
 
 def test_a_costly_measure_chooses_among_the_annotated_pairs_only(noise):
     few = replace(noise, rule=noise.rule.model_copy(update={"annotated": 20}))
-    contrast = VARIANTS["dd"].contrast(few)
+    contrast = VARIANTS["dd"].subsets(few)
     assert {*contrast.clean.index, *contrast.noisy.index} <= set(noise.train.index[:20])
 
 
@@ -67,12 +67,12 @@ def skipped(pairs):
 
 
 def test_token_contrast_trains_on_the_same_pairs_with_opposite_masks(noise):
-    contrast = VARIANTS["token"].contrast(noise)
+    contrast = VARIANTS["token"].subsets(noise)
     assert list(contrast.clean.index) == list(contrast.noisy.index)
     assert len(contrast.clean) == 8
     assert skipped(contrast.clean) == {"Tokyo"}
     assert skipped(contrast.noisy) and "Tokyo" not in skipped(contrast.noisy)
-    by_dae = VARIANTS["token_d"].contrast(noise)
+    by_dae = VARIANTS["token_d"].subsets(noise)
     assert skipped(by_dae.clean) == {"closed", "in"}
     assert "has" in skipped(by_dae.noisy)
 
@@ -87,7 +87,7 @@ def test_random_subsets_are_disjoint_and_of_the_usual_sizes(noise):
 def test_a_further_draw_takes_other_pairs_until_they_run_out(noise, variant):
     def draws(pairs, count):
         rule = noise.rule.model_copy(update={"pairs": pairs})
-        return [VARIANTS[variant].contrast(replace(noise, rule=rule, draw=draw)) for draw in range(count)]
+        return [VARIANTS[variant].subsets(replace(noise, rule=rule, draw=draw)) for draw in range(count)]
 
     apart = draws(3, 3)
     for side in ("clean", "noisy"):
@@ -98,7 +98,7 @@ def test_a_further_draw_takes_other_pairs_until_they_run_out(noise, variant):
 
 def test_with_no_limit_on_the_pairs_every_draw_has_them_all(noise):
     every = replace(noise, rule=noise.rule.model_copy(update={"pairs": None}))
-    assert shared_pairs([VARIANTS["pp"].contrast(replace(every, draw=draw)) for draw in (0, 1)]) == 1
+    assert shared_pairs([VARIANTS["pp"].subsets(replace(every, draw=draw)) for draw in (0, 1)]) == 1
 
 
 def test_the_random_control_is_drawn_again_too(noise):
@@ -123,10 +123,8 @@ def test_too_small_a_subset_and_a_decoder_only_model_are_refused_before_training
 
 
 def test_a_system_is_charged_only_with_what_was_trained_for_it(open_own, with_cape):
-    from capelab.cape import Pipeline
-
     study = open_own("model.base_pairs=4")
-    systems = [Pipeline(list), study.base, with_cape(study)]
-    copying, base, cape = (study.trial.evaluate(system, "test").iloc[0] for system in systems)
+    systems = [list, study.base, with_cape(study)]
+    copying, base, cape = (study.evaluate(system, "test").iloc[0] for system in systems)
     assert copying["training_seconds"] == 0 < base["training_seconds"] < cape["training_seconds"]
     assert (base["chosen_by"], cape["chosen_by"]) == ("", "entity_precision")

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from capelab import StudyError, cape
+from capelab.cape.outlook import base_problem
 from capelab.cape.samples import finished
 from capelab.cli import main
 from capelab.data.example import ARTICLE
@@ -46,7 +47,7 @@ def test_documents_alone_give_an_adapter_whose_card_runs_it(chat, open_own, tmp_
     assert [path.name for path in folder.glob("*.safetensors")] == ["adapter_model.safetensors"]
     study = open_own(*chat, notebook="09")
     alpha = rows.loc[rows["system"] == "cape_self", "alpha"].iloc[0]
-    (expected,) = cape.merge(study.base, *study.contrast().train(study.base), alpha).summarize([ARTICLE])
+    (expected,) = study.contrast().at(alpha).summarize([ARTICLE])
     monkeypatch.chdir(folder)
     capsys.readouterr()
     exec(re.search(r"```python\n(.*?)```", (folder / "README.md").read_text(encoding="utf-8"), re.DOTALL)[1], {})
@@ -57,12 +58,13 @@ def test_documents_alone_give_an_adapter_whose_card_runs_it(chat, open_own, tmp_
 @pytest.mark.parametrize(("kind", "rank"), [("llama", 2), ("llama", "null"), ("t5", 2)])
 def test_references_train_either_kind_of_model_with_or_without_adapters(open_own, tiny, kind, rank):
     study = open_own(f"model.name={tiny(kind).folder}", f"training.lora_rank={rank}", "model.base_pairs=4")
-    models = study.base, *study.contrast("token").train(study.base)
+    contrast = study.contrast("token")
+    models = study.base, contrast.expert, contrast.anti
     base, expert, anti = (model.load().state_dict() for model in models)
     expected = {name: base[name] + 0.5 * (expert[name] - anti[name]) for name in base}
-    merged = cape.merge(*models, 0.5).load().state_dict()
+    merged = contrast.at(0.5).load().state_dict()
     assert all(merged[name].allclose(expected[name], atol=1e-5) for name in base)
-    moved = cape.directions(*models)
+    moved = contrast.directions()
     distinct = dict(study.base.load().named_parameters())
     assert moved.expert == pytest.approx(sum((expert[n] - base[n]).square().sum() for n in distinct) ** 0.5, rel=1e-3)
 
@@ -123,8 +125,8 @@ def test_a_prompt_that_fills_the_input_is_refused(open_own):
 
 def test_a_model_that_carries_the_dialogue_on_is_not_summarizing():
     chat = "Ann: Is the ferry running?\nBo: Not until noon."
-    assert "speak as someone" in cape.base_problem(["Bo: It may run later.", "Ann: Is it?"], [chat] * 2)
-    assert cape.base_problem(["Summary: Bo tells Ann that the ferry runs at noon."], [chat]) == ""
+    assert "speak as someone" in base_problem(["Bo: It may run later.", "Ann: Is it?"], [chat] * 2)
+    assert base_problem(["Summary: Bo tells Ann that the ferry runs at noon."], [chat]) == ""
 
 
 def test_too_few_pairs_of_samples_name_the_remedy(chat, open_own):

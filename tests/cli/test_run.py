@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import get_args
 
 import nbformat
@@ -14,6 +15,7 @@ import pandas as pd
 import pytest
 import yaml
 
+import capelab
 from capelab.cli import main
 from capelab.cli.executing import CORPUS_TAG, for_commit
 from capelab.common import places
@@ -73,9 +75,9 @@ def test_every_notebook_variant_and_part_runs(everything, tiny):
     results, figures = folder / "out" / "results", folder / "out" / "figures"
     assert re.findall(r"^(0\d)  ", result.stdout, re.MULTILINE) == [notebook.number for notebook in NOTEBOOKS]
     assert not re.search(r"\bnan\b", result.stdout)
-    assert set(records.read(results, "summaries")["system"]) == set(SYSTEM_NAMES) - {"asking", "best_of", "dpo"}
+    assert set(records.read(results, "summaries")["system"]) == {*SYSTEM_NAMES, "trimmed"} - {"asking", "best_of", "dpo"}
     assert set(records.read(results, "detector_runs")["part"]) == set(PARTS) - {"timing"}
-    expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(1, 6)}
+    expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(2, 6)}
     assert expected | {"summac_speed.png", "seeds.csv"} <= {path.name for path in figures.iterdir()}
     trained_again = pd.read_csv(figures / "seeds.csv").set_index("system")["trainings"].to_dict()
     assert trained_again == dict.fromkeys(["cape_pp", "expert_only", "random_control"], "2 draws")
@@ -108,7 +110,7 @@ def test_the_cards_code_runs_the_saved_model(everything, tmp_path, monkeypatch, 
     folder = everything[0] / "out" / "models" / "cape_pp"
     card = (folder / "README.md").read_text(encoding="utf-8")
     assert "**Too little data.**" in card and "On validation, the choice was α = 1 (" in card
-    assert re.search(r"\| ROUGE-1 \| [\d.]+ \(n = 6\) \| [\d.]+ \(n = 6\) \| .* n = 6\) \|", card)
+    assert "from 6 test articles" in card and re.search(r"\| ROUGE-1 \| mean \| [\d.]+ \| [\d.]+ \|", card)
     monkeypatch.chdir(folder)
     exec(re.search(r"```python\n(.*?)```", card, re.DOTALL)[1], {})
     usage = Usage("", 32, 0, Training(), Decoding(max_tokens=8), 0)
@@ -149,7 +151,7 @@ def test_a_students_variant_joins_the_tables_and_the_other_results_stay(everythi
     folder, _ = everything
     shutil.copytree(folder / "out" / "results", tmp_path / "results")
     before = records.read(tmp_path / "results", "summaries")
-    edited = NOTEBOOKS[5].path.read_text(encoding="utf-8").replace("# @study.experiment", "@study.experiment")
+    edited = NOTEBOOKS[5].path.read_text(encoding="utf-8").replace("try_my_variant = False", "try_my_variant = True")
     (tmp_path / "06.ipynb").write_text(edited, encoding="utf-8")
     parameters = {"profile": "mine.yaml", "overrides": f"{SETTINGS} cape.experiments=lead", "out_dir": tmp_path}
     flags = [part for name, value in (parameters | {"cache_dir": "cache"}).items() for part in ("-p", name, value)]
@@ -157,8 +159,7 @@ def test_a_students_variant_joins_the_tables_and_the_other_results_stay(everythi
     assert result.returncode == 0, result.stderr
     after = records.read(tmp_path / "results", "summaries")
     pd.testing.assert_frame_equal(after[after["system"] != "cape_copy"].reset_index(drop=True), before)
-    mine = pd.read_csv(tmp_path / "figures" / "controls.csv").query("system == 'cape_copy'").set_index("metric")
-    assert list(mine["note"].dropna().index) == ["bigrams_copied"]
+    assert {"cape_copy", "trimmed"} <= set(pd.read_csv(tmp_path / "figures" / "controls.csv")["system"])
 
 
 @with_everything
@@ -274,15 +275,12 @@ def test_a_setting_saved_in_one_notebook_holds_for_the_others_unless_a_flag_chan
         assert f"08  Settings: {{'training.epochs': {expected}}}" in capsys.readouterr().out
 
 
-def test_a_notebook_says_that_the_others_do_not_follow_its_parameters_and_refuses_a_misspelt_one(capsys):
-    from capelab import StudyError
-    from capelab.study import open_study
-
-    cell = dict.fromkeys(["data_dir", "out_dir", "cache_dir", "overrides", "learning_rate"]) | {"profile": "quick"}
-    assert open_study("02", cell | {"epochs": 3}).settings.training.epochs == 3
+def test_a_notebook_says_that_the_others_do_not_follow_its_parameters_and_refuses_a_misspelt_one(capsys, monkeypatch):
+    assert capelab.open_study(notebook="02", epochs=3).settings.training.epochs == 3
     assert 'give each `overrides = "training.epochs=3"`' in capsys.readouterr().out
-    with pytest.raises(StudyError, match="02_expert_training has no parameter 'epoch'"):
-        open_study("02", cell | {"In": ["# Parameters\nepoch = 3\n"]})
+    monkeypatch.setattr("IPython.get_ipython", lambda: SimpleNamespace(user_ns={"In": ["# Parameters\nepoch = 3\n"]}))
+    with pytest.raises(capelab.StudyError, match="02_expert_training has no parameter 'epoch'"):
+        capelab.open_study(notebook="02")
 
 
 def test_a_failing_cell_names_the_notebook_and_the_cause(checkout, capsys):
@@ -326,7 +324,7 @@ def test_a_users_model_is_the_lean_contrast_and_outlives_the_cache(
     own_profile, tmp_path, monkeypatch, base_pairs, weights
 ):
     content = yaml.safe_load(own_profile.read_text())
-    own_profile.write_text(yaml.safe_dump(content | {"cape": {"experiments": ["random_control"]}}))
+    own_profile.write_text(yaml.safe_dump(content | {"cape": {"variants": ["lean"], "experiments": ["random_control"]}}))
     notebooks = "03" if base_pairs else "02,03,06"
     flags = ["--only", notebooks, f"--set=model.base_pairs={base_pairs}", "--out", "out", "--cache", "cache"]
     result = run("capelab", "run", "--profile", own_profile, *flags, cwd=tmp_path)

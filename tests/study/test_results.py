@@ -16,6 +16,7 @@ from capelab.cli import main
 from capelab.common.files import replacing
 from capelab.detectors import Run
 from capelab.detectors.registry import VERSIONS
+from capelab.models.weights import filling
 from capelab.study import records
 from capelab.study.results import Folders, Results
 
@@ -259,8 +260,8 @@ def a_run(out, rows, seed, processor):
     results, mark = Results(Folders(out / "figures", out / "results", out, out)), f"{seed} {processor}"
 
     def write_model(folder):
-        with replacing(folder / "model.safetensors") as scratch:
-            scratch.write_text(mark)
+        with filling(folder) as scratch:
+            (scratch / "model.safetensors").write_text(mark)
 
     def draw(name):
         with replacing(out / "figures" / name) as scratch:
@@ -269,8 +270,7 @@ def a_run(out, rows, seed, processor):
     results.join({"seed": seed}, {})
     results.put("losses", pd.DataFrame({"mark": [mark]}))
     draw("training_loss.csv")
-    for system in ("base", "cape_pp"):
-        results.add_rows(rows.assign(system=system, summary=mark), {})
+    results.add_rows(rows.assign(system="cape_pp", summary=mark), {})
     results.put_model("cape_pp", mark, "A card.", write_model)
     draw("cape_effect.png")
     if seed == 0:  # a notebook that only the first study ran
@@ -316,7 +316,7 @@ def test_a_kill_at_any_write_and_a_rerun_leave_one_study_and_lose_nothing(open_o
         copies = list(map(study_in, earlier(out)))
         assert 1 <= len(copies) <= 2
         assert all(any(copy.get(path) == kept for copy in copies) for path, kept in study_in(before).items()), write
-    assert write > 30
+    assert write > 20
 
 
 def test_experiments_run_when_the_profile_or_the_parts_name_them(open_own):

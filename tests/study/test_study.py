@@ -108,7 +108,7 @@ def test_two_processes_give_one_processs_results(open_own, tiny, tmp_path, kind,
         port = listener.getsockname()[1]
 
     def run(study):
-        expert, anti = study.contrast().train(study.base)
+        expert, anti = study.contrast().expert, study.contrast().anti
         documents = list(study.split("test")["document"])
         scores = study.detectors.load("cover").score(zip(documents, documents[::-1], strict=True))
         return anti.losses, [expert.summarize(documents), study.noise.sample(documents)], scores

@@ -38,3 +38,9 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def clear_scratch(folder: Path) -> None:
+    """Remove the scratch files that `replacing` left in the folder when its process was killed."""
+    for path in folder.glob(f".{'[0-9a-f]' * 32}.*"):
+        path.unlink()

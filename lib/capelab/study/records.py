@@ -27,11 +27,11 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     if path.is_file():
         manifest: dict[str, Any] = json.loads(path.read_bytes())
     else:  # format 1 wrote it last
-        manifest = {"format": 1 if _on_disk(folder) else FORMAT, "stages": {}}
+        manifest = {"format": 1 if saved_names(folder) else FORMAT, "stages": {}}
     if manifest["format"] > FORMAT:
         raise StudyError(f"The results in {folder} have format {manifest['format']}, which needs a later capelab.")
     if manifest["format"] < FORMAT:
-        return older.manifest(manifest, _on_disk(folder))
+        return older.manifest(manifest, saved_names(folder))
     return {"format": FORMAT, "basis": {}, "judges": {}, "versions": {}} | manifest
 
 
@@ -42,7 +42,7 @@ def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
 
 def read(folder: Path, name: str) -> pd.DataFrame | None:
     """`summaries`, or another table by the name of its file. It is None if the folder has none."""
-    if name not in _on_disk(folder):
+    if name not in saved_names(folder):
         return None
     if name == "summaries":
         return _read_summaries(folder)
@@ -52,7 +52,7 @@ def read(folder: Path, name: str) -> pd.DataFrame | None:
 
 def saved_names(folder: Path) -> list[str]:
     """The names of the folder's tables."""
-    return [name for name in _on_disk(folder) if name not in older.JUDGED]
+    return sorted(path.name.partition(".")[0] for path in folder.glob("[!.]*.gz"))
 
 
 def upgrade(folder: Path, manifest: dict[str, Any]) -> None:
@@ -60,8 +60,6 @@ def upgrade(folder: Path, manifest: dict[str, Any]) -> None:
     if (rows := read(folder, "summaries")) is not None:
         write(folder, "summaries", rows)
     write_manifest(folder, manifest)
-    for name in older.JUDGED:
-        remove(folder, name)
 
 
 def remove(folder: Path, name: str) -> None:
@@ -83,10 +81,6 @@ def write(folder: Path, name: str, table: pd.DataFrame) -> None:
 
 def metric_columns(rows: pd.DataFrame) -> list[str]:
     return sorted(rows.columns.difference(NOT_SCORES))
-
-
-def _on_disk(folder: Path) -> list[str]:
-    return sorted(path.name.partition(".")[0] for path in folder.glob("[!.]*.gz"))
 
 
 def _read_summaries(folder: Path) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from filelock import FileLock
 
 from capelab.common import places
 from capelab.common.errors import StudyError
+from capelab.common.files import clear_scratch
 from capelab.detectors.registry import VERSIONS
 from capelab.models.checkpoint import hash_folder
 from capelab.report.course import EXHIBITS, find_notebook
@@ -75,6 +76,8 @@ class Results:
     def join(self, of_data: Facts, of_models: Facts) -> None:
         """Stand on these facts. Saved results that stand on others give way, except for the detectors' benchmark."""
         with self.changing() as manifest:
+            for folder in (self.folders.results, self.folders.figures):
+                clear_scratch(folder)
             if conflicts := basis.differences(manifest["basis"], of_data | of_models):
                 stay = ["07"] if basis.differences(manifest["basis"], of_data) else ["01", "07"]
                 kept = {table for number in stay for each in find_notebook(number).exhibits for table in each.needs}
@@ -152,7 +155,8 @@ class Results:
             if manifest["format"] < records.FORMAT:
                 self._keep_a_copy(f"this run brings them from format {manifest['format']} to format {records.FORMAT}")
                 records.upgrade(folder, manifest)
-            records.write_manifest(folder, manifest)  # a table with no manifest would be taken for format 1
+            if not (folder / "manifest.json").exists():  # a table without one would be taken for format 1
+                records.write_manifest(folder, manifest)
             yield manifest
             records.write_manifest(folder, manifest)
 
