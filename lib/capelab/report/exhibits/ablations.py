@@ -130,7 +130,7 @@ def best_result(table: pd.DataFrame, record: Record) -> Picture:
     """The variant that validation favours, against the base and the random control."""
     shown = table.assign(label=[textwrap.fill(f"Against {against}", 28) for against in table["against"]])
     titles = table["metric"].map(lambda metric: f"{METRIC_NAMES[metric]}\n{plots.better(metric)}")
-    figure = plots.intervals(shown, titles, "Change in points of a scale from 0 to 100", 0)
+    figure = plots.intervals(shown, titles, "Change in points, out of 100", 0)
     return Picture(figure, _of_the_best(table, record), table)
 
 

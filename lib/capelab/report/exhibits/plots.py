@@ -132,7 +132,8 @@ def intervals(table: pd.DataFrame, panel: pd.Series, xlabel: str, reference: flo
         sns.scatterplot(rows, x="value", y="place", hue="is_published", style="is_published", ax=axis, **marks)
         axis.axvline(reference, color=GREY, linestyle="--")
         axis.set_yticks(range(len(names)), names)
-        axis.set(title=title, xlabel=xlabel, ylabel="", ylim=(len(names) - 0.4, -0.6))
+        wrapped = "\n".join(textwrap.fill(line, 22) for line in str(title).splitlines())
+        axis.set(title=wrapped, xlabel=xlabel, ylabel="", ylim=(len(names) - 0.4, -0.6))
     return figure
 
 
