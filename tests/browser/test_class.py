@@ -105,13 +105,13 @@ def test_a_class(tmp_path, write_profile, corpus, serve, lab):
             item: 0 if answer == "-" else 1 if answer == sides[item] else -1
             for item, answer in zip(items(sheet), answers, strict=True)
         }
-        for sheet, answers in ((first, "B-AA"), (second, "BA-B"))
+        for sheet, answers in ((first, "B-AA"), (second, "-A-B"))
     ).sum()
     set_parameters(lecturer / "notebooks" / NOTEBOOK, articles=None, raters=None)  # the lecturer has forgotten them
     lab.run_all(address(NOTEBOOK))
     finding = lab.finding("The sheets are from packet")
     assert f"CaPE wins {(votes > 0).sum()}, ties {(votes == 0).sum()} and loses {(votes < 0).sum()} " in finding
-    assert "The later file, rater-02.xlsx, counts as a correction" in finding
+    assert "so those answers do not count" in finding
 
     lab.scroll_to("## The paper's study")
     lab.driver.save_screenshot(tmp_path / "analysis.png")

@@ -8,7 +8,7 @@ from capelab.data.labelled import load_labelled
 from capelab.data.samples import BENCHMARK, read_sample
 from capelab.report.course import find_notebook
 from capelab.study.checks import check_inputs
-from capelab.study.core import Study
+from capelab.study.materials import Materials
 from capelab.study.profile import load_profile
 
 
@@ -34,7 +34,7 @@ def check(own_profile, tmp_path):
 
     def run(notebook, folder, dae="shipped"):
         overrides = ["benchmark.data=human", "benchmark.parts=overlap,llm", f"detectors.dae={dae}"]
-        study = Study(load_profile(str(own_profile), overrides).settings, tmp_path / "cache", folder)
+        study = Materials(load_profile(str(own_profile), overrides).settings, tmp_path / "cache", folder)
         check_inputs(study, [find_notebook(notebook)])
         return study
 

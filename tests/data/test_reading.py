@@ -179,7 +179,7 @@ def test_a_hub_corpus_stays_in_arrow_and_runs(open_own, with_cape, corpus, monke
     monkeypatch.setattr(datasets, "load_dataset", lambda *_: loaded)
     study = open_own("corpus.name=someone/pairs")
     assert isinstance(study.split("train")["document"].dtype, pd.ArrowDtype)
-    assert sorted(study.trial.evaluate(with_cape(study), "test")["id"]) == ["033", "034", "035"]
+    assert sorted(study.evaluate(with_cape(study), "test")["id"]) == ["033", "034", "035"]
 
 
 def test_only_the_rows_asked_for_are_taken_from_a_hub_corpus_of_over_2_gib(open_own, monkeypatch):

@@ -78,7 +78,7 @@ def test_one_alpha_is_the_chosen_one_and_stays_so_when_its_rows_are_saved_again(
 
 
 def test_fewer_articles_of_the_same_system_take_none_away_and_those_of_another_stand_alone(open_own, out, first):
-    say(open_own(), "cape_pp", "In London.", articles=2, alpha=1.0)
+    say(open_own(), "cape_pp", "In London.", articles=2, alpha=1.0, chosen="rule")
     assert (len(saved(out)), earlier(out)) == (6, [])
     say(open_own(), "cape_pp", "In Paris.", articles=2, alpha=1.0)
     assert list(saved(out)["summary"]) == ["In Paris."] * 2

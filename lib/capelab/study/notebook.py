@@ -110,5 +110,8 @@ class NotebookStudy(Study):
             manifest.update(self._about() | manifest, stages=dict(sorted(stages.items())))
         say(f"**Finding.** {finding}", **{FINDING: finding})
 
+    def _draw(self, name: str) -> bool:
+        return self.computes and super()._draw(name)
+
     def _join(self, with_models: bool = True) -> None:
         super()._join(with_models=self.notebook.number != "01")  # which comes before any training

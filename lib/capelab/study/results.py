@@ -202,9 +202,11 @@ def _joined(saved: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """The new rows, and the saved ones but for those of a system that now writes otherwise, or at another alpha."""
     is_same = _among(saved, rows, [*ROW, "summary"])
     rewritten = saved[_among(saved, rows, ROW) & ~is_same]
-    chosen_anew = _among(saved, rows[rows["chosen"] != ""], ["split", "system", "variant"])
-    gone = _among(saved, rewritten, SYSTEM) | (chosen_anew & saved["chosen"].ne(""))
-    kept = saved.assign(chosen=saved["chosen"].where(~chosen_anew))[is_same | ~gone]
+    chosen = rows[rows["chosen"] != ""]
+    of_the_system = _among(saved, chosen, ["split", "system", "variant"])
+    outchosen = saved["chosen"].ne("") & of_the_system & ~_among(saved, chosen, SYSTEM)
+    gone = _among(saved, rewritten, SYSTEM) | outchosen
+    kept = saved.assign(chosen=saved["chosen"].where(~outchosen))[is_same | ~gone]
     both = pd.concat([rows.assign(chosen=rows["chosen"].replace("", None)), kept])
     return both.groupby(ROW, dropna=False, as_index=False).first().fillna({"chosen": ""})
 
