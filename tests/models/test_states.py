@@ -64,6 +64,13 @@ def test_the_text_is_that_of_plain_generate(open_own, frozen, corpus, kind, sear
 
 
 @each_kind
+def test_the_samples_are_those_drawn_with_no_cached_states(open_own, frozen, tiny, corpus, kind):
+    studies = frozen(kind), open_own(f"model.name={tiny(kind).folder}", cache="other")
+    ours, usual = (each.base.sample(uneven(corpus)["document"][:3], each.settings.sampling) for each in studies)
+    assert ours == usual
+
+
+@each_kind
 @each_rank
 @pytest.mark.parametrize("preferences", [False, True])
 def test_training_is_that_of_the_same_layers_with_no_cache(frozen, corpus, encoded, kind, rank, preferences):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
+from capelab.common.memo import Store
 from capelab.models.checkpoint import (
     Checkpoint,
     best_device,
@@ -16,8 +17,9 @@ from capelab.models.checkpoint import (
     load_tokenizer,
     sorted_batches,
 )
-from capelab.models.decoding import chat
+from capelab.models.decoding import chat, shortcuts
 from capelab.models.decoding.sampling import Sampling, seed_of
+from capelab.models.states import reuse_states
 
 # The architectures whose CTranslate2 output the tests compare with transformers.
 _CONVERTIBLE = {"t5", "bart"}
@@ -87,11 +89,14 @@ def _special_settings(generation: Any) -> set[str]:
     return {name for name, off in _ONLY_IN_TRANSFORMERS.items() if getattr(generation, name, None) not in (None, off)}
 
 
+def _is_plain(config: Any, generation: Any) -> bool:
+    return config.model_type in _CONVERTIBLE and not _special_settings(generation)
+
+
 def choose_engine(config: Any, generation: Any) -> str:
     """The engine that decodes this architecture, with these generation settings, on this machine."""
     usable = best_device() == "cpu" and importlib.util.find_spec("ctranslate2") is not None
-    is_plain = config.model_type in _CONVERTIBLE and not _special_settings(generation)
-    return "ctranslate2" if usable and is_plain else "transformers"
+    return "ctranslate2" if usable and _is_plain(config, generation) else "transformers"
 
 
 def saved_options(checkpoint: Checkpoint, decoding: Decoding) -> dict[str, Any]:
@@ -103,10 +108,16 @@ def saved_options(checkpoint: Checkpoint, decoding: Decoding) -> dict[str, Any]:
 
 
 class Generator:
-    """Turns texts into generated texts with one model."""
+    """Turns texts into generated texts with one model. With `states`, it takes that model over for decoding alone."""
 
     def __init__(
-        self, model: Any, tokenizer: Any, source_tokens: int, decoding: Decoding, engine: str | None = None
+        self,
+        model: Any,
+        tokenizer: Any,
+        source_tokens: int,
+        decoding: Decoding,
+        engine: str | None = None,
+        states: Store | None = None,
     ) -> None:
         self._tokenizer = tokenizer
         self._source_tokens = source_tokens
@@ -122,6 +133,12 @@ class Generator:
         self._forces_end = model.generation_config.forced_eos_token_id is not None
         self._model = _convert(model, tokenizer) if self.engine == "ctranslate2" else model.to(best_device())
         self._batch_tokens = (_CHAT_BATCH_TOKENS if self._is_chat else _BATCH_TOKENS) * _gpu_scale()
+        self._is_greedy = bool(states) and decoding.beams == 1 and _is_plain(model.config, model.generation_config)
+        if states:
+            reuse_states(model, states)
+        if states and model.config.model_type == "t5":
+            shortcuts.attend_to_states(model)
+            self._batch_tokens *= 2
 
     def __call__(self, texts: Sequence[str]) -> list[str]:
         sources = self._sources(texts)
@@ -161,7 +178,8 @@ class Generator:
     def _search(self, sources: list[list[int]]) -> list[list[int]]:
         if self._can_answer and self._decoding.beams == 1:
             return chat.answer(self._model, sources, 1, lambda logits, _: logits.argmax(-1), self._options)
-        return self._generate(sources, self._options)
+        loop = {"custom_generate": shortcuts.greedy} if self._is_greedy else {}
+        return self._generate(sources, self._options | loop)
 
     def _draw(self, sources: list[list[int]], sampling: Sampling, seed: int) -> list[list[list[int]]]:
         import torch
@@ -184,7 +202,7 @@ class Generator:
         tokens, mask = (each.to(model.device) for each in chat.padded(sources, "left" if self._is_chat else "right"))
         with torch.inference_mode():
             inputs = {"inputs_embeds": model.get_input_embeddings()(tokens)} if self._is_chat else {"input_ids": tokens}
-            return list(model.generate(**inputs, attention_mask=mask, **options).tolist())
+            return [row.tolist() for row in model.generate(**inputs, attention_mask=mask, **options)]
 
     def _translate(self, sources: list[list[int]]) -> list[list[int]]:
         as_tokens, settings = self._tokenizer.convert_ids_to_tokens, self._decoding

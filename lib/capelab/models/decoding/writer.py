@@ -13,7 +13,6 @@ from capelab.models.decoding.chat import ALWAYS_THINKS
 from capelab.models.decoding.generate import Decoding, Generator, Loadable, choose_engine
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.memory import return_freed_memory
-from capelab.models.states import reuse_states
 
 
 @dataclass
@@ -42,8 +41,7 @@ class Writer:
     def _model(self) -> Generator:
         return_freed_memory()
         tokenizer = load_tokenizer(self.weights.origin)
-        model = reuse_states(self.weights.load(), self.states) if self.states else self.weights.load()
-        return Generator(model, tokenizer, self.source_tokens, self.decoding, self.engine)
+        return Generator(self.weights.load(), tokenizer, self.source_tokens, self.decoding, self.engine, self.states)
 
     def __call__(self, texts: Sequence[str]) -> list[Any]:
         # The versions count, because a release can change what is written. Transformers loads the model for either.
