@@ -96,7 +96,6 @@ def test_a_class(tmp_path, write_profile, corpus, serve, lab):
     fill_in(workbook, ["a", "a", "Neither", "b"])
     libreoffice(workbook, "csv:Text - txt - csv (StarCalc):59,34,76", returned)  # with semicolons
     fill_in(workbook, ["B", "a", "Neither", "b"])
-    time.sleep(3)
     libreoffice(workbook, "xlsx", returned)
 
     sides = packet.articles.set_index("item")["cape_side"]
