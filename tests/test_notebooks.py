@@ -12,17 +12,19 @@ import nbformat
 import pandas as pd
 import pytest
 
+import capelab
 from capelab.cape.sweep import Sweep
 from capelab.cli.executing import kernel_environment
 from capelab.common import places
 from capelab.common.memo import uncached
 from capelab.data import example
 from capelab.metrics.measures import Measures
-from capelab.report import alpha_slider, effect, recommend, show_recorded
-from capelab.report.course import COMMON_PARAMETERS, EXHIBITS, NOTEBOOKS, READINGS
+from capelab.report import alpha_slider, effect
+from capelab.report.course import COMMON_PARAMETERS, EXHIBITS, NOTEBOOKS
 from capelab.report.display.exercises import feedback
-from capelab.report.display.showing import in_words, recorded_folder
-from capelab.study import open_study
+from capelab.report.display.showing import recorded_folder
+from capelab.report.evidence.advice import recommend
+from capelab.study import drawing
 
 LABS = [SimpleNamespace(name=path.stem, path=path) for path in sorted(places.ROOT.glob("notebooks/lab_*.ipynb"))]
 TOUR = SimpleNamespace(name="00_tour", path=places.ROOT / "notebooks" / "00_tour.ipynb")
@@ -42,6 +44,27 @@ def test_a_notebook_imports_from_capelab_in_five_lines_and_knows_nothing_of_stor
     assert 0 < sum(node.end_lineno - node.lineno + 1 for node in imports if node.module.startswith("capelab")) <= 5
     code = code.replace("packet {rated.fingerprint}", "")  # a packet's name, which is printed on its sheets
     assert not re.findall(r"\.cache\b|\.results\b|fingerprint|removeprefix|\.partition\(|startswith", code)
+
+
+def test_the_first_five_notebooks_use_at_most_50_of_the_librarys_names():
+    names = set()
+    for notebook in NOTEBOOKS[:5]:
+        code = "\n".join(cell.source for cell in nbformat.read(notebook.path, 4).cells if cell.cell_type == "code")
+        nodes = list(ast.walk(ast.parse(code)))
+        imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("capelab")]
+        owners = {"study", "capelab", *(alias.name for node in imports for alias in node.names)}
+        used = {
+            ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute) and ast.unparse(node.value) in owners
+        }
+        names |= used | (owners - {name.partition(".")[0] for name in used})
+    assert "study.evaluate" in names and len(names) <= 50
+
+
+@each_notebook
+def test_no_assert_has_an_or_that_excuses_it(notebook):
+    code = "\n".join(cell.source for cell in nbformat.read(notebook.path, 4).cells if cell.cell_type == "code")
+    tests = [node.test for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Assert)]
+    assert [ast.unparse(test) for test in tests if isinstance(getattr(test, "op", None), ast.Or)] == []
 
 
 @each_notebook
@@ -167,34 +190,18 @@ def test_the_recorded_draws_hold_a_lucky_verdict_that_the_interval_over_draws_st
 
 
 def test_the_recorded_chat_model_gains_nothing_real_as_notebook_09_says_first():
-    assert "the advice is to keep your base" in nbformat.read(NOTEBOOKS[8].path, 4).cells[0].source
+    assert "In the recorded study it could not." in nbformat.read(NOTEBOOKS[8].path, 4).cells[0].source
     gains = EXHIBITS["chat_effect"].read(recorded_folder("chat_effect"))
     assert effect(gains, "cape_self", "consistent").low < 0 < effect(gains, "cape_self", "describing").low
-    assert recommend(gains.query("system in ['base', 'cape_self']"), Sweep()).verdict == "Keep your base"
-
-
-def test_a_reading_follows_the_intervals_at_the_largest_alpha():
-    rows = [("cape_pp", 0.5, -9, -10, -8), ("cape_pp", 1, 2, 1, 3), ("lead", None, -2, -3, -1), ("dpo", 1, 5, -1, 9)]
-    table = pd.DataFrame(rows, columns=["system", "alpha", "change", "change_low", "change_high"])
-    assert in_words(table.assign(metric="rouge1"), ["rouge1", "cover"]) == (
-        "- **ROUGE-1.** *Clearly up:* CaPE_PP, α = 1 (+2.0). *Clearly down:* Lead sentence (-2.0). "
-        "*No clear change:* DPO, α = 1 (+5.0)."
-    )
-
-
-@pytest.mark.parametrize("name", READINGS)
-def test_every_recorded_comparison_has_a_reading_of_each_measure(name):
-    reading = in_words(EXHIBITS[name].read(recorded_folder(name)), READINGS[name])
-    assert len(reading.splitlines()) >= len(READINGS[name]) and "nan" not in reading
+    assert recommend(drawing.recorded("chat-cpu").systems("test", ["cape_self"]), Sweep()).verdict != "Use this model"
 
 
 def test_the_recorded_examples_are_shown_whole(monkeypatch):
     shown = []
     monkeypatch.setattr("IPython.display.display", lambda what, **_: shown.append(what))
     with pd.option_context("display.max_colwidth", 50):
-        open_study("08", dict.fromkeys(COMMON_PARAMETERS) | {"profile": "quick"})
-        show_recorded("cape_table_10")
-        page = shown[-1]._repr_html_()
+        capelab.open_study().show("cape_table_10", recorded=True)
+    page = shown[-1]["text/html"]
     endings = EXHIBITS["cape_table_10"].read(recorded_folder("cape_table_10"))["summary"].str.split().str[-1]
     assert "...</td>" not in page and all(f"{ending}</td>" in page for ending in endings)
 

@@ -75,7 +75,11 @@ def test_every_notebook_variant_and_part_runs(everything, tiny):
     results, figures = folder / "out" / "results", folder / "out" / "figures"
     assert re.findall(r"^(0\d)  ", result.stdout, re.MULTILINE) == [notebook.number for notebook in NOTEBOOKS]
     assert not re.search(r"\bnan\b", result.stdout)
-    assert set(records.read(results, "summaries")["system"]) == {*SYSTEM_NAMES, "trimmed"} - {"asking", "best_of", "dpo"}
+    assert set(records.read(results, "summaries")["system"]) == {*SYSTEM_NAMES, "trimmed"} - {
+        "asking",
+        "best_of",
+        "dpo",
+    }
     assert set(records.read(results, "detector_runs")["part"]) == set(PARTS) - {"timing"}
     expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(2, 6)}
     assert expected | {"summac_speed.png", "seeds.csv"} <= {path.name for path in figures.iterdir()}
@@ -324,7 +328,9 @@ def test_a_users_model_is_the_lean_contrast_and_outlives_the_cache(
     own_profile, tmp_path, monkeypatch, base_pairs, weights
 ):
     content = yaml.safe_load(own_profile.read_text())
-    own_profile.write_text(yaml.safe_dump(content | {"cape": {"variants": ["lean"], "experiments": ["random_control"]}}))
+    own_profile.write_text(
+        yaml.safe_dump(content | {"cape": {"variants": ["lean"], "experiments": ["random_control"]}})
+    )
     notebooks = "03" if base_pairs else "02,03,06"
     flags = ["--only", notebooks, f"--set=model.base_pairs={base_pairs}", "--out", "out", "--cache", "cache"]
     result = run("capelab", "run", "--profile", own_profile, *flags, cwd=tmp_path)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from capelab.common.errors import StudyError
-from capelab.ratings import export_packet, is_made_from, read_ratings, returned_packet
+from capelab.ratings import export_packet, read_ratings, returned_packet
 
 CLEAN = {"001": 1, "002": 1, "003": -1, "004": 0}
 
@@ -200,7 +200,7 @@ def test_the_returned_sheets_name_their_packet(pairs, packet, filled, save, tmp_
     save(tmp_path / "ada.csv", filled)
     found = returned_packet(tmp_path, latest)
     assert values(tmp_path, found) == CLEAN
-    assert [is_made_from(found, rows) for rows in (pairs, pairs[1:], pairs.assign(cape="Other."))] == [
+    assert [found.is_made_from(rows) for rows in (pairs, pairs[1:], pairs.assign(cape="Other."))] == [
         True,
         False,
         False,

@@ -36,6 +36,11 @@ class Packet:
     key: Path
     articles: pd.DataFrame = field(repr=False)
 
+    def is_made_from(self, pairs: pd.DataFrame) -> bool:
+        """Whether its raters saw these very texts."""
+        texts, entries = _texts(pairs), _read_key(self.key)["articles"]
+        return all(str(entry["id"]) in texts for entry in entries) and _fingerprint(entries, texts) == self.fingerprint
+
 
 def export_packet(
     pairs: pd.DataFrame,
@@ -82,13 +87,6 @@ def export_packet(
 
 def key_path(folder: Path, fingerprint: str) -> Path:
     return folder / "keys" / f"{fingerprint}.json"
-
-
-def is_made_from(packet: Packet, pairs: pd.DataFrame) -> bool:
-    """Whether the packet's raters saw these very texts."""
-    texts = _texts(pairs)
-    entries = _read_key(packet.key)["articles"]
-    return all(str(entry["id"]) in texts for entry in entries) and _fingerprint(entries, texts) == packet.fingerprint
 
 
 def _private_seeds(folder: Path) -> list[int]:

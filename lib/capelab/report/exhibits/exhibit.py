@@ -69,8 +69,10 @@ class Exhibit:
     def draw(self, record: Record, folder: Path, formats: Iterable[str] = ()) -> bool:
         """Write it as CSV and PNG, in `formats`, and in any other format that the folder already has it in.
 
-        If the record has nothing for it, its old files are removed, and the result is False.
+        If the record's tables have no rows for it, its old files are removed, and the result is False.
         """
+        if not all(map(record.has, self.needs)):
+            return False
         if (made := self.make(record)) is None:
             for path in self.files(folder):
                 path.unlink()
