@@ -79,6 +79,13 @@ def train_lora():
     return versus(alone(sides.lora_ours), alone(sides.lora_plain), f"{sides.ADAPTED} pairs")
 
 
+def cape(job):
+    runs = alone(sides.cape_ours, job), alone(sides.cape_plain, job)
+    ours, theirs = (sum(len(text.split()) for text in run.output) / len(run.output) for run in runs)
+    sizes = f"2 experts of {job.pairs} pairs, {len(sides.ALPHAS)} alphas on {job.articles} articles"
+    return versus(*runs, f"{sizes}; summaries of {ours:.1f} and {theirs:.1f} words")
+
+
 def merge():
     with tempfile.TemporaryDirectory() as folder:
         alone(sides.write_large_models, Path(folder))
@@ -101,6 +108,7 @@ BENCHMARKS = {
     "train": train,
     "sample-chat": sample_chat,
     "train-lora": train_lora,
+    "cape": partial(cape, sides.Job()),
     "merge": merge,
     "score-rows": partial(growth, sides.score, 128, 10, 1),
     "score-length": partial(growth, sides.score, 128, 1, 10),
@@ -111,7 +119,11 @@ BENCHMARKS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="./run_all.sh bench", description="Time our code beside the usual way.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)} (default: all)")
-    names = parser.parse_args().names or BENCHMARKS
+    for size, default in sides.Job._field_defaults.items():
+        parser.add_argument(f"--{size.replace('_', '-')}", type=type(default), default=default, help="for cape")
+    given = vars(parser.parse_args())
+    names = given.pop("names") or BENCHMARKS
+    BENCHMARKS["cape"] = partial(cape, sides.Job(**given))
     if unknown := [name for name in names if name not in BENCHMARKS]:
         parser.error(f"unknown benchmark {unknown[0]!r}; use {', '.join(BENCHMARKS)}")
     for name in names:

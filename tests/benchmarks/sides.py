@@ -6,8 +6,9 @@ import tempfile
 import time
 from contextlib import redirect_stdout
 from io import StringIO
-from itertools import chain, cycle, islice
+from itertools import chain, cycle, islice, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from capelab.models.checkpoint import best_device, load_tokenizer, locate, quiet_transformers
 from capelab.models.memory import reuse_freed_memory
@@ -192,6 +193,101 @@ def lora_plain():
         arguments = hf.TrainingArguments(folder, num_train_epochs=1, per_device_train_batch_size=4, **quiet())
         trainer = hf.Trainer(add_lora(model.float(), 8, 0), arguments, hf.DataCollatorForSeq2Seq(tokenizer), examples)
         return timed(lambda: trainer.train().training_loss)
+
+
+class Job(NamedTuple):
+    """CaPE's whole job: two experts with LoRA on the decoder, then five alphas on validation."""
+
+    model: str = SUMMARIZER
+    source_tokens: int = 512
+    pairs: int = 48  # for each expert
+    articles: int = 32  # the sizes are in the proportion of xsum-large's
+
+    def data(self):
+        rows = pairs(2 * self.pairs + self.articles)
+        return rows[: self.pairs], rows[self.pairs : 2 * self.pairs], [text for text, _ in rows[2 * self.pairs :]]
+
+
+ALPHAS, RANK, LEARNING_RATE = (1, 2, 4, 6, 8), 8, 1e-3
+
+
+def cape_ours(job):
+    """The cache starts empty. Loading the models is timed on both sides, and so is writing the cache."""
+    import pandas as pd
+    import peft  # noqa: F401 (imports are not timed on either side)
+
+    from capelab.cape import Contrast
+
+    *sides, articles = job.data()
+    settings = [
+        f"model.name={job.model}",
+        f"model.source_tokens={job.source_tokens}",
+    ]
+    settings += [
+        "training.frozen_encoder=true",
+        f"training.lora_rank={RANK}",
+        f"training.learning_rate={LEARNING_RATE}",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        base = open_quick(*settings, cache=Path(folder)).base
+        frames = [pd.DataFrame(side, columns=["document", "summary"]) for side in sides]
+        contrast = Contrast(base, *(frame.assign(id=frame.index.map(str)) for frame in frames))
+        return timed(lambda: [text for alpha in ALPHAS for text in contrast.at(alpha).summarize(articles)])
+
+
+def cape_plain(job):
+    """The same layers, trained in the same precision. The model is loaded once for all alphas."""
+    import peft
+    import torch
+
+    from capelab.models.decoding.generate import Decoding
+    from capelab.models.training.optimize import training_precision
+
+    hf, (*sides, articles) = quiet_transformers(), job.data()
+    trainer_class, cut = hf.Seq2SeqTrainer, {"truncation": True, "max_length": job.source_tokens}
+    options = {
+        "learning_rate": LEARNING_RATE,
+        "bf16": training_precision() == "bf16",
+        "use_cpu": best_device() == "cpu",
+    }
+    layers = {"task_type": "SEQ_2_SEQ_LM", "target_modules": "all-linear", "exclude_modules": r"(.*\.)?encoder\..*"}
+    plain("AutoModelForSeq2SeqLM", job.model)  # so that its download and its imports are not timed
+
+    def moves(side, folder):
+        model, tokenizer = plain("AutoModelForSeq2SeqLM", job.model)
+        torch.manual_seed(0)
+        model = peft.get_peft_model(model.float(), peft.LoraConfig(r=RANK, lora_alpha=RANK, **layers))
+        for module in model.modules():  # ours has no dropout either
+            if isinstance(module, torch.nn.Dropout):
+                module.p = 0.0
+            elif isinstance(getattr(module, "dropout", None), float):
+                module.dropout = 0.0
+        examples = [
+            dict(tokenizer(PROMPT + text, **cut))
+            | {"labels": tokenizer(text_target=lead, truncation=True, max_length=SUMMARY_TOKENS)["input_ids"]}
+            for text, lead in side
+        ]
+        arguments = hf.Seq2SeqTrainingArguments(folder, num_train_epochs=1, **options, **quiet())
+        trainer_class(model, arguments, hf.DataCollatorForSeq2Seq(tokenizer, model), examples).train()
+        adapted = [each for each in model.get_base_model().named_modules() if hasattr(each[1], "lora_A")]
+        return {name: layer.get_delta_weight("default").detach() for name, layer in adapted}
+
+    def work(folder):
+        expert, anti = (moves(side, folder) for side in sides)
+        (model, tokenizer), written = plain("AutoModelForSeq2SeqLM", job.model), []
+        model.float()
+        for before, alpha in pairwise((0, *ALPHAS)):
+            for name in expert:
+                model.get_submodule(name).weight.data += (alpha - before) * (expert[name] - anti[name])
+            for start in range(0, len(articles), 16):
+                texts = [PROMPT + text for text in articles[start : start + 16]]
+                inputs = tokenizer(texts, padding=True, return_tensors="pt", **cut).to(model.device)
+                generated = model.generate(**inputs, **Decoding().generation_options())
+                written += tokenizer.batch_decode(generated, skip_special_tokens=True)
+        return written
+
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(StringIO()):
+        return timed(lambda: work(folder))
 
 
 def quiet():

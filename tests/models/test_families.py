@@ -16,6 +16,7 @@ from capelab.models.decoding.generate import Decoding, Generator
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.training.train import Example, Training, fine_tune
 from capelab.report.course import find_notebook
+from capelab.study.cache import Cache
 from capelab.study.checks import check_inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore:fan_in_fan_out")
@@ -113,6 +114,14 @@ def test_a_model_saved_by_trainer_writes_trains_and_merges_as_with_the_stock_cla
     by_peft = logits(peft.PeftModel.from_pretrained(stock(base.folder), tmp_path / "adapter"))
     torch.testing.assert_close(by_peft, logits(stock(tmp_path / "whole")), atol=1e-3, rtol=1e-3)
     assert not by_peft.allclose(logits(original), atol=1e-2)
+
+
+@pytest.mark.parametrize("family", ["T5", "BART", "Pegasus", "M2M100"])
+def test_each_encoder_decoder_writes_the_same_from_cached_states(save, tokenizer, tmp_path, family):
+    base = save(*FAMILIES[family])
+    for decoding in (Decoding(beams=2, max_tokens=3), Decoding(max_tokens=8)):
+        generator = Generator(base.load(), tokenizer, 32, decoding, "transformers", Cache(tmp_path))
+        assert generator(TEXTS) == [generated(stock(base.folder), tokenizer, text, decoding) for text in TEXTS]
 
 
 @pytest.mark.parametrize(
