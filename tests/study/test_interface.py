@@ -123,3 +123,12 @@ def test_scores_that_cannot_be_taken_are_refused_by_their_cause(study, scores, c
 def test_a_mistake_in_a_script_names_its_remedy(study, tiny, mistake, message):
     with pytest.raises(StudyError, match=message):
         mistake(study, tiny)
+
+
+def test_the_references_script_runs_as_it_is_written(root, own_profile, monkeypatch):
+    script = re.search(r"```python\n(.*?)```", (root / "docs" / "reference.md").read_text("utf-8"), re.DOTALL)[1]
+    monkeypatch.chdir(own_profile.parent)
+    monkeypatch.setenv("CAPELAB_HOME", str(own_profile.parent))
+    exec(script.replace('"quick"', '"mine.yaml"'), variables := {})
+    table = variables["study"].table("cape_table_2")
+    assert table.query("system == 'decoder only' and metric == 'brief'")["paired_n"].tolist() == [6]
