@@ -1,5 +1,6 @@
 """cover's score and verdicts: by hand with a stand-in for the model, and on plain cases with the real ones."""
 
+import gc
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from capelab.data import example
 from capelab.data.fetch.rows import write_rows
 from capelab.data.samples import BENCHMARK, CHAT_FILES, FOR_TRAINING, LLM_BENCHMARK, SAMPLES
 from capelab.data.training import among, training_rows
+from capelab.detectors.cover.document import Source
 from capelab.detectors.cover.head import CoverHead
 from capelab.detectors.cover.score import Cover
 from capelab.detectors.fitted import SHIPPED
@@ -92,16 +94,49 @@ def test_the_weakest_claims_are_read_again_until_the_weakest_has_been():
     assert never_loaded.judge([pair])[0].verdict == "consistent"
 
 
-def test_what_was_not_judged_is_shown_and_a_refusal_has_no_verdict():
+@pytest.mark.xdist_group("deberta")
+def test_only_a_remark_that_fails_is_not_judged_and_a_text_with_no_claim_has_no_verdict():
     summaries = [
-        "Sure!\n## Summary\nThe ferry runs daily. Hope this helps.",
+        "## Summary\nThe ferry runs daily. Have a lovely weekend!",
+        "The text does not say what a ticket costs, but it carries 40 cars.",
         "Sorry. I can't summarize that.",
+        "Happy to help.",
         "<think>Hm",
     ]
-    judged, refused, unfinished = Cover(Says({}), HEAD).judge([(FERRY, summary) for summary in summaries])
-    assert (judged.verdict, judged.not_judged) == ("consistent", ["Sure", "Summary", "Hope this helps"])
-    assert (refused.verdict, refused.reason, refused.not_judged) == ("unknown", "refusal", summaries[1:2])
-    assert (unfinished.verdict, unfinished.reason) == ("unknown", "nothing to judge")
+    judged, mixed, refused, polite, unfinished = capelab.judge([(FERRY, summary) for summary in summaries])
+    assert (judged.verdict, judged.not_judged) == ("consistent", ["Summary", "Have a lovely weekend"])
+    assert [(each.text, each.verdict) for each in mixed.sentences] == [("it carries 40 cars.", "consistent")]
+    assert mixed.not_judged == ["The text does not say what a ticket costs, but"]
+    assert (refused.verdict, refused.reason, refused.not_judged) == ("unknown", "refusal", summaries[2:3])
+    assert {(each.verdict, each.reason) for each in (polite, unfinished)} == {("unknown", "nothing to judge")}
+
+
+def test_a_sentence_that_passes_is_consistent_whatever_it_looks_like():
+    (judgement,) = Cover(Says({}), EAGER).judge([(FERRY, "There is no information on casualties. Hope this helps.")])
+    assert ([sentence.verdict for sentence in judgement.sentences], judgement.not_judged) == (["consistent"] * 2, [])
+
+
+@pytest.mark.parametrize(
+    "claim", ["Police have no information.", "It did not say when.", "The firm left and did not say why."]
+)
+def test_no_model_is_asked_whether_news_is_a_remark(claim):
+    (judgement,) = Cover(Says({claim: [0, 0, 1]}), EAGER).judge([(FERRY, claim)])
+    assert (judgement.verdict, judgement.not_judged) == ("inconsistent", [])
+
+
+def test_long_documents_are_not_all_kept_in_memory(monkeypatch):
+    monkeypatch.setattr("capelab.detectors.cover.score.AT_ONCE", 50_000, raising=False)
+    held = []
+
+    class Counting(Says):
+        def __call__(self, pairs):
+            gc.collect()
+            held.append(sum(type(each) is Source and len(each.text) > 20_000 for each in gc.get_objects()))
+            return super().__call__(pairs)
+
+    pairs = [(f"Report {number}. " + "The ferry runs daily. " * 1200, "The ferry runs daily.") for number in range(6)]
+    assert {judgement.verdict for judgement in Cover(Counting({}), HEAD).judge(pairs)} == {"consistent"}
+    assert 1 <= max(held) <= 3
 
 
 def test_the_end_of_a_long_document_is_read():
@@ -116,7 +151,7 @@ def test_the_end_of_a_long_document_is_read():
 def test_a_checker_with_two_labels_gives_its_own_probability(tiny, labels, supported):
     checkpoint, pair = tiny("nli", id2label=labels), ("The council will pay.", "The council will pay for repairs.")
     logits = load_model(checkpoint, "AutoModelForSequenceClassification")(
-        **load_tokenizer(checkpoint)(*pair, return_tensors="pt")
+        **load_tokenizer(checkpoint)(*pair, return_tensors="pt", return_token_type_ids=True)
     ).logits
     expected = logits.softmax(-1)[0, supported].item()
     assert load_detector(model=str(checkpoint.folder)).score([pair]) == pytest.approx([expected], abs=1e-5)
@@ -165,6 +200,15 @@ def test_the_default_reads_headings_tables_and_values():
     verdicts = capelab.judge(cases).table()["verdict"]
     assert (verdicts == cases["expected"]).sum() >= 34
     assert "consistent" not in set(verdicts[cases["expected"] != "consistent"])
+
+
+@pytest.mark.xdist_group("deberta")
+@pytest.mark.parametrize(("name", "wrong", "passed"), [("answers.csv", 0, 0), ("more-answers.csv", 3, 1)])
+def test_the_default_reads_answers_chats_logs_and_rounded_values(name, wrong, passed):
+    cases = pd.read_csv(CASES / name)
+    verdicts = capelab.judge(cases).table()["verdict"]
+    assert (verdicts != cases["expected"]).sum() <= wrong
+    assert (verdicts[cases["expected"] == "inconsistent"] == "consistent").sum() <= passed
 
 
 @pytest.mark.slow

@@ -5,14 +5,17 @@ from __future__ import annotations
 import re
 import sys
 import unicodedata
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, wraps
 from importlib.metadata import PackageNotFoundError, version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from capelab.common.errors import StudyError
 
 if TYPE_CHECKING:
     from spacy.language import Language
+
+Reading = TypeVar("Reading")
 
 SPACY_MODEL = "en_core_web_sm"
 MAX_CHARACTERS = 1_000_000  # in one document or summary; also spaCy's own limit
@@ -73,7 +76,13 @@ def word_spans(text: str) -> list[tuple[int, int]]:
     return [match.span() for match in _WORD.finditer(text)]
 
 
-@lru_cache(maxsize=256)
+def cached_by_size(read: Callable[[str], Reading]) -> Callable[[str], Reading]:
+    """Keeps the readings of the last 128 short texts and of one long one, which bounds memory by characters."""
+    of_short, of_long = lru_cache(maxsize=128)(read), lru_cache(maxsize=1)(read)
+    return wraps(read)(lambda text: (of_short if len(text) <= 20_000 else of_long)(text))
+
+
+@cached_by_size
 def sentences(text: str) -> tuple[str, ...]:
     """Split at sentence-final punctuation and at line breaks, except those that only wrap a sentence."""
     found: list[str] = []

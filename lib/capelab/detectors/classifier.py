@@ -13,7 +13,7 @@ from capelab.common.memo import Memo, Store, uncached
 from capelab.detectors.base import Detector, Pair, regroup
 from capelab.detectors.cover.evidence import premises
 from capelab.models.checkpoint import Checkpoint, load_config, load_model, load_tokenizer, save_model
-from capelab.models.judges.nli import MAX_TOKENS, classify, load_classifier, too_long
+from capelab.models.judges.nli import classify, encode_pairs, load_classifier, too_long
 from capelab.models.training.optimize import Schedule, optimize
 
 LABELS = {0: "inconsistent", 1: "consistent"}
@@ -24,7 +24,7 @@ def train_classifier(
     start: Checkpoint, pairs: Sequence[Pair], labels: Sequence[int], schedule: Schedule, seed: int, store: Store
 ) -> Checkpoint:
     """An encoder, fine-tuned to call these (document, summary) pairs consistent (1) or not (0)."""
-    key = ["classifier", 3, start.fingerprint, pairs, labels, repr(schedule), seed]
+    key = ["classifier", 4, start.fingerprint, pairs, labels, repr(schedule), seed]
     return Checkpoint("classifier", *store.model(key, partial(_train, start, pairs, labels, schedule, seed)))
 
 
@@ -46,7 +46,7 @@ def _train(
     def prepare(positions: list[int]) -> tuple[int, Callable[[], Any]]:
         read = [premises(*pairs[i], EVIDENCE) for i in positions]
         sides = ([" ".join(dict.fromkeys(pair[side] for pair in claims)) for claims in read] for side in (0, 1))
-        inputs = tokenizer(*sides, truncation=True, max_length=MAX_TOKENS, padding=True, return_tensors="pt")
+        inputs = tokenizer.pad(encode_pairs(tokenizer, list(zip(*sides, strict=True)), model), return_tensors="pt")
         inputs["labels"] = torch.tensor([labels[i] for i in positions])
         return len(positions), lambda: model(**inputs.to(model.device)).loss
 
@@ -71,7 +71,7 @@ class Classifier(Detector):
 
     def _score(self, pairs: list[Pair]) -> list[float]:
         calls = [premises(*pair, EVIDENCE) for pair in pairs]
-        key = ["classifier", 2, self.checkpoint.fingerprint]
+        key = ["classifier", 3, self.checkpoint.fingerprint]
         values = self._memo("classifying", key, list(chain.from_iterable(calls)), self._consistent, 128, "pairs")
         return [float(group.mean()) for group in regroup(np.array(values), calls)]
 

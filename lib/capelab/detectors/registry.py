@@ -124,7 +124,7 @@ NAMES = tuple(_BUILDERS)
 DetectorName = Annotated[str, AfterValidator(lambda name: one_of("detector", name, NAMES))]
 
 # Raise a detector's number when its code or shipped weights change its scores. Saved scores are then known as stale.
-VERSIONS = dict.fromkeys(NAMES, 1) | {"cover": 3, "cover-fast": 3, "entities": 3}
+VERSIONS = dict.fromkeys(NAMES, 1) | {"cover": 4, "cover-fast": 4, "entities": 4}
 
 
 def with_defaults(name: str, options: dict[str, Any]) -> dict[str, Any]:

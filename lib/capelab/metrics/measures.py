@@ -22,7 +22,7 @@ from capelab.metrics.entities import (
 )
 from capelab.metrics.wording import bigrams_copied, coverage, describing, rouge
 
-VERSION = 3  # of these measures and of BERTScore. Results by different versions are not compared.
+VERSION = 4  # of these measures and of BERTScore. Results by different versions are not compared.
 
 
 @dataclass(frozen=True)

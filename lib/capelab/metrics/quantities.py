@@ -9,15 +9,19 @@ _UNITS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"
 _TEENS = ["ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"]
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+_ORDINALS += ["eleventh", "twelfth", *(f"{word}th" for word in _TEENS[3:])]
+_FRACTIONS = {"a half": 1 / 2, "a third": 1 / 3, "a quarter": 1 / 4, "two thirds": 2 / 3, "three quarters": 3 / 4}
 _MONTHS = [
     "January", "February", "March", "April", "May", "June",
     "July", "August", "September", "October", "November", "December",
 ]  # fmt: skip
 _WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+CALENDAR = ("year", "month", "day", "weekday", "time")  # units
 
 _WORDS = {word: value for value, word in enumerate(["zero", *_UNITS, *_TEENS])}
 _WORDS |= {word: 10 * value for value, word in enumerate(_TENS, 2)}
 _WORDS |= {word: value for value, word in enumerate(_ORDINALS, 1)} | {"a": 1}
+_WORDS |= {f"{word[:-1]}ieth": _WORDS[word] for word in _TENS}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _SHORT_SCALES = {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9, "tn": 1e12}
 _UNIT_OF = {"dollar": "$", "usd": "$", "pound": "£", "gbp": "£", "euro": "€", "eur": "€", "yen": "¥", "percent": "%"}
@@ -25,6 +29,7 @@ _UNIT_OF = {"dollar": "$", "usd": "$", "pound": "£", "gbp": "£", "euro": "€"
 _SCALE = "|".join(_SCALES)
 _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_UNITS + _ORDINALS[:9])}))?|{'|'.join(_TEENS + _UNITS)})\b"
 _SPELLED = rf"(?:{_BELOW_100}|(?:half )?a(?= (?:{_SCALE})\b))(?: (?:{_SCALE})\b(?:(?: and)? {_BELOW_100})?){{0,6}}"
+_FRACTION = "|".join(_FRACTIONS).replace(" ", r"[-\s]")
 _NUMBER = re.compile(
     rf"""(?P<minus>(?<![^\s(])(?<!\d\s)[-−]|\b(?:minus|negative)\s)?
     (?:(?P<currency>[$£€¥])\s?)?
@@ -33,8 +38,9 @@ _NUMBER = re.compile(
         (?:\s?(?P<half>[ap])(?:\.m\.?|m)(?!\w)|\b)
       | (?<!\d)(?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)(?:\.\d{{1,9}})?|\d{{1,20}}(?:\.\d{{1,9}})?)
         (?:st\b|nd\b|rd\b|th\b|[\s-]?(?P<scale>{_SCALE})\b|(?P<short>{"|".join(_SHORT_SCALES)})\b)?
-      | \b(?P<spelled>(?-x:{_SPELLED})|(?:zero|{"|".join(_ORDINALS)})\b)
+      | \b(?P<spelled>(?-x:{_SPELLED})|(?!a\b)(?:{"|".join(_WORDS)})\b)
     )
+    (?:[-\s]and[-\s](?P<fraction>{_FRACTION})\b(?!\sof\b)(?:\s(?P<whole>{_SCALE})\b)?)?
     (?=[\s-]?(?P<next>%|per\s?cent|°|[^\W\d_]*))""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -66,6 +72,7 @@ class Quantity(NamedTuple):
     high: float
     unit: str  # a currency's sign, "%", "year", "month", "day", "weekday", "time", or nothing
     counts: str  # the word after it; for a time, its half of the day if that is known
+    last_place: float = 0  # the value of its last written digit
 
 
 def spelled_out(text: str) -> str:
@@ -94,6 +101,11 @@ def quantities(text: str) -> list[Quantity]:
 def find_numbers(text: str) -> Iterator[Quantity]:
     for match in _NUMBER.finditer(text):
         value, last_place = _value(match)
+        if match["fraction"]:  # `two and a half million`, or `a million and a half`
+            share = _FRACTIONS[" ".join(re.findall(r"\w+", match["fraction"].lower()))]
+            scale = _SCALES.get((match["whole"] or "").lower(), 1)
+            part = _SCALES.get(match["number"].lower().split()[-1], 1)
+            value, last_place = (value + share * part) * scale, part * scale / 10
         after = match["next"].lower().replace(" ", "").replace("°", "degree").removesuffix("s")
         unit = match["currency"] or _UNIT_OF.get(after, "%" if after == "%" else "")
         if match["hour"] or after in ("am", "pm"):
@@ -111,7 +123,7 @@ def find_numbers(text: str) -> Iterator[Quantity]:
         if match["minus"]:
             value, low, high = -value, -high, -low
         start = match.start() if match["minus"] else match.start("number")
-        yield Quantity(start, match.end(), value, low, high, unit, after)
+        yield Quantity(start, match.end(), value, low, high, unit, after, last_place)
 
 
 def _half_of_day(time: re.Match[str]) -> str:
@@ -160,6 +172,18 @@ def bears_out(source: Quantity, stated: Quantity, claim: str) -> bool:
     if stated.unit == "time" and not (stated.counts and source.unit == "time" and source.counts):
         values = [source.value % 12, source.value % 12 + 12]
     return any(stated.low <= value <= stated.high for value in values)
+
+
+def is_respelling(source: Quantity, stated: Quantity) -> bool:
+    """Whether `stated` is the source's quantity, at most rounded. A bound, such as `over 5`, is not."""
+    if stated.unit in CALENDAR:  # a date is never rounded, and a time must say its half of the day
+        is_clear = source.unit == stated.unit == "time" and bool(stated.counts and source.counts)
+        return is_clear and source.value == stated.value
+    counts_another = _counts_things(source) and _counts_things(stated) and source.counts[:3] != stated.counts[:3]
+    is_bound = not stated.low * stated.high or math.isinf(stated.high - stated.low)
+    gap = round((source.value - stated.value) / stated.last_place, 6)
+    is_near = -0.5 <= gap < 0.5 and source.last_place <= stated.last_place
+    return is_near and source.unit in ("", stated.unit) and not counts_another and not is_bound
 
 
 def unmatched(claim: str, source: Sequence[Quantity]) -> list[Quantity]:

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from capelab.common.text import canonical, sentences, word_spans, words
-from capelab.detectors.cover import boilerplate, markup, tables
+from capelab.detectors.cover import markup, tables, titles
 from capelab.detectors.cover.tidying import tidy
 from capelab.metrics.entities import Span
 
@@ -18,7 +18,11 @@ PRONOUN_FIRST = re.compile(
     r"\W{0,3}(?:(?:But|And|Then|Later),? )?(?:he|she|it|they|his|her|its|their)\b", re.IGNORECASE
 )
 _REASONING = re.compile(r"\s*<(think|thinking|reasoning)>.*?(?:</\1>|$)|[^<]*</think>", re.DOTALL)
+_ASSENT = re.compile(r"\s*(?:sure|certainly|ok|okay|absolutely|of course)\W+(?=here\b)", re.IGNORECASE)
 _LABEL = re.compile(r"([^:]{1,120}):\s+(?=(?:\S+\s+){3}\S)")
+_TURN = re.compile(r"(?:[^\s:]{1,30} ){0,2}[^\s:]{1,30}:")  # a speaker, or the level of a line in a log
+_NARROWEST = 30  # characters; nobody wraps prose to shorter lines
+_BEFORE_A_NUMBER = re.compile(r"(?:,|\b(?:[A-Z][a-z]{1,2}|approx|no|pp?)\.)$")  # as in `Fig. 3`
 _UNSEEN_END = re.compile(r"(?<=\d[a-zA-Z]\.)\s+(?=[A-Z])")  # spaCy takes the `m.` of `£67m.` for an abbreviation
 
 
@@ -62,25 +66,26 @@ def statements(text: str) -> Iterator[Claim]:
             for start, end, kind in _blocks(marked, rows):
                 caption = plain[start:end]
                 for first, last in _sentence_spans(caption):
-                    yield Claim(start + first, start + last, _readable(caption[first:last]), kind)
+                    yield Claim(start + first, start + last, readable(caption[first:last]), kind)
 
 
 def find_claims(summary: str, in_document: Container[str]) -> list[Claim]:
-    """The summary's statements, less its boilerplate and any reasoning before it.
+    """The summary's statements, less its bare titles and any reasoning before it.
 
     A lead-in is judged with what follows it, and is the context of the list's later fragments. The context of a
     sentence that starts with a pronoun is the last one that does not.
     """
-    answer = _REASONING.match(summary)
-    skipped = answer.end() if answer else 0
+    skipped = 0
+    for opening in (_REASONING, _ASSENT):  # `Sure! Here is a summary:` is one title
+        skipped = found.end() if (found := opening.match(summary, skipped)) else skipped
     plain = markup.blanked(summary)
     claims: list[Claim] = []
     antecedent = lead_in = ""
     for claim in statements(" " * skipped + summary[skipped:]):
         label = _LABEL.match(plain, claim.start, claim.end)
-        if label and claim.kind != "cell" and boilerplate.states_nothing(_readable(label[1]), in_document):
-            claim = claim._replace(start=label.end(), text=_readable(plain[label.end() : claim.end]))
-        if not words(claim.text) or _is_boilerplate(claim, in_document):
+        if label and claim.kind != "cell" and titles.states_nothing(readable(label[1]), in_document):
+            claim = claim._replace(start=label.end(), text=readable(plain[label.end() : claim.end]))
+        if not words(claim.text) or _is_bare_title(claim, in_document):
             continue
         if claims and _belong_together(claims[-1], claim):
             first = claims.pop()
@@ -108,14 +113,10 @@ def not_judged(summary: str, claims: list[Claim]) -> list[Span]:
     return [(run[0][0], run[-1][1]) for run in runs]
 
 
-def _is_boilerplate(claim: Claim, in_document: Container[str]) -> bool:
-    if claim.kind == "cell":
-        return False
+def _is_bare_title(claim: Claim, in_document: Container[str]) -> bool:
     is_bare = claim.kind == "text" and not claim.text.endswith((".", "!", "?"))
-    is_title = claim.kind == "heading" or is_bare or claim.text.endswith(":") or boilerplate.introduces(claim.text)
-    return boilerplate.is_aside(claim.text, in_document) or (
-        is_title and boilerplate.states_nothing(claim.text, in_document)
-    )
+    is_title = claim.kind == "heading" or is_bare or claim.text.endswith(":") or titles.introduces(claim.text)
+    return claim.kind != "cell" and is_title and titles.states_nothing(claim.text, in_document)
 
 
 def _belong_together(first: Claim, second: Claim) -> bool:
@@ -123,7 +124,7 @@ def _belong_together(first: Claim, second: Claim) -> bool:
     if len(first.text) + len(second.text) > MAX_LENGTH:
         return False
     if first.kind == "heading":
-        return boilerplate.is_topic(first.text)
+        return titles.is_topic(first.text)
     return first.end == second.end or first.text.endswith(":")
 
 
@@ -133,7 +134,7 @@ def _is_row(line: str) -> bool:
 
 def _cells(text: str, lines: list[Span], caption: str) -> Iterator[Claim]:
     """A cell's place is its whole row, and the first row's includes the header."""
-    rows = [[_readable(cell) for cell in tables.cells(text[start:end])] for start, end in lines]
+    rows = [[readable(cell) for cell in tables.cells(text[start:end])] for start, end in lines]
     header = rows.pop(0) if tables.is_header(rows[0]) else []
     places = [(lines[0][0], lines[1][1]), *lines[2:]] if header else lines
     for row, place in zip(rows, places, strict=True):
@@ -142,22 +143,27 @@ def _cells(text: str, lines: list[Span], caption: str) -> Iterator[Claim]:
 
 
 def _blocks(text: str, lines: list[Span]) -> list[tuple[int, int, str]]:
-    """Headings, list items and paragraphs, without their markers. A line in lower case continues the one above it."""
+    """Headings, list items and paragraphs, without their markers."""
     blocks: list[tuple[int, int, str]] = []
     for start, end in lines:
         line = text[start:end]
         marker = markup.MARKER.match(line)
         kind = "heading" if markup.HEADING.match(line) else "item" if marker else "text"
         follows = bool(blocks) and blocks[-1][2] != "heading" and text[blocks[-1][1] : start] in ("\n", "\r\n")
-        if kind == "text" and follows and line.lstrip()[0].islower():
+        if kind == "text" and follows and _is_wrapped(text[slice(*blocks[-1][:2])], line.strip()):
             blocks[-1] = (blocks[-1][0], end, blocks[-1][2])
         else:
             blocks.append((start + (marker.end() if marker else 0), end, kind))
     return blocks
 
 
+def _is_wrapped(above: str, line: str) -> bool:
+    """Whether a line continues the prose above it. In a chat or a log, a small first letter is no sign of that."""
+    is_prose = len(above) >= _NARROWEST and not above[0].islower()
+    return line[0].islower() and not _TURN.match(line) and (is_prose or bool(re.search(r"\w[.!?](?!\w)", line)))
+
+
 def _sentence_spans(block: str) -> Iterator[Span]:
-    """A scrap, such as a stray initial or full stop, stays with its neighbour."""
     printing = [position for position, character in enumerate(block) if not character.isspace()]
     spans: list[Span] = []
     used = 0
@@ -165,11 +171,20 @@ def _sentence_spans(block: str) -> Iterator[Span]:
         size = len("".join(sentence.split()))
         start, end = printing[used], printing[used + size - 1] + 1
         used += size
-        if spans and min(sum(map(str.isalnum, text)) for text in (sentence, block[slice(*spans[-1])][-50:])) < 2:
+        if spans and _runs_on(block[max(spans[-1][0], start - MAX_LENGTH) : spans[-1][1]], sentence):
             start = spans.pop()[0]
         spans.append((start, end))
     for start, end in spans:
         yield from _pieces(block[start:end], start)
+
+
+def _runs_on(before: str, after: str) -> bool:
+    """Whether a cut is no sentence's end: it leaves a scrap, such as an initial, or it follows an abbreviation."""
+    is_scrap = min(sum(map(str.isalnum, text)) for text in (after, before[-50:])) < 2
+    in_brackets = before.rfind("(") > before.rfind(")") and ")" in after.partition("(")[0]
+    goes_on = before[:1].isupper() and re.match(r"[a-z]+\b|\(\d", after) and not any(map(_TURN.match, (before, after)))
+    is_numbered = after[0].isdigit() and _BEFORE_A_NUMBER.search(before)
+    return bool(is_scrap or in_brackets or goes_on or is_numbered)
 
 
 def _pieces(sentence: str, offset: int) -> Iterator[Span]:
@@ -179,5 +194,6 @@ def _pieces(sentence: str, offset: int) -> Iterator[Span]:
         yield offset + piece.start(), offset + piece.end()
 
 
-def _readable(text: str) -> str:
+def readable(text: str) -> str:
+    """The text on one line, with any tokenisation undone."""
     return tidy(" ".join(canonical(text).split()))

@@ -3,17 +3,16 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-from capelab.common.text import canonical, words
+from capelab.common.text import cached_by_size, canonical, words
 from capelab.detectors.cover import tables
 from capelab.detectors.cover.claims import PRONOUN_FIRST, Claim, statements
 from capelab.detectors.cover.evidence import Index, content_stems, terms
 from capelab.detectors.cover.tidying import recase, usual_spellings
 from capelab.metrics.entities import stop_words
-from capelab.metrics.quantities import quantities, spelled_out
+from capelab.metrics.quantities import is_respelling, quantities, spelled_out
 
 SHORT_DOCUMENT = 100  # words; the first reading takes one of this length whole
 WORDS_PER_SENTENCE = 20  # where the evidence has fewer words than this for each sentence allowed, context is added
@@ -21,13 +20,13 @@ WHOLE_DOCUMENT, WIDE_PASSAGE = 300, 190  # words; the second reading takes the o
 
 _TIME = r"[\[(]?\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?[\])]?"
 _SPEAKER = re.compile(
-    rf"(?:{_TIME} ?)?([#\w][\w#'’-]{{0,30}}\.?(?: [A-Z\d][\w'’.-]{{0,30}}){{0,2}})"
+    rf"(?:{_TIME} ?)?([a-z]{{1,30}}\.? [a-z]{{1,30}}|[#\w][\w#'’-]{{0,30}}\.?(?: [A-Z\d][\w'’.-]{{0,30}}){{0,2}})"
     rf"( \([^()]{{1,30}}\))?(?:,? (?:[\w ,/-]{{1,20}} )?{_TIME})? ?:(?:\s+|$)"
 )
-_CONVERSES = re.compile(r"\b(?:I|[Yy]our?|[Ww]e)\b|\?")
+_CONVERSES = re.compile(r"\b(?:[Ii]|[Yy]our?|[Ww]e)\b|\?")
 # After a word with a capital, `I` may be a numeral, as in `World War I`.
 _FIRST_PERSON = re.compile(
-    r"\b[A-Z]\w* I\b(?!['’])|\b([Ii]['’](?:ll|m|ve|d)|I am|I have|[Ii]|[Mm]e|[Mm]y)\b(?![.'’-]\w)"
+    r"\b[A-Z]\w* I\b(?!['’])|\b([Ii]['’](?:ll|m|ve|d)|[Ii] am|[Ii] have|[Ii]|[Mm]e|[Mm]y)\b(?![.'’-]\w)"
 )
 _THIRD_PERSON = {"i'll": " will", "i'm": " is", "i am": " is", "i've": " has", "i have": " has", "i'd": " would"}
 _THIRD_PERSON |= {"my": "'s"}
@@ -62,19 +61,22 @@ class Source(Index):
         self._spellings = usual_spellings("\n".join(self.sentences))
         self.words |= {name for word, name in self._spellings.items() if name.istitle() and word not in stop_words()}
         self._lengths = [len(sentence.split()) for sentence in self.sentences]
-        self._times = {
-            each.value: sentence[each.start : each.end]
-            for sentence, stated in zip(self.sentences, self.quantities, strict=True)
-            for each in stated
-            if each.unit == "time" and each.counts
-        }
 
     def respell(self, claim: str) -> str:
-        """The claim with the document's capitals if it has none, and its way of writing a time such as `16:00`."""
+        """The claim with the document's capitals if it has none, and its spelling of a time or of a rounded value."""
         claim = spelled_out(recase(claim, self._spellings))
-        for stated in reversed(quantities(claim)):
-            if stated.unit == "time" and stated.counts and stated.value in self._times:
-                claim = claim[: stated.start] + self._times[stated.value] + claim[stated.end :]
+        stated = quantities(claim)
+        shared = self.shared(telling_terms(claim)) if stated else []
+        for ours in reversed(stated):
+            spellings = [
+                (weight, -abs(theirs.value - ours.value), sentence[theirs.start : theirs.end])
+                for weight, sentence, own in zip(shared, self.sentences, self.quantities, strict=True)
+                for theirs in own
+                if is_respelling(theirs, ours)
+            ]
+            _, gap, spelling = max(spellings, default=(0, 0, ""))
+            if spelling and (gap or ours.value % 1 or ours.unit == "time"):  # the models can read `twelve` as 12
+                claim = claim[: ours.start] + spelling + claim[ours.end :]
         return claim
 
     def passage(self, claim: str, limit: int, context: str = "", wide: bool = False) -> Passage:
@@ -140,9 +142,10 @@ def _with_speakers(found: list[Claim], labels: list[re.Match[str] | None]) -> li
         if not turn or sentence.kind == "cell":
             spoken.append(sentence)
         elif said := sentence.text[label.end() if label else 0 :]:
-            speaker = label[0] if label else f"{turn[1]}: "
+            name = turn[1].title() if turn[1].islower() else turn[1]
+            speaker = label[0].replace(turn[1], name, 1) if label else f"{name}: "
             start = turn_start if sentence.start - turn_start < 150 else sentence.start
-            spoken.append(sentence._replace(start=start, text=f"{speaker.strip()} {_in_third_person(said, turn[1])}"))
+            spoken.append(sentence._replace(start=start, text=f"{speaker.strip()} {_in_third_person(said, name)}"))
     return spoken
 
 
@@ -153,7 +156,7 @@ def _in_third_person(said: str, speaker: str) -> str:
     )
 
 
-@lru_cache(maxsize=128)
+@cached_by_size
 def read_source(document: str) -> Source:
     """Neighbouring rows often share their document, and `score` asks twice of each of its 128 rows."""
     return Source(document)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterator
 from functools import cache, lru_cache
 from itertools import chain, pairwise
 
-from capelab.common.text import sentences, word_spans, words
+from capelab.common.text import cached_by_size, sentences, word_spans, words
 from capelab.detectors.cover.tidying import recase, tidy, usual_spellings
 from capelab.metrics.entities import share_found, stop_words
 
@@ -104,7 +104,7 @@ class Article(Index):
         return [self.sentences[position] for position in sorted(self.covering(terms(claim), limit) or [0])]
 
 
-@lru_cache(maxsize=16)
+@cached_by_size
 def read_article(document: str) -> Article:
     """Neighbouring rows often share their article."""
     return Article(document)

@@ -1,8 +1,8 @@
 """cover: each claim is read beside the few sentences that cover its words, and the weakest are then read again."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from itertools import chain, compress
+from functools import cached_property, partial
+from itertools import accumulate, chain, compress, groupby
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,11 @@ import numpy as np
 from capelab.common.errors import StudyError, one_of
 from capelab.common.language import is_english_pair
 from capelab.detectors.base import OPERATORS, Detector, Pair, as_given, evidence_entry, has_text
-from capelab.detectors.cover.boilerplate import is_refusal
-from capelab.detectors.cover.claims import not_judged
+from capelab.detectors.cover.claims import not_judged, readable
 from capelab.detectors.cover.finding import Finding, examine, findings
 from capelab.detectors.cover.head import CoverHead, ceiling, signals, weighed
+from capelab.detectors.cover.markup import blanked
+from capelab.detectors.cover.remarks import Clause, clauses
 from capelab.detectors.judgement import (
     CONSISTENT,
     CONTRADICTED,
@@ -27,12 +28,14 @@ from capelab.detectors.judgement import (
     verdict_of,
 )
 from capelab.metrics.entities import Span
+from capelab.metrics.quantities import CALENDAR, unmatched
 from capelab.models.judges.encoders import WordReader
 from capelab.models.judges.nli import NLI
 
 THRESHOLD = 0.5
 DOUBTED = 0.9  # a claim that scores more than this is not read again
 REREAD = 2  # so many of a summary's weakest claims are
+AT_ONCE = 1_000_000  # characters of documents; each takes about 50 bytes while its summary is judged
 
 
 class Cover(Detector):
@@ -61,35 +64,32 @@ class Cover(Detector):
         self._reduce = OPERATORS[one_of("operator", over_summary, OPERATORS)]
 
     def explain(self, pairs: Iterable[Pair]) -> list[list[Finding]]:
-        """For each pair, a finding for each claim of its summary."""
-        found = [findings(*pair, self._evidence) if self._can_read(pair) else [] for pair in as_given(pairs)]
-        found = [[] if is_refusal(" ".join(each.claim.text for each in own)) else own for own in found]
+        """For each pair, a finding for each claim of its summary. A remark that fails is no claim."""
+        given = as_given(pairs)
+        found = [findings(*pair, self._evidence) if self._can_read(pair) else [] for pair in given]
         self._read(list(chain(*found)), self.nli, self.head)
         # A sentence is not to blame for a false one that it only refers to, so it is then read by itself.
         for own in found:
             for position in _misled(own):
                 own[position] = examine(own[position].claim._replace(context=""), own[position].source, self._evidence)
-        self._read([each for each in chain(*found) if not each.passes], self.nli, self.head)
-        while self._second and self.head.second and (doubted := list(chain(*map(_to_read_again, found)))):
-            self._read(doubted, self._larger, self.head.second)
+        self._finish(found)
+        summaries = {each: blanked(summary) for (_, summary), own in zip(given, found, strict=True) for each in own}
+        while failed := [each for each in summaries if each.score <= THRESHOLD and each.claim.kind != "cell"]:
+            written = [summaries.pop(each)[each.claim.start : each.claim.end] for each in failed]
+            rest = dict(zip(failed, map(self._less_remarks, failed, written, clauses(written, self.nli)), strict=True))
+            found = [[kept for each in own if (kept := rest.get(each, each))] for own in found]
+            self._finish(found)
         return found
 
     def judge(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[Judgement]:
         given = as_given(pairs)
         cut = self.checked_threshold(threshold)
         assert cut is not None
-        judgements = []
-        for pair, found in zip(given, self.explain(given), strict=True):
-            if not found:
-                judgements.append(Judgement.unknown(pair, self._why_unknown(pair)))
-                continue
-            document, summary = pair
-            sentences = tuple(_sentence(finding, summary, cut) for finding in found)
-            score = float(self._reduce([sentence.score for sentence in sentences]))
-            verdict = verdict_of(score, cut)
-            reason = min(sentences, key=lambda sentence: sentence.score).reason if verdict == INCONSISTENT else ""
-            skipped = tuple(not_judged(summary, [finding.claim for finding in found]))
-            judgements.append(Judgement(document, summary, score, verdict, reason, sentences, skipped))
+        sizes = accumulate(len(document) for document, _ in given)
+        judgements: list[Judgement] = []
+        for _, group in groupby(zip(sizes, given, strict=True), lambda sized: sized[0] // AT_ONCE):
+            batch = [pair for _, pair in group]
+            judgements += map(partial(self._judgement, cut), batch, self.explain(batch))
         return judgements
 
     def evidence(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[list[dict[str, Any]]]:
@@ -112,10 +112,44 @@ class Cover(Detector):
     def _can_read(self, pair: Pair) -> bool:
         return has_text(pair) and (not self._english_only or is_english_pair(*pair))
 
+    def _judgement(self, threshold: float, pair: Pair, found: list[Finding]) -> Judgement:
+        if not found:
+            return Judgement.unknown(pair, self._why_unknown(pair))
+        document, summary = pair
+        sentences = tuple(_sentence(finding, summary, threshold) for finding in found)
+        score = float(self._reduce([sentence.score for sentence in sentences]))
+        verdict = verdict_of(score, threshold)
+        reason = min(sentences, key=lambda sentence: sentence.score).reason if verdict == INCONSISTENT else ""
+        skipped = tuple(not_judged(summary, [finding.claim for finding in found]))
+        return Judgement(document, summary, score, verdict, reason, sentences, skipped)
+
     def _why_unknown(self, pair: Pair) -> str:
         if not self._can_read(pair):
             return NOT_ENGLISH if has_text(pair) else NOTHING
-        return REFUSAL if findings(*pair, self._evidence) else NOTHING
+        said = clauses([each.claim.text for each in findings(*pair, self._evidence)], self.nli)
+        return REFUSAL if any(clause.remark == REFUSAL for clause in chain(*said)) else NOTHING
+
+    def _finish(self, found: list[list[Finding]]) -> None:
+        """Read each claim that has not been read, and then each summary's weakest claims again."""
+        self._read([each for each in chain(*found) if not each.passes], self.nli, self.head)
+        while self._second and self.head.second and (doubted := list(chain(*map(_to_read_again, found)))):
+            self._read(doubted, self._larger, self.head.second)
+
+    def _less_remarks(self, failed: Finding, written: str, parts: list[Clause]) -> Finding | None:
+        """What a sentence claims between any remarks at its two ends, which is then still to be read."""
+        stated = [part for part in parts if not part.remark]
+        absent = unmatched(failed.claim.text, failed.source.values)
+        # One may ask in vain about another day, but `the £9 ticket` gives a price wherever it stands.
+        has_wrong_amount = failed.wrong_value.any() and any(each.unit not in CALENDAR for each in absent)
+        if has_wrong_amount or (stated and parts[0] in stated and parts[-1] in stated):
+            return failed
+        if not stated:
+            return None
+        start, end = stated[0].start, stated[-1].end
+        text, offset = readable(written[start:end]), failed.claim.start
+        text = failed.source.respell(text[0].upper() + text[1:])
+        claim = failed.claim._replace(start=offset + start, end=offset + end, text=text)
+        return examine(claim, failed.source, self._evidence)
 
     @cached_property
     def _larger(self) -> NLI:

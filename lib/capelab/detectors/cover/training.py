@@ -74,7 +74,7 @@ def train_cover(readers: list[WordReader], rows: pd.DataFrame, seed: int, store:
     if unfit := [reader.name for reader in readers if not reader.has_contradiction]:
         raise StudyError(f"{unfit[0]} has two labels, so cover takes its score as it is, and has no head to fit.")
     models = [reader.checkpoint.fingerprint for reader in readers]
-    key = ["cover", 2, models, rows.to_json(), WRONG_CLAIMS, PENALTY, TRUST, seed]
+    key = ["cover", 3, models, rows.to_json(), WRONG_CLAIMS, PENALTY, TRUST, seed]
     return store.model(key, partial(_train, readers, rows, seed), shared=False)[0] / _HEAD_FILE
 
 

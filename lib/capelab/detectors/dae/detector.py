@@ -109,7 +109,7 @@ class Dae(Detector):
         """For each pair, every arc of its summary with the probability that it is entailed."""
         found = self._memo("DAE's evidence", ["dae evidence", 1, spacy_version()], check_pairs(pairs), _evidence, 2_000)
         calls = [list(map(tuple, group)) for group in found]
-        key = ["dae", 2, self.checkpoint.fingerprint, self.head.weights, self.head.bias, spacy_version()]
+        key = ["dae", 3, self.checkpoint.fingerprint, self.head.weights, self.head.bias, spacy_version()]
         judged = iter(self._memo("DAE", key, list(chain.from_iterable(calls)), self._judge, 128, "sentences"))
         return [Verdict([(claim, [JudgedArc(*arc) for arc in next(judged)]) for _, claim in group]) for group in calls]
 

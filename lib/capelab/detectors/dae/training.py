@@ -77,7 +77,7 @@ def train_dae(
     if labelled is not None:
         rows = pd.concat([dae_training_rows(labelled).assign(human=True), rows], ignore_index=True)
         articles = dae_training_articles(labelled)
-    key = ["dae", 3, encoder.fingerprint, rows[["document", "summary", "label", "spans"]].to_json(), articles]
+    key = ["dae", 4, encoder.fingerprint, rows[["document", "summary", "label", "spans"]].to_json(), articles]
     if schedule is None:
         folder, _ = store.model(key, partial(_fit_head, encoder, rows, articles), shared=False)
         return folder / HEAD_FILE

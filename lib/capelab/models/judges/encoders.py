@@ -85,7 +85,7 @@ class WordReader(NLIModel):
 
     def probe(self, pairs: Sequence[Pair]) -> list[list[float]]:
         """For each pair, its three probabilities and then its words' values."""
-        key = ["words", 2, self.checkpoint.fingerprint, MAX_TOKENS, self.weights, self.in_bfloat16]
+        key = ["words", 3, self.checkpoint.fingerprint, MAX_TOKENS, self.weights, self.in_bfloat16]
         return self._memo(f"NLI, {self.name.rpartition('/')[2][:24]}", key, pairs, self._probe, 128, "sentences")
 
     def _probe(self, pairs: list[Pair]) -> list[list[float]]:

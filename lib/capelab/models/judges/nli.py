@@ -63,11 +63,21 @@ def label_order(name: str, id2label: dict[int, str]) -> list[int]:
     return order
 
 
+def encode_pairs(tokenizer: Any, pairs: Sequence[Pair], model: Any) -> Any:
+    """The model's inputs, not padded. A long pair's longer side is cut.
+
+    The model says whether it reads segment ids, since some tokenizers, such as ALBERT's, give them only when asked.
+    """
+    segments = getattr(model.config, "type_vocab_size", 0) > 1 or None
+    firsts, seconds = [p[0] for p in pairs], [p[1] for p in pairs]
+    return tokenizer(firsts, seconds, truncation=True, max_length=MAX_TOKENS, return_token_type_ids=segments)
+
+
 def pair_batches(
     tokenizer: Any, pairs: Sequence[Pair], model: Any, one_separator: bool = False, singly: bool = False
 ) -> Iterator[tuple[list[int], Any, list[Any]]]:
-    """Positions, model inputs and token offsets, in batches of similar length. A long pair's longer side is cut."""
-    encoded = tokenizer([p[0] for p in pairs], [p[1] for p in pairs], truncation=True, max_length=MAX_TOKENS)
+    """Positions, model inputs and token offsets, in batches of similar length."""
+    encoded = encode_pairs(tokenizer, pairs, model)
     if one_separator:  # RoBERTa's tokenizer puts two between the texts
         for number, ids in enumerate(encoded["input_ids"]):
             doubled = [i for i in range(1, len(ids)) if ids[i] == ids[i - 1] == tokenizer.sep_token_id][:1]
@@ -153,7 +163,7 @@ class NLIModel:
         return load_classifier(self.checkpoint)
 
     def __call__(self, pairs: Sequence[Pair]) -> np.ndarray:
-        key = ["nli", 2, self.checkpoint.fingerprint, MAX_TOKENS]
+        key = ["nli", 3, self.checkpoint.fingerprint, MAX_TOKENS]
         label = f"NLI, {self.name.rpartition('/')[2][:24]}"
         return np.array(self._memo(label, key, pairs, self._infer, 128, "pairs")).reshape(-1, 3)
 

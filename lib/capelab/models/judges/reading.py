@@ -29,7 +29,7 @@ class Reader:
         return load_model(self.checkpoint, "AutoModelForQuestionAnswering").to(best_device())
 
     def __call__(self, pairs: Sequence[Pair]) -> list[Answer]:
-        key = ["answer", 2, self.checkpoint.fingerprint, MAX_TOKENS]
+        key = ["answer", 3, self.checkpoint.fingerprint, MAX_TOKENS]
         return [Answer(*answer) for answer in self._memo("answering", key, pairs, self._read, 128, "questions")]
 
     def _read(self, pairs: list[Pair]) -> list[Answer]:
