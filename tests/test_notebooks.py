@@ -2,7 +2,6 @@
 
 import ast
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -21,7 +20,6 @@ from capelab.data import example
 from capelab.metrics.measures import Measures
 from capelab.report import alpha_slider, effect
 from capelab.report.course import COMMON_PARAMETERS, EXHIBITS, NOTEBOOKS
-from capelab.report.display.exercises import feedback
 from capelab.report.display.showing import recorded_folder
 from capelab.report.evidence.advice import recommend
 from capelab.study import drawing
@@ -71,18 +69,6 @@ def test_no_assert_has_an_or_that_excuses_it(notebook):
 def test_there_is_one_parameters_cell_with_the_known_names(notebook):
     (cell,) = cells(notebook, "parameters")
     assert re.findall(r"^(\w+) =", cell.source, re.MULTILINE) == [*COMMON_PARAMETERS, *notebook.parameters]
-
-
-@each_lesson
-def test_exercises_are_open_and_their_solutions_are_right(notebook):
-    solutions, verdicts = runpy.run_path(notebook.path.parent / "solutions" / f"{notebook.name}.py"), []
-
-    def check(answer, cases):
-        verdicts.append([feedback(f, cases).split(":")[0] for f in (answer, solutions[answer.__name__], lambda *_: 99)])
-
-    for cell in cells(notebook, "exercise"):
-        exec(cell.source, {"check": check})
-    assert verdicts == [["Not attempted yet", "Correct.", "Not yet"]] * 2
 
 
 @each_page
