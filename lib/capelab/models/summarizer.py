@@ -21,6 +21,7 @@ from capelab.models.decoding.chat import fitting_ends
 from capelab.models.decoding.generate import Decoding, Loadable
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.decoding.writer import Writer
+from capelab.models.memory import return_freed_memory
 from capelab.models.states import reuse_states
 from capelab.models.training.optimize import training_precision
 from capelab.models.training.train import Batch, Example, Preference, Training, encode, fine_tune
@@ -161,6 +162,7 @@ class Summarizer:
         return list(json.loads((newest.folder / "losses.json").read_bytes()))
 
     def _train(self, examples: _Examples, name: str, folder: Path, scratch: Path) -> None:
+        return_freed_memory()
         model, usage = self.trainable(), self.usage
         if usage.training.frozen_encoder:
             reuse_states(model, self.store)

@@ -9,7 +9,8 @@ def greedy(model: Any, tokens: Any, logits_processor: Any, stopping_criteria: An
     import torch
 
     states, mask, cache = given["encoder_outputs"][0], given["attention_mask"], given["past_key_values"]
-    running, written = torch.arange(len(tokens), device=tokens.device), {}
+    running = torch.arange(len(tokens), device=tokens.device)
+    written: dict[int, Any] = {}
     while len(running):
         output = model(None, mask, tokens[:, -1:], encoder_outputs=(states,), past_key_values=cache, use_cache=True)
         tokens = torch.cat([tokens, logits_processor(tokens, output.logits[:, -1]).argmax(-1, keepdim=True)], 1)
