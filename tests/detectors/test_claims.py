@@ -79,6 +79,10 @@ def test_formatting_changes_no_claim(layout):
         ),
         ("The <i> tag is allowed.", "The <i> tag is allowed."),
         ("The gravel weighed -5 tonnes.", "The gravel weighed -5 tonnes."),
+        ("It grew (Okafor et al., 2019). It shrank.", "It grew (Okafor et al., 2019).|It shrank."),
+        ("Okafor et al. saw it in Fig. 3 too.", "Okafor et al. saw it in Fig. 3 too."),
+        ("the pier shut. the ferry left.", "the pier shut.|the ferry left."),
+        ("The ferry\nleft.", "The ferry left."),
         ("Profit fell to £67m. Debt fell to £210m.", "Profit fell to £67m.|Debt fell to £210m."),
         ("| Revenue | 99 euros |\n|---|---|\n| Staff | 310 |", "Revenue is 99 euros.|Staff is 310."),
     ],
@@ -140,6 +144,13 @@ def test_any_summary_gives_ordered_claims_whose_words_lie_inside_them(summary):
         ("It has 1,990 seats.", "It opened in 1990.", None),
         ("It leaves at 4 pm.", "It leaves at 16:00.", "It leaves at 4 pm."),
         ("It leaves at 4 pm.", "It leaves at 4 am.", None),
+        ("It is 91.64% full.", "It is 92% full.", "It is 91.64% full."),
+        ("It is 91.64% full.", "It is 94% full.", None),
+        ("It is 91.64% full.", "It is over 91.6% full.", None),
+        ("Ann scored 4.41. Ben scored 4.362.", "Ben scored 4.4.", "Ben scored 4.362."),
+        ("It is 2.7 miles away.", "It has 3 rooms.", None),
+        ("It took 6.8 hours.", "It opened in August.", None),
+        ("It is two and a half miles.", "It is 2.5 miles.", "It is two and a half miles."),
         ("It rose.", "It is worth $795–800M.", "It is worth $795 million to $800 million."),
     ],
 )
@@ -236,6 +247,21 @@ def test_a_speaker_stays_with_their_words(chat):
     (quote,) = passage.evidence
     assert quote in chat and quote.endswith("I'll cook tomorrow.") and "Ben" in quote
     assert passage.premise.endswith("Ben: Ben is late. Ben: Ben will cook tomorrow.")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Ana: are you coming", "Ben: no I am sick.", "Ana: oh no"],
+        ["Mia Lund: did you book it", "Raj: not yet", "Mia Lund: ok I will"],
+        ["Backup started on the first of the two servers", "Disk check passed", "Backup failed"],
+    ],
+)
+def test_the_lines_of_a_chat_or_a_log_are_read_alike_in_lower_case(lines):
+    text = "\n".join(lines)
+    expected = [sentence.lower() for sentence in read_source(text).sentences]
+    assert [sentence.lower() for sentence in read_source(text.lower()).sentences] == expected
+    assert len(expected) == len(lines)
 
 
 def test_a_numeral_is_no_speaker():

@@ -21,7 +21,7 @@ from capelab.detectors.cover.head import CoverHead
 from capelab.detectors.cover.score import Cover
 from capelab.detectors.fitted import SHIPPED
 from capelab.detectors.measuring.benchmark import LlmBenchmark, Sizes
-from capelab.models.checkpoint import load_model, load_tokenizer
+from capelab.models.checkpoint import load_model, load_tokenizer, quiet_transformers
 from capelab.models.judges.nli import NLIModel, pair_batches
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -171,6 +171,19 @@ def test_a_probe_settles_which_numbered_label_means_supported(tiny, monkeypatch,
     monkeypatch.setattr("capelab.models.judges.nli.classify", lambda *_: np.array([[0.9, 0.1]] * 2))
     with pytest.raises(StudyError, match="its labels have no names"):
         load_detector(model=folder)
+
+
+def test_albert_gets_segment_ids_though_its_tokenizer_offers_none(tokenizer, tmp_path):
+    hf, pair = quiet_transformers(), ("The council will pay.", "The council will pay for repairs.")
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 4, "intermediate_size": 64}
+    labels = dict(enumerate(["entailment", "neutral", "contradiction"]))
+    config = hf.AlbertConfig(vocab_size=len(tokenizer), id2label=labels, initializer_range=0.3, **sizes)
+    model = hf.AlbertForSequenceClassification(config).eval()
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    assert "token_type_ids" not in tokenizer(*pair)
+    expected = model(**tokenizer(*pair, return_token_type_ids=True, return_tensors="pt")).logits.softmax(-1)
+    assert NLIModel(str(tmp_path))([pair]) == pytest.approx(expected.detach().numpy(), abs=1e-5)
 
 
 def test_minichecks_input_has_one_separator_and_another_classifier_is_refused(tiny):

@@ -18,6 +18,9 @@ from capelab.metrics.quantities import is_rival, quantities, spelled_out, unmatc
         ("8% is eight per cent", [(8, "%"), (8, "%")]),
         ("16:30, 4.30pm or 12 a.m.", [(16.3, "time"), (16.3, "time"), (0, "time")]),
         ("the 3rd of March 2021", [(3, "day"), (2, "month"), (2021, "year")]),
+        ("two and a half, one-and-a-quarter or 3 and a half", [(2.5, ""), (1.25, ""), (3.5, "")]),
+        ("two and a half million pounds, a million and a half", [(2.5e6, "£"), (1.5e6, "")]),
+        ("the twelfth, twentieth and twenty-first", [(12, ""), (20, ""), (21, "")]),
         ("someone may often attend", []),
     ],
 )

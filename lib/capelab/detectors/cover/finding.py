@@ -21,9 +21,9 @@ _LOOKS_BACK = re.compile(r"\b(?:from|earlier|ago|before|previous|prior|last|vs|v
 _CLAUSE_END = re.compile(r"[,;:] | (?:and|but|while|whereas) ")
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Finding:
-    """The arrays have a value for each word of the claim. The fields from `passes` on are filled as it is read."""
+    """The arrays have a value for each word of the claim. `CoverHead.read` gives the fields from `passes` on."""
 
     claim: Claim
     source: Source
@@ -34,8 +34,8 @@ class Finding:
     elsewhere: np.ndarray  # a content word that the document has, but not in the premise
     wrong_value: np.ndarray  # an address that the document lacks, or a quantity in whose place it has another
     passes: int = 0  # how often it has been read
-    probabilities: np.ndarray = field(init=False)  # of entailment, neutral and contradiction, by the last reading
-    doubtful: np.ndarray = field(init=False)  # the words that are likeliest to be wrong
+    probabilities: Sequence[float] = ()  # of entailment, neutral and contradiction, by the last reading
+    doubtful: Sequence[bool] = ()  # the words that are likeliest to be wrong
     signals: dict[str, float] = field(default_factory=dict)  # what the score is a weighted sum of
     weights: list[float] = field(default_factory=list)  # one for each signal, and then the bias
     ceiling: float = 1.0  # the highest score that it can have

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from capelab.detectors.cover.finding import Finding
 from capelab.detectors.fitted import Fitted
 
+THRESHOLD = 0.5
 _WRONG_VALUE = 0.05
 _UNSUPPORTED, _UNSUPPORTED_SCORE = 0.01, 0.45
 _SURE = 0.99
@@ -27,10 +28,29 @@ class CoverHead(Fitted):
     plain: list[float]  # of the signals with another NLI model, whose word vectors mean nothing to this head
     second: CoverHead | None = None  # for a second reading, by a larger model
 
-    def word_odds(self, finding: Finding, probed: np.ndarray) -> np.ndarray:
-        """The log-odds that each word is right. `probed` is each word's vector times `self.vector`."""
-        own = probed[-len(finding.lacking) :]  # less the context's words
-        return own + finding.word_flags @ self.word[:-1] + self.word[-1]
+    def read(self, finding: Finding, reading: np.ndarray) -> Finding:
+        """The finding after one more reading: three probabilities, then any words' vectors times `self.vector`."""
+        probabilities, probed = reading[:3], reading[3:][-len(finding.lacking) :]  # less the context's words
+        weakest, doubtful = 0.0, finding.lacking
+        if len(probed):
+            word_odds = probed + finding.word_flags @ self.word[:-1] + self.word[-1]  # that each word is right
+            weakest = float(word_odds.min())
+            doubtful = word_odds <= max(weakest + 0.3, min(0, weakest + 1.5))
+        found, weights = signals(finding, probabilities, weakest), self.claim if len(probed) else self.plain
+        score = logistic(float(np.dot([*found.values(), 1], weights)))
+        if finding.passes and probabilities[0] > _SURE:  # a paraphrase of which the larger model is sure just passes
+            score = max(score, THRESHOLD + score / 10)
+        ceiling = _ceiling(finding, probabilities)
+        return replace(
+            finding,
+            passes=finding.passes + 1,
+            probabilities=probabilities.tolist(),
+            doubtful=finding.doubtful if finding.score <= THRESHOLD else doubtful.tolist(),  # as when it first failed
+            signals=found,
+            weights=weights,
+            ceiling=ceiling,
+            score=min(score, ceiling),
+        )
 
 
 def signals(finding: Finding, probabilities: np.ndarray, weakest_word: float) -> dict[str, float]:
@@ -44,15 +64,9 @@ def signals(finding: Finding, probabilities: np.ndarray, weakest_word: float) ->
     return read | overlap | {"lacks_a_name": float(finding.lacking_name.any()), "weakest_word": weakest_word}
 
 
-def weighed(finding: Finding) -> float:
-    """The logistic of the weighted signals. A paraphrase of which the larger model is sure passes, if only just."""
-    score = logistic(float(np.dot([*finding.signals.values(), 1], finding.weights)))
-    return max(score, 0.5 + score / 10) if finding.passes == 2 and finding.probabilities[0] > _SURE else score
-
-
-def ceiling(finding: Finding) -> float:
+def _ceiling(finding: Finding, probabilities: np.ndarray) -> float:
     """The highest score that a claim can have. Each limit fails it, whatever words it shares with the document."""
-    entailment, _, contradiction = finding.probabilities.tolist()
+    entailment, _, contradiction = probabilities.tolist()
     limits = [1.0]
     if contradiction > 0.5:
         limits.append(logistic(-_TEMPER * log_odds(contradiction)))

@@ -1,6 +1,7 @@
 """cover: each claim is read beside the few sentences that cover its words, and the weakest are then read again."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import accumulate, chain, compress, groupby
 from typing import Any
@@ -12,9 +13,9 @@ from capelab.common.language import is_english_pair
 from capelab.detectors.base import OPERATORS, Detector, Pair, as_given, evidence_entry, has_text
 from capelab.detectors.cover.claims import not_judged, readable
 from capelab.detectors.cover.finding import Finding, examine, findings
-from capelab.detectors.cover.head import CoverHead, ceiling, signals, weighed
+from capelab.detectors.cover.head import THRESHOLD, CoverHead
 from capelab.detectors.cover.markup import blanked
-from capelab.detectors.cover.remarks import Clause, clauses
+from capelab.detectors.cover.remarks import clauses
 from capelab.detectors.judgement import (
     CONSISTENT,
     CONTRADICTED,
@@ -32,7 +33,8 @@ from capelab.metrics.quantities import CALENDAR, unmatched
 from capelab.models.judges.encoders import WordReader
 from capelab.models.judges.nli import NLI
 
-THRESHOLD = 0.5
+Findings = list[list[Finding]]  # a list for each summary
+
 DOUBTED = 0.9  # a claim that scores more than this is not read again
 REREAD = 2  # so many of a summary's weakest claims are
 AT_ONCE = 1_000_000  # characters of documents; each takes about 50 bytes while its summary is judged
@@ -63,22 +65,17 @@ class Cover(Detector):
         self._evidence, self._overlap, self._english_only = evidence, overlap, english_only
         self._reduce = OPERATORS[one_of("operator", over_summary, OPERATORS)]
 
-    def explain(self, pairs: Iterable[Pair]) -> list[list[Finding]]:
+    def explain(self, pairs: Iterable[Pair]) -> Findings:
         """For each pair, a finding for each claim of its summary. A remark that fails is no claim."""
         given = as_given(pairs)
         found = [findings(*pair, self._evidence) if self._can_read(pair) else [] for pair in given]
-        self._read(list(chain(*found)), self.nli, self.head)
+        found = self._read(found, list(chain(*found)), self.nli, self.head)
         # A sentence is not to blame for a false one that it only refers to, so it is then read by itself.
-        for own in found:
-            for position in _misled(own):
-                own[position] = examine(own[position].claim._replace(context=""), own[position].source, self._evidence)
-        self._finish(found)
-        summaries = {each: blanked(summary) for (_, summary), own in zip(given, found, strict=True) for each in own}
-        while failed := [each for each in summaries if each.score <= THRESHOLD and each.claim.kind != "cell"]:
-            written = [summaries.pop(each)[each.claim.start : each.claim.end] for each in failed]
-            rest = dict(zip(failed, map(self._less_remarks, failed, written, clauses(written, self.nli)), strict=True))
-            found = [[kept for each in own if (kept := rest.get(each, each))] for own in found]
-            self._finish(found)
+        misled = chain(*map(_misled, found))
+        found = _swapped(found, {each: self._examine(each, context="") for each in misled})
+        found = self._finish(found)
+        while rest := self._less_remarks(found, [summary for _, summary in given]):
+            found = self._finish(_swapped(found, rest))  # the next weakest claim is read again, and may fail in turn
         return found
 
     def judge(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[Judgement]:
@@ -129,64 +126,65 @@ class Cover(Detector):
         said = clauses([each.claim.text for each in findings(*pair, self._evidence)], self.nli)
         return REFUSAL if any(clause.remark == REFUSAL for clause in chain(*said)) else NOTHING
 
-    def _finish(self, found: list[list[Finding]]) -> None:
-        """Read each claim that has not been read, and then each summary's weakest claims again."""
-        self._read([each for each in chain(*found) if not each.passes], self.nli, self.head)
-        while self._second and self.head.second and (doubted := list(chain(*map(_to_read_again, found)))):
-            self._read(doubted, self._larger, self.head.second)
+    def _examine(self, finding: Finding, **changes: Any) -> Finding:
+        return examine(finding.claim._replace(**changes), finding.source, self._evidence)
 
-    def _less_remarks(self, failed: Finding, written: str, parts: list[Clause]) -> Finding | None:
-        """What a sentence claims between any remarks at its two ends, which is then still to be read."""
-        stated = [part for part in parts if not part.remark]
-        absent = unmatched(failed.claim.text, failed.source.values)
-        # One may ask in vain about another day, but `the £9 ticket` gives a price wherever it stands.
-        has_wrong_amount = failed.wrong_value.any() and any(each.unit not in CALENDAR for each in absent)
-        if has_wrong_amount or (stated and parts[0] in stated and parts[-1] in stated):
-            return failed
-        if not stated:
-            return None
-        start, end = stated[0].start, stated[-1].end
-        text, offset = readable(written[start:end]), failed.claim.start
-        text = failed.source.respell(text[0].upper() + text[1:])
-        claim = failed.claim._replace(start=offset + start, end=offset + end, text=text)
-        return examine(claim, failed.source, self._evidence)
+    def _finish(self, found: Findings) -> Findings:
+        """Read each claim that has not been read, and then each summary's weakest claims again."""
+        found = self._read(found, [each for each in chain(*found) if not each.passes], self.nli, self.head)
+        while self._second and self.head.second and (doubted := list(chain(*map(_to_read_again, found)))):
+            found = self._read(found, doubted, self._larger, self.head.second)
+        return found
+
+    def _less_remarks(self, found: Findings, summaries: list[str]) -> dict[Finding, Finding | None]:
+        """For each failed sentence that starts or ends with a remark: what else it claims, still to be read."""
+        failed = {
+            each: summary[each.claim.start : each.claim.end]
+            for summary, own in zip(map(blanked, summaries), found, strict=True)
+            for each in own
+            if each.score <= THRESHOLD and each.claim.kind != "cell" and not _has_wrong_amount(each)
+        }
+        rest: dict[Finding, Finding | None] = {}
+        for (each, written), parts in zip(failed.items(), clauses([*failed.values()], self.nli), strict=True):
+            if not (stated := [part for part in parts if not part.remark]):
+                rest[each] = None
+            elif parts[0].remark or parts[-1].remark:
+                start, end, offset = stated[0].start, stated[-1].end, each.claim.start
+                text = readable(written[start:end])
+                text = each.source.respell(text[:1].upper() + text[1:])
+                rest[each] = self._examine(each, start=offset + start, end=offset + end, text=text)
+        return rest
 
     @cached_property
     def _larger(self) -> NLI:
         assert self._second
         return self._second()
 
-    def _read(self, found: Sequence[Finding], nli: NLI, head: CoverHead) -> None:
-        """Give each claim its next reading: three probabilities, and a value for each word if the head has a probe."""
-        calls = [each.wide_call(self._evidence) if each.passes else each.call for each in found]
+    def _read(self, found: Findings, chosen: list[Finding], nli: NLI, head: CoverHead) -> Findings:
+        """The findings, once the chosen ones have had their next reading."""
+        calls = [each.wide_call(self._evidence) if each.passes else each.call for each in chosen]
         readings = nli.probe(calls) if isinstance(nli, WordReader) else nli(calls)
-        for finding, reading in zip(found, readings, strict=True):
-            weigh(finding, np.asarray(reading), head)
-            if not (self._overlap and nli.has_contradiction):
-                finding.score = min(float(reading[0]), ceiling(finding) if self._overlap else 1)
+        read = list(map(head.read, chosen, map(np.asarray, readings)))
+        if not (self._overlap and nli.has_contradiction):
+            read = [replace(f, score=min(f.probabilities[0], f.ceiling if self._overlap else 1)) for f in read]
+        return _swapped(found, dict(zip(chosen, read, strict=True)))
 
 
-def weigh(finding: Finding, reading: np.ndarray, head: CoverHead) -> None:
-    """Take one more reading into the finding."""
-    finding.probabilities, probed = reading[:3], reading[3:]
-    weakest, doubtful = 0.0, finding.lacking
-    if len(probed):
-        word_odds = head.word_odds(finding, probed)
-        weakest = float(word_odds.min())
-        doubtful = word_odds <= max(weakest + 0.3, min(0, weakest + 1.5))
-    if not finding.passes or finding.score > THRESHOLD:  # the first reading that fails a claim says where
-        finding.doubtful = doubtful
-    finding.signals = signals(finding, finding.probabilities, weakest)
-    finding.weights = head.claim if len(probed) else head.plain
-    finding.ceiling = ceiling(finding)
-    finding.passes += 1
-    finding.score = min(weighed(finding), finding.ceiling)
+def _swapped(found: Findings, successors: Mapping[Finding, Finding | None]) -> Findings:
+    """With each of these findings replaced by its successor, or dropped if it has none."""
+    return [[kept for each in own if (kept := successors.get(each, each))] for own in found]
 
 
-def _misled(found: list[Finding]) -> list[int]:
-    """The positions of the claims that fail after a context which fails too."""
+def _has_wrong_amount(finding: Finding) -> bool:
+    """A remark may ask in vain about another day, but `the £9 ticket` gives a price wherever it stands."""
+    absent = unmatched(finding.claim.text, finding.source.values)
+    return bool(finding.wrong_value.any()) and any(each.unit not in CALENDAR for each in absent)
+
+
+def _misled(found: list[Finding]) -> list[Finding]:
+    """The claims that fail after a context which fails too."""
     failed = {each.claim.text.rstrip(".") for each in found if each.score <= THRESHOLD}
-    return [n for n, each in enumerate(found) if each.score <= THRESHOLD and each.claim.context.rstrip(".") in failed]
+    return [each for each in found if each.score <= THRESHOLD and each.claim.context.rstrip(".") in failed]
 
 
 def _to_read_again(found: list[Finding]) -> list[Finding]:
@@ -209,7 +207,7 @@ def _sentence(finding: Finding, summary: str, threshold: float) -> Sentence:
         has_wrong_value = finding.wrong_value.any()
         reason = CONTRADICTED if has_wrong_value or finding.probabilities[2] > 0.5 else NOT_FOUND
         at_fault = finding.wrong_value if has_wrong_value else finding.doubtful
-        faults = _joined(compress(claim.places(summary), at_fault), summary)
+        faults = _joined(compress(claim.places(summary), list(at_fault)), summary)
     text = summary[claim.start : claim.end]
     evidence = tuple(finding.evidence)
     return Sentence(text, claim.start, claim.end, finding.score, verdict, reason, tuple(faults), evidence)

@@ -1,5 +1,6 @@
 """Training cover's head: which words of a claim are wrong, and how far the claim as a whole is supported."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from capelab.data.training import VALIDATION
 from capelab.detectors.base import Pair
 from capelab.detectors.cover.finding import Finding, findings
 from capelab.detectors.cover.head import CoverHead, signals
-from capelab.detectors.cover.score import is_in_doubt, weigh
+from capelab.detectors.cover.score import is_in_doubt
 from capelab.models.judges.encoders import WordReader
 
 EVIDENCE = 3
@@ -85,20 +86,19 @@ def _train(readers: list[WordReader], rows: pd.DataFrame, seed: int, folder: Pat
     for example in found:
         if example.label or example.row in located:  # of a wrong summary with no wrong word, nothing is known
             distinct.setdefault(example.finding.call, example)
-    claims = list(distinct.values())
-    head = fit_head(readers[0], claims, list(distinct))
+    head, claims = fit_head(readers[0], list(distinct.values()), list(distinct))
     for reader in readers[1:]:
         doubted = [claim for claim in claims if claim.dataset != "synthetic" and is_in_doubt(claim.finding)]
-        second = fit_head(reader, doubted, [claim.finding.wide_call(EVIDENCE) for claim in doubted])
+        second, _ = fit_head(reader, doubted, [claim.finding.wide_call(EVIDENCE) for claim in doubted])
         head = replace(head, second=second)
     head.save(folder / _HEAD_FILE)
 
 
-def fit_head(reader: WordReader, claims: list[Example], calls: list[Pair]) -> CoverHead:
+def fit_head(reader: WordReader, claims: list[Example], calls: list[Pair]) -> tuple[CoverHead, list[Example]]:
     """Three linear steps: a word's vector, then the word with its overlap, then the claim.
 
     Synthetic errors are made of the article's own words, so only the first step, which ignores overlap, sees them.
-    Each finding takes in the reading, with word values from a fit that did not see its article.
+    The claims come back after this reading, with word values from a fit that did not see its article.
     """
     from sklearn.linear_model import LogisticRegression
 
@@ -113,21 +113,20 @@ def fit_head(reader: WordReader, claims: list[Example], calls: list[Pair]) -> Co
     words = LogisticRegression().fit(features[by_people[of_word]], is_right[by_people[of_word]])
     weakest = pd.Series(words.decision_function(features)).groupby(of_word).min()
 
-    found = np.array(
-        [[*signals(c.finding, p, w).values()] for c, p, w in zip(claims, probabilities, weakest, strict=True)]
-    )
-    plain = _fit_claims(np.pad(found[by_people, :-1], [(0, 0), (0, 1)]), table[by_people])  # without the weakest word
-    weights = _fit_claims(found[by_people], table[by_people])
-    if not claims[0].finding.passes:  # the smaller model's word vectors mean little beyond the sets that they fit
+    found = pd.DataFrame(map(signals, (claim.finding for claim in claims), probabilities, weakest))[by_people]
+    is_second = "second_word" in found
+    plain = _fit_claims(found.assign(**{"second_word" if is_second else "weakest_word": 0}), table[by_people])
+    weights = _fit_claims(found, table[by_people])
+    if is_second:
+        weights["second_entailment"] += TRUST
+        weights["bias"] -= TRUST * _USUAL_ENTAILMENT
+    else:  # the smaller model's word vectors mean little beyond the sets that they fit
         weights = (plain + weights) / 2
-    else:
-        weights[[-4, -1]] += TRUST * np.array([1, -_USUAL_ENTAILMENT])  # the second entailment's weight, and the bias
     scale, *flags = words.coef_[0]
     word = _rounded([*flags, *words.intercept_])
     head = CoverHead(reader.pinned, _rounded(scale * vector), word, _rounded(weights), _rounded(plain))
-    for position, claim in enumerate(claims):
-        weigh(claim.finding, np.append(probabilities[position], scale * probed[of_word == position]), head)
-    return head
+    readings = [np.append(own, scale * probed[of_word == position]) for position, own in enumerate(probabilities)]
+    return head, [c._replace(finding=head.read(c.finding, r)) for c, r in zip(claims, readings, strict=True)]
 
 
 def _readings(reader: WordReader, claims: list[Example], calls: list[Pair]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -155,14 +154,14 @@ def _fit_probe(vectors: np.ndarray, is_right: np.ndarray, articles: np.ndarray) 
     return weights, unseen - model.intercept_ + weights @ scaler.mean_
 
 
-def _fit_claims(found: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+def _fit_claims(found: pd.DataFrame, table: pd.DataFrame) -> pd.Series:
     """Each set's right claims and its wrong ones count alike, unless they are few. That puts the threshold at 0.5."""
     from sklearn.linear_model import LogisticRegression
 
     weight = 500 / table.groupby(["set", "right"])["set"].transform("size").clip(lower=200)
     model = LogisticRegression(C=10, max_iter=1000).fit(found, table["right"], sample_weight=weight)
-    return np.append(model.coef_[0], model.intercept_)
+    return pd.Series([*model.coef_[0], *model.intercept_], index=[*found, "bias"])
 
 
-def _rounded(weights: np.ndarray | list[float]) -> list[float]:
+def _rounded(weights: Iterable[float]) -> list[float]:
     return [float(f"{weight:.5g}") for weight in weights]
