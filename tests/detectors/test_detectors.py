@@ -5,9 +5,9 @@ import pytest
 
 from capelab import StudyError, load_detector
 from capelab.data import example
-from capelab.detectors.cover.evidence import read_article
 from capelab.detectors.cover.tidying import tidy
 from capelab.detectors.dae.detector import JudgedArc, Verdict
+from capelab.detectors.evidence import read_article
 from capelab.detectors.fitted import SHIPPED
 from capelab.detectors.questions import Questions, token_f1
 from capelab.detectors.registry import VERSIONS

@@ -11,7 +11,7 @@ import numpy as np
 from capelab.common.errors import StudyError
 from capelab.common.memo import Memo, Store, uncached
 from capelab.detectors.base import Detector, Pair, regroup
-from capelab.detectors.cover.evidence import premises
+from capelab.detectors.evidence import premises
 from capelab.models.checkpoint import Checkpoint, load_config, load_model, load_tokenizer, save_model
 from capelab.models.judges.nli import classify, encode_pairs, load_classifier, too_long
 from capelab.models.training.optimize import Schedule, optimize

@@ -1,7 +1,7 @@
 """The two detectors that need no neural judge."""
 
 from capelab.detectors.base import Detector, Pair
-from capelab.detectors.cover.evidence import read_article
+from capelab.detectors.evidence import read_article
 from capelab.metrics.entities import entity_words, find_entities, known_words, share_found
 from capelab.metrics.wording import bigrams_copied
 

@@ -14,7 +14,7 @@ import numpy as np
 from capelab.common.errors import one_of
 from capelab.common.text import load_spacy, words
 from capelab.detectors.base import Detector, Pair, regroup
-from capelab.detectors.cover.evidence import premises, read_article
+from capelab.detectors.evidence import premises, read_article
 from capelab.models.judges.reading import Answer
 
 STYLES = ("feqa", "questeval", "qafacteval")

@@ -11,7 +11,7 @@ from capelab.common.text import word_spans
 from capelab.detectors.base import Pair
 from capelab.detectors.cover.claims import Claim, find_claims
 from capelab.detectors.cover.document import Source, read_source
-from capelab.detectors.cover.evidence import content_stems, missing_from, terms
+from capelab.detectors.evidence import content_stems, missing_from, terms
 from capelab.metrics.entities import Span
 from capelab.metrics.quantities import Quantity, bears_out, is_rival, quantities, unmatched
 

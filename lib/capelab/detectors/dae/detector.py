@@ -14,7 +14,7 @@ from capelab.common.errors import StudyError
 from capelab.common.memo import Memo, uncached
 from capelab.common.text import spacy_version
 from capelab.detectors.base import Detector, Pair, check_pairs, evidence_entry, has_text
-from capelab.detectors.cover.evidence import premises
+from capelab.detectors.evidence import premises
 from capelab.detectors.fitted import Fitted
 from capelab.metrics.arcs import Arc, find_arcs
 from capelab.models.checkpoint import best_device, load_model, load_tokenizer, locate

@@ -15,8 +15,8 @@ from capelab.common.memo import Store
 from capelab.common.progress import bar
 from capelab.data.labelled import dae_training_articles, dae_training_rows
 from capelab.detectors.base import Pair
-from capelab.detectors.cover.evidence import premises
 from capelab.detectors.dae.detector import EVIDENCE, HEAD_FILE, ArcHead, Dae, arc_vectors
+from capelab.detectors.evidence import premises
 from capelab.detectors.measuring.evaluation import fit_threshold
 from capelab.metrics.arcs import Arc, find_arcs
 from capelab.models.checkpoint import Checkpoint, best_device, load_model, load_tokenizer, save_model
