@@ -4,7 +4,7 @@ import csv
 import os
 import tempfile
 import time
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from itertools import chain, cycle, islice, pairwise
 from pathlib import Path
@@ -350,14 +350,15 @@ def write_rows(path, rows, length):
 
 
 def score(rows, length):
-    from capelab.checking.judging import Request
-    from capelab.checking.scoring import score_file, score_pair
+    from capelab.cli import main
 
-    with tempfile.TemporaryDirectory() as folder:
-        source, out, request = Path(folder, "in.csv"), Path(folder, "out.csv"), Request("cover-fast")
+    with tempfile.TemporaryDirectory() as folder, redirect_stderr(StringIO()):
+        source, flags = Path(folder, "in.csv"), ["--detector", "cover-fast", "--out", f"{folder}/out.csv"]
         write_rows(source, rows, length)
-        score_pair(("The libraries load before the clock starts.", "The clock starts."), request, out)
-        return timed(lambda: score_file(source, None, None, request, out))
+        main(["score", "--document", "The libraries load first.", "--summary", "The clock starts.", *flags])
+        seconds, status = timed(lambda: main(["score", str(source), *flags]))
+        assert status == 0
+        return seconds, None
 
 
 def annotate(rows, length):

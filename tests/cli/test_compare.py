@@ -41,7 +41,7 @@ def test_the_share_of_claims_that_fail_does_not_grow_with_length(run):
 def test_rouge_is_over_the_rows_that_have_a_reference(run):
     table, _, error = run(ROWS.assign(Gold=[TRUE] * 5 + [""] * 3))
     assert list(table.loc["new", "rouge1"][["n", "mean", "change"]]) == pytest.approx([5, 100, 100 / 6], abs=1e-3)
-    assert "The reference is 'Gold'." in error
+    assert "The reference is the column 'Gold'." in error
 
 
 def test_a_system_in_a_column_named_summary_is_not_its_own_reference(run):

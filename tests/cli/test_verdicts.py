@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import capelab
-from capelab.checking.calibration import calibrate
 from capelab.cli import main
+from capelab.cli.calibrate import held_out_verdicts
 from capelab.report.display.widgets import paste_box
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -195,8 +195,9 @@ def test_calibrate_leaves_out_the_rows_that_score_would_not_judge(run):
 
 def test_a_cut_fitted_to_noise_is_no_better_than_chance_on_rows_held_out():
     random = np.random.default_rng(0)
+    rows = pd.DataFrame({"doc_id": range(60), "label": [0, 1] * 30})
     accuracies = [
-        calibrate(pd.DataFrame({"doc_id": range(60), "label": [0, 1] * 30, "score": scores}), None).held_out[0].value
+        100 * np.mean(held_out_verdicts(rows.assign(score=scores))[0] == rows["label"])
         for scores in random.random((12, 60)) + np.tile([0, 0.01], 30) * 5
     ]
     assert 44 < np.mean(accuracies) < 56  # on the rows that it was fitted to, it would have about 61

@@ -37,7 +37,7 @@ def score(tmp_path, capsys):
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         code = main(["score", str(tmp_path / name), "--detector", "bigrams", *map(str, options)])
         out, error = capsys.readouterr()
-        return code, up_to_the_score(out), re.sub(r"(?m)^(Scoring the|.*no threshold|\d+ summar).*\n", "", error)
+        return code, up_to_the_score(out), re.sub(r"(?m)^(The document is|.*no threshold|\d+ summar).*\n", "", error)
 
     return run
 
@@ -186,7 +186,7 @@ def test_only_the_rows_asked_for_are_taken_from_a_hub_corpus_of_over_2_gib(open_
     import datasets
     import pyarrow
 
-    texts = [f"Article {number} " + "word " * 20_000 for number in range(100)]
+    texts = [f"Article {number} " + "word " * 20_000 + "end." for number in range(100)]
     block = pyarrow.table({"document": texts, "summary": ["Short."] * 100})
     table = pyarrow.concat_tables([block] * 230)  # one block of memory, 230 times over
     assert table.nbytes > 2**31

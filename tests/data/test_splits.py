@@ -103,3 +103,17 @@ def test_without_references_a_missing_summary_costs_no_document(load):
 def test_a_corpus_with_no_sound_pair_is_refused(load):
     with pytest.raises(StudyError, match="has no usable training pairs"):
         load({"train": articles(0, 9).assign(summary=None)})
+
+
+def test_a_column_may_give_the_splits_and_an_unknown_one_is_named(tmp_path):
+    rows = articles(0, 4).drop(columns="id").assign(Split=["train", " DEV", "test", "training"])
+    settings = Corpus(name=str(tmp_path / "pairs.csv"))
+    rows.to_csv(settings.name, index=False)
+    found = ids(load_corpus(settings, 0, None, tmp_path, uncached))
+    assert list(map(sorted, found.values())) == [["pair-1", "pair-4"], ["pair-2"], ["pair-3"]]
+    rows.replace("test", "exam").to_csv(settings.name, index=False)
+    with pytest.raises(StudyError, match="row 4: the split is 'exam'"):
+        load_corpus(settings, 0, None, tmp_path, uncached)
+    rows[:0].to_csv(settings.name, index=False)
+    with pytest.raises(StudyError, match="no usable training pairs"):
+        load_corpus(settings, 0, None, tmp_path, uncached)

@@ -1,1 +1,1 @@
-"""Checking a user's own summaries: what `score`, `compare`, `calibrate` and `capelab.judge` do. No study needs it."""
+"""What `score`, `compare`, `calibrate` and `capelab.judge` need to check a user's summaries, and no study does."""

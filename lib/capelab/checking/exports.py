@@ -29,22 +29,24 @@ _CUT = " [cut here: a worksheet's cell holds no more, but .jsonl does]"
 _XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def is_page(out: Path) -> bool:
-    return out.suffix.lower() in (".html", ".htm")
+def is_page(out: Path | None) -> bool:
+    return out is not None and out.suffix.lower() in (".html", ".htm")
 
 
-def check_out(out: Path, table: Table | None = None, kept: Sequence[str] = ()) -> None:
+def check_out(out: Path | None, table: Table, kept: Sequence[str] = ()) -> None:
     """Refuse, before any work, an output that cannot hold the table's `kept` columns. An unknown ending gets CSV."""
+    if out is None:
+        return
     suffix = suffix_of(out)
     if out.is_dir():
         raise StudyError(f"--out names a file, but {out} is a folder.")
-    if table and out.exists() and out.samefile(table.path):
+    if out.exists() and out.samefile(table.path):
         raise StudyError(f"--out would replace the input, {table.path}. Choose another name.")
     if not is_page(out) and (suffix in _OTHER_FORMATS or out.name.lower().endswith((".xlsx.gz", ".parquet.gz"))):
         raise StudyError(
             f"{out.name} cannot be written. End its name in .csv, .tsv, .jsonl, .json, .xlsx, .parquet or .html."
         )
-    if table and suffix == ".xlsx":
+    if suffix == ".xlsx":
         if table.length > _XLSX_ROWS:
             raise StudyError(f"A worksheet holds at most {_XLSX_ROWS:,} rows. Write .csv or .parquet.")
         for number, row in table.numbered():
@@ -52,10 +54,12 @@ def check_out(out: Path, table: Table | None = None, kept: Sequence[str] = ()) -
                 raise StudyError(f"Row {number}: {long[0]} is too long for a worksheet's cell. Write .csv or .jsonl.")
 
 
-def export_rows(out: Path | None, columns: Sequence[str], rows: Rows, folder: Path, stored: Sequence[Any] = ()) -> None:
+def export_rows(
+    out: Path | None, columns: Sequence[str], rows: Rows, folder: Path, source: Path = Path(), kept: Sequence[str] = ()
+) -> None:
     """Write the rows to `out`, whole or not at all, by way of the working `folder`. With no `out`, print them as CSV.
 
-    `stored` has the first columns as Arrow arrays, if they came as such. Parquet then keeps their types and values.
+    The first columns may be those `kept` from a `source`. From Parquet to Parquet, they keep their types and values.
     """
     if out is None:
         if reconfigure := getattr(sys.stdout, "reconfigure", None):
@@ -66,7 +70,7 @@ def export_rows(out: Path | None, columns: Sequence[str], rows: Rows, folder: Pa
     if suffix == ".xlsx":
         _write_workbook(path, columns, rows)
     elif suffix == ".parquet":
-        _write_parquet(path, columns, rows, stored)
+        _write_parquet(path, columns, rows, source, kept)
     else:
         opener: Any = gzip.open if out.suffix.lower() == ".gz" else open
         with opener(path, "wt", encoding="utf-8", errors="backslashreplace", newline="") as file:
@@ -108,23 +112,24 @@ def _write_json(file: IO[str], columns: Sequence[str], rows: Rows, as_array: boo
     file.write(end)
 
 
-def _write_parquet(path: Path, columns: Sequence[str], rows: Rows, stored: Sequence[Any]) -> None:
+def _write_parquet(path: Path, columns: Sequence[str], rows: Rows, source: Path, kept: Sequence[str]) -> None:
     import pyarrow
-    import pyarrow.parquet
+    from pyarrow import parquet
 
     def encodable(value: Any) -> str:
         return _as_string(value).encode(errors="backslashreplace").decode()
 
     def typed(values: Sequence[Any]) -> Any:
         try:
-            pyarrow.parquet.write_table(trial := pyarrow.table({"": values}), pyarrow.MockOutputStream())
+            parquet.write_table(trial := pyarrow.table({"": values}), pyarrow.MockOutputStream())
         except (pyarrow.ArrowException, OverflowError, UnicodeError):  # JSON may mix types, or hold {} or half an emoji
             return pyarrow.array([None if value is None else encodable(value) for value in values])
         return trial[0]
 
+    stored = parquet.ParquetFile(source).read(kept).select(kept).columns if suffix_of(source) == ".parquet" else []
     listed = list(rows)
     arrays = [*stored, *(typed([row[position] for row in listed]) for position in range(len(stored), len(columns)))]
-    pyarrow.parquet.write_table(pyarrow.table(arrays, names=list(map(encodable, columns))), path)
+    parquet.write_table(pyarrow.table(arrays, names=list(map(encodable, columns))), path)
 
 
 def _escaped(value: Any) -> str:

@@ -5,74 +5,65 @@ import shutil
 import sqlite3
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import IO
 
 from filelock import FileLock, Timeout
 
 from capelab.common.errors import StudyError
 from capelab.common.files import is_stream
 from capelab.common.progress import bar
+from capelab.common.tables import Roles, Row, Table
 from capelab.detectors.base import Detector
 from capelab.detectors.registry import build_detector
 from capelab.models.memory import reuse_freed_memory
 from capelab.study.cache import Cache
 
 CHUNK = 128  # rows in memory at once
-FLAGS = {role: f"--{role}-column" for role in ("document", "summary", "label", "reference")}
-
-Item = TypeVar("Item")
-
-
-@dataclass(frozen=True)
-class Request:
-    detector: str
-    options: Sequence[str] = ()  # each is key=value
-    evidence: bool = False
-    threshold: float | None = None
-    strict: bool = False  # every row needs a verdict, and so the detector needs a threshold
-
-    def build(self, folder: Path) -> Detector:
-        """The detector, which keeps its model's results in the folder. It refuses now what it could not do later."""
-        if malformed := [option for option in self.options if "=" not in option]:
-            raise StudyError(f"An option is written key=value, not {malformed[0]!r}.")
-        options = dict(option.split("=", 1) for option in self.options)
-        detector = build_detector(self.detector, options, Cache(folder).map)
-        if self.evidence:
-            detector.evidence([])
-        if detector.checked_threshold(self.threshold) is None and self.strict:
-            raise StudyError(f"{self.detector} has no threshold. Give --threshold; `capelab calibrate` finds one.")
-        reuse_freed_memory()
-        return detector
-
-
-def in_chunks(items: Iterable[Item], total: int) -> Iterator[list[Item]]:
-    """The items in lists of `CHUNK`, with a progress bar that runs to `total`."""
-    remaining = iter(items)
-    with bar("scoring", total, "rows") as progress:
-        while chunk := list(islice(remaining, CHUNK)):
-            yield chunk
-            progress.update(len(chunk))
+_FLAGS = {role: f"--{role}-column" for role in ("document", "summary", "label", "reference")}
 
 
 @contextmanager
-def as_file(path: Path) -> Iterator[Path]:
-    """Standard input is read twice like any file, so it is saved first. It holds JSON if it starts like JSON."""
-    if str(path) != "-":
-        yield path
+def open_table(source: Path | IO[bytes], roles: Roles) -> Iterator[Table]:
+    """A file, or a stream such as `-`. That is read twice like any file, so it is saved first, as JSON or as CSV."""
+    if isinstance(source, Path) and str(source) != "-":
+        yield Table(source, roles, _FLAGS)
         return
+    stream = sys.stdin.buffer if isinstance(source, Path) else source
     with tempfile.TemporaryDirectory() as folder:
-        start = sys.stdin.buffer.read(64)
+        start = stream.read(64)
         is_json = start.removeprefix(b"\xef\xbb\xbf").lstrip()[:1] in (b"{", b"[")
-        saved = Path(folder, "stdin.json" if is_json else "stdin.csv")
+        saved = Path(folder, "input.json" if is_json else "input.csv")
         with saved.open("wb") as file:
             file.write(start)
-            shutil.copyfileobj(sys.stdin.buffer, file)
-        yield saved
+            shutil.copyfileobj(stream, file)
+        yield Table(saved, roles, _FLAGS)
+
+
+def open_detector(options: Namespace, folder: Path, needs_threshold: bool = False) -> Detector:
+    """The detector that a command's flags ask for. It keeps its model's results in the folder."""
+    if malformed := [option for option in options.option if "=" not in option]:
+        raise StudyError(f"An option is written key=value, not {malformed[0]!r}.")
+    chosen = dict(option.split("=", 1) for option in options.option)
+    detector = build_detector(options.detector, chosen, Cache(folder).map)
+    if detector.checked_threshold(getattr(options, "threshold", None)) is None and needs_threshold:
+        raise StudyError(f"{options.detector} has no threshold. Give --threshold; `capelab calibrate` finds one.")
+    reuse_freed_memory()
+    return detector
+
+
+def in_chunks(table: Table) -> Iterator[tuple[dict[int, Row], dict[str, list[str]]]]:
+    """`CHUNK` rows at a time by their numbers, and their texts by role. It names the columns, and shows a bar."""
+    print(" ".join(f"The {role} is the column {name!r}." for role, name in table.roles.items()), file=sys.stderr)
+    remaining = table.numbered()
+    with bar("scoring", table.length, "rows") as progress:
+        while rows := dict(islice(remaining, CHUNK)):
+            yield rows, {role: [row[name] for row in rows.values()] for role, name in table.roles.items()}
+            progress.update(len(rows))
 
 
 @contextmanager

@@ -78,9 +78,9 @@ class Report(Sequence[Judgement]):
         return without_math("\n".join(parts))
 
 
-def name_of(number: int, cells: Mapping[str, Any]) -> str:
-    """A row's number, and each of its ids. With none, it goes by its names, or else its first other cell."""
-    filled = [column for column, value in cells.items() if value not in (None, "")]
+def name_of(number: int, cells: Mapping[str, Any], columns: Sequence[str]) -> str:
+    """A row's number, and its ids among these columns. With none, it goes by its names, or else its first cell."""
+    filled = [column for column in columns if cells.get(column) not in (None, "")]
     chosen = next((found for kind in _NAMING if (found := list(filter(kind.search, filled)))), filled[:1])
     return " · ".join([f"Row {number}", *(f"{column}: {str(cells[column])[:100]}" for column in chosen)])
 

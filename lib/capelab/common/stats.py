@@ -31,27 +31,24 @@ def shuffled(frame: pd.DataFrame, seed: int, column: str = "id") -> pd.DataFrame
     return frame.iloc[sorted(range(len(frame)), key=rank.__getitem__)]
 
 
-def percentile_interval(value: float, draws: np.ndarray) -> Estimate:
-    """`value`, with the central 95% of the bootstrap draws that are defined."""
-    draws = draws[~np.isnan(draws)]
-    if not len(draws):
-        return Estimate(float(value), math.nan, math.nan)
-    low, high = np.percentile(draws, [2.5, 97.5])
-    return Estimate(float(value), float(low), float(high))
+def percentile_interval(draws: np.ndarray) -> Estimate:
+    """From a value and then its bootstrap draws: the value, with the central 95% of the draws that are defined."""
+    defined = draws[1:][~np.isnan(draws[1:])]
+    low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (math.nan, math.nan)
+    return Estimate(float(draws[0]), float(low), float(high))
 
 
-def mean_intervals(values: ArrayLike, seed: int = 0, resamples: int = RESAMPLES) -> list[Estimate]:
+def mean_intervals(values: ArrayLike, resamples: int = RESAMPLES) -> list[Estimate]:
     """Each row's mean, with a bootstrap interval. For a paired change, the values are the articles' differences."""
     values = np.atleast_2d(np.asarray(values, dtype=float))
     articles = values.shape[1]
-    random = np.random.default_rng(seed)
-    draws = []
+    random = np.random.default_rng(0)
+    draws = [_weighted_means(values, np.ones((1, articles)))]
     for size in _blocks(resamples, articles):
         drawn = random.integers(articles, size=(size, articles)) + articles * np.arange(size)[:, None]
         counts = np.bincount(drawn.ravel(), minlength=size * articles).reshape(size, articles)
         draws.append(_weighted_means(values, counts.astype(float)))
-    means = _weighted_means(values, np.ones((1, articles)))[0]
-    return list(map(percentile_interval, means, np.concatenate(draws).T))
+    return list(map(percentile_interval, np.concatenate(draws).T))
 
 
 def mean_over_trainings(values: ArrayLike) -> Estimate:
@@ -99,13 +96,13 @@ def growth_to_decide(low: float, high: float, distance: float) -> float:
     return (_FOR_POWER * (high - low) / 2 / distance) ** 2 if distance else math.inf
 
 
-def randomization_tests(differences: ArrayLike, seed: int = 0, resamples: int = RESAMPLES) -> list[float]:
+def randomization_tests(differences: ArrayLike, resamples: int = RESAMPLES) -> list[float]:
     """Two-sided approximate randomization: how often do random swaps within articles give so large a difference?"""
     differences = np.atleast_2d(np.asarray(differences, dtype=float))
     articles = differences.shape[1]
     filled = np.nan_to_num(differences)
     observed = abs(filled.sum(axis=1)) - 1e-6  # a tie is still one after the values were rounded for saving
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     as_large = np.zeros(len(differences))
     for size in _blocks(resamples, articles):
         signs = np.where(random.random((size, articles)) < 0.5, -1.0, 1.0)

@@ -10,6 +10,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from capelab.common.errors import StudyError
 from capelab.common.grids import from_header, lines, open_text
 from capelab.common.text import MAX_CHARACTERS, MAX_SUMMARY_CHARACTERS
@@ -23,6 +25,7 @@ USUAL_NAMES = {
     "id": ("id",),
     "split": ("split",),
 }
+_OPTIONAL = ("reference", "id", "split")  # a table may lack these, unless their columns are named
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
 _LARGEST_JSON = 200 * MAX_CHARACTERS  # unless it has a row on each line, it is read whole
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
@@ -30,32 +33,30 @@ _LIST_OF_STRINGS = re.compile(rf"\s*\[\s*(?:(?:{_STRING})[\s,]*+)++\]\s*")  # as
 _ROWS = "Give an array of {...} objects, or one whole object per line."
 
 Row = dict[str, Any]
+Roles = Mapping[str, str | None]  # the roles to look for, with the name of the column where the user gave one
 
 
-def find_column(columns: Iterable[str], role: str, given: str | None = None) -> str | None:
-    """The column with the given name, or else with the first of the role's usual names, in any letter case."""
-    by_name = {column.strip().casefold(): column for column in reversed(list(columns))}
+def _columns_for(role: str, given: str | None, columns: Iterable[str]) -> list[str]:
+    """The columns with the given name, or else with one of the role's usual names, in any letter case."""
     wanted = [given.strip().casefold()] if given else USUAL_NAMES[role]
-    return next((by_name[name] for name in wanted if name in by_name), None)
+    return [column for column in columns if column.strip().casefold() in wanted]
 
 
-def require_columns(
-    columns: Sequence[str], roles: Mapping[str, str | None], where: str, settings: Mapping[str, str]
-) -> dict[str, str]:
-    """The column of each role. `roles` holds the names that the user gave, and `settings` how they can give one."""
-    taken = {find_column(columns, role, given) for role, given in roles.items() if given}
+def find_columns(columns: Sequence[str], roles: Roles, where: str, settings: Mapping[str, str]) -> dict[str, str]:
+    """The column of each role that has one. `settings` says how the user can name a role's column."""
+    taken = [column for role, given in roles.items() if given for column in _columns_for(role, given, columns)]
     found = {}
     for role, given in roles.items():
-        if (column := find_column(columns, role, given)) is None:
+        fitting = [column for column in _columns_for(role, given, columns) if given or column not in taken]
+        remedy = f"Choose one with {settings[role]}." if role in settings else "Rename one."
+        if len(fitting) > 1 and not given:
+            raise StudyError(f"{where}: the {role} could be the column {' or '.join(fitting)}. {remedy}")
+        if fitting:
+            found[role] = fitting[0]
+        elif given or role not in _OPTIONAL:
             wanted = repr(given) if given else " or ".join(USUAL_NAMES[role])
             seen = ", ".join(name[:30] for name in columns[:12]) or "none"
-            remedy = f" Choose one with {settings[role]}." if role in settings else ""
-            raise StudyError(f"{where} has no {role} column: none is named {wanted}. Its columns: {seen}.{remedy}")
-        usual = [name for name in columns if name.strip().casefold() in USUAL_NAMES.get(role, ()) and name not in taken]
-        if len(usual) > 1 and not given:
-            remedy = f"Choose one with {settings[role]}." if role in settings else "Rename all but one."
-            raise StudyError(f"{where}: the {role} could be the column {' or '.join(usual)}. {remedy}")
-        found[role] = usual[0] if usual and not given else column
+            raise StudyError(f"{where} has no {role} column: none is named {wanted}. Its columns: {seen}. {remedy}")
     if len(set(found.values())) < len(found):
         raise StudyError(f"{where}: one column cannot be both the {' and the '.join(found)}.")
     return found
@@ -72,11 +73,7 @@ class Table:
     """
 
     def __init__(
-        self,
-        path: Path,
-        roles: Mapping[str, str | None],
-        settings: Mapping[str, str],
-        longest: int = MAX_SUMMARY_CHARACTERS,
+        self, path: Path, roles: Roles, settings: Mapping[str, str], longest: int = MAX_SUMMARY_CHARACTERS
     ) -> None:
         if not path.is_file():
             raise StudyError(f"There is no file {path}.")
@@ -86,7 +83,8 @@ class Table:
             raise StudyError(f"{path.name}: save it as CSV, TSV, xlsx, JSON Lines or Parquet, with that extension.")
         self.path = path
         self.length = 0
-        self._wanted, self._settings, self._longest = roles, settings, longest
+        self._wanted = {role: given for role, given in roles.items() if given or role not in _OPTIONAL}
+        self._settings, self._longest = settings, longest
         self._header: list[str] = []
         self.unread = ""
         columns: dict[str, None] = {}
@@ -96,22 +94,18 @@ class Table:
         if twice := [name for name in self._header if name and self._header.count(name) > 1]:
             raise StudyError(f"{path.name}: two columns are named {twice[0]}. Rename one.")
         self.columns = list(columns) or self._header
-        self.choose(roles)
-        if self.unread:
-            print(self.unread, file=sys.stderr)
-
-    def choose(self, roles: Mapping[str, str | None]) -> None:
-        """Set `roles` to the column of each of these, and check every row's texts."""
-        self.roles = require_columns(self.columns, roles, self.path.name, self._settings)
+        self.roles = find_columns(self.columns, roles, path.name, settings)
         for _ in self:
             pass
+        if self.unread:
+            print(self.unread, file=sys.stderr)
 
     def __iter__(self) -> Iterator[Row]:
         return (row for _, row in self.numbered())
 
     def numbered(self) -> Iterator[tuple[int, Row]]:
         """The rows, by their places in the file. A role's value is always text, and empty where it is missing."""
-        named_by = find_column(self.columns, "id")
+        named_by = next(iter(_columns_for("id", None, self.columns)), None)
         for number, row in self._read():
             where = f"{self.path.name}, row {number}"
             for role, column in ({"id": named_by} | self.roles).items():
@@ -126,6 +120,11 @@ class Table:
                 if len(row[column]) > limit:
                     raise StudyError(f"{where}: {column} has {len(row[column]):,} characters; the limit is {limit:,}.")
             yield number, row
+
+    def texts(self) -> pd.DataFrame:
+        """The whole table's texts, with a column for each role. The index is the rows' places in the file."""
+        rows = {number: [row[column] for column in self.roles.values()] for number, row in self.numbered()}
+        return pd.DataFrame(list(rows.values()), list(rows), list(self.roles), dtype=object)
 
     def _read(self) -> Iterator[tuple[int, Row]]:
         readers = {".parquet": self._parquet} | dict.fromkeys((".jsonl", ".ndjson", ".json"), self._json)
@@ -178,7 +177,7 @@ class Table:
         if header := next(rows, None):
             self._header = [cell.strip() for cell in header[1]]
         else:
-            require_columns(self._header, self._wanted, self.path.name, self._settings)
+            find_columns(self._header, self._wanted, self.path.name, self._settings)
         for number, cells in rows:
             if any(map(str.strip, cells)) and [cell.strip() for cell in cells] != self._header:
                 yield number, self._named(cells, number)
@@ -191,7 +190,7 @@ class Table:
         return self._likeness(names)[0] == len(self._wanted)
 
     def _likeness(self, names: list[str]) -> tuple[int, int]:
-        return sum(bool(find_column(names, role, given)) for role, given in self._wanted.items()), len(names)
+        return sum(bool(_columns_for(role, given, names)) for role, given in self._wanted.items()), len(names)
 
     def _named(self, cells: list[str], number: int) -> Row:
         width = len(self._header)

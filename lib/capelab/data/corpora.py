@@ -10,7 +10,7 @@ from capelab.common.errors import StudyError
 from capelab.common.memo import Memo
 from capelab.common.sections import Count, Section
 from capelab.common.stats import shuffled
-from capelab.common.tables import SUFFIXES, suffix_of
+from capelab.common.tables import SUFFIXES, Roles, suffix_of
 from capelab.common.text import MAX_CHARACTERS
 from capelab.data import news, own
 from capelab.data.samples import SAMPLES, needs_data_folder, read_sample
@@ -62,7 +62,7 @@ def load_corpus(
 
     Without `references`, the corpus needs no summaries, and any that it has are left unread.
     """
-    names = {"document": settings.document} | ({"id": settings.id} if settings.id else {})
+    names = {"document": settings.document, "id": settings.id, "split": None}
     names |= {"summary": settings.summary} if references else {}
     sizes = {name: getattr(settings, name) for name in SPLITS}
     pairs = _read(settings, names, data_dir, downloads, memo)
@@ -84,7 +84,7 @@ def load_corpus(
     return Loaded({name: rows.set_index(rows["id"].rename(None)) for name, rows in kept.items()}, left_out)
 
 
-def _read(settings: Corpus, names: own.Names, data_dir: Path | None, downloads: Path, memo: Memo) -> pd.DataFrame:
+def _read(settings: Corpus, names: Roles, data_dir: Path | None, downloads: Path, memo: Memo) -> pd.DataFrame:
     name, path = settings.name, Path(settings.name).expanduser()
     if name == "news-articles":
         (rows,) = memo("reading the corpus", ["news pairs", 1], [news.SHA256], lambda _: [_news_pairs(downloads)], 1)

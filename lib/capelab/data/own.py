@@ -1,25 +1,20 @@
 """A user's corpus: one file, a folder with a file a split, or a data set on the Hub."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from capelab.common.errors import StudyError
-from capelab.common.tables import SUFFIXES, Table, find_column, require_columns, suffix_of
+from capelab.common.tables import SUFFIXES, Roles, Table, find_columns, suffix_of
 from capelab.common.text import MAX_CHARACTERS, canonical
 
 _SPLITS = {"train": "train", "training": "train", "test": "test"}
 _SPLITS |= dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 _SETTINGS = {"document": "corpus.document", "summary": "corpus.summary", "id": "corpus.id"}
-
-Names = Mapping[str, str | None]  # the columns that must be there, by role, with the user's names for them where given
-
-
-def _text_roles(names: Names) -> list[str]:
-    return [role for role in ("document", "summary") if role in names]
+_TEXTS = ("document", "summary")
 
 
 def tidy(text: object) -> str:
@@ -27,22 +22,20 @@ def tidy(text: object) -> str:
     return canonical(text).strip() if isinstance(text, str) else ""
 
 
-def read_file(path: Path, names: Names, split: str | None = None) -> pd.DataFrame:
+def read_file(path: Path, names: Roles, split: str | None = None) -> pd.DataFrame:
     """Columns id, split, document and summary. The split is missing unless it is given, here or in a column."""
-    table = Table(path, names, _SETTINGS, longest=MAX_CHARACTERS)
-    id_column, split_column = find_column(table.columns, "id", names.get("id")), find_column(table.columns, "split")
-    rows = []
-    for number, row in enumerate(table, 1):
-        given = split or (str(row.get(split_column) or "").strip().lower() if split_column else None)
-        if given is not None and given not in _SPLITS:
-            raise StudyError(f"{path.name}, pair {number}: the split is {given!r}. Use train, validation or test.")
-        name = str(row.get(id_column, "")).strip() if id_column else f"{split or 'pair'}-{number}"
-        texts = (tidy(row[table.roles[role]]) for role in _text_roles(names))
-        rows.append((name, given and _SPLITS[given], *texts))
-    return pd.DataFrame(rows, columns=["id", "split", *_text_roles(names)])
+    pairs = Table(path, names, _SETTINGS, longest=MAX_CHARACTERS).texts()
+    splits = split
+    if not split and "split" in pairs:
+        splits = pairs["split"].map(lambda name: _SPLITS.get(name.strip().lower()))
+        if len(wrong := pairs["split"][splits.isna()]):
+            where = f"{path.name}, row {wrong.index[0]}"
+            raise StudyError(f"{where}: the split is {wrong.iloc[0]!r}. Use train, validation or test.")
+    ids = pairs["id"].map(str.strip) if "id" in pairs else [f"{split or 'pair'}-{n + 1}" for n in range(len(pairs))]
+    return pairs.filter(_TEXTS).map(tidy).assign(id=ids, split=splits).reset_index(drop=True)
 
 
-def read_folder(folder: Path, names: Names) -> pd.DataFrame:
+def read_folder(folder: Path, names: Roles) -> pd.DataFrame:
     """The files named after a split, such as `train.csv`, `dev.jsonl` or `test-00000.parquet`."""
     files: dict[str, list[Path]] = {}
     for path in sorted(folder.iterdir()):
@@ -57,7 +50,7 @@ def read_folder(folder: Path, names: Names) -> pd.DataFrame:
     return pairs
 
 
-def read_hub(name: str, config: str | None, names: Names) -> pd.DataFrame:
+def read_hub(name: str, config: str | None, names: Roles) -> pd.DataFrame:
     """Columns id, split, document and summary. The texts are a view of the files that `datasets` keeps."""
     import datasets
 
@@ -75,16 +68,15 @@ def read_hub(name: str, config: str | None, names: Names) -> pd.DataFrame:
     return pd.concat([_hub_split(name, split, rows, names) for split, rows in found.items()], ignore_index=True)
 
 
-def _hub_split(name: str, split: str, rows: Any, names: Names) -> pd.DataFrame:
+def _hub_split(name: str, split: str, rows: Any, names: Roles) -> pd.DataFrame:
     import pyarrow
 
-    columns = require_columns(rows.column_names, names, name, _SETTINGS)
-    chosen = [columns[role] for role in _text_roles(names)]
-    texts = rows.data.table.select(chosen).rename_columns(_text_roles(names))
+    columns = find_columns(rows.column_names, names, name, _SETTINGS)
+    chosen = {columns[role]: role for role in _TEXTS if role in columns}
+    texts = rows.data.table.select(list(chosen)).rename_columns(chosen)
     if not set(texts.schema.types) <= {pyarrow.string(), pyarrow.large_string(), pyarrow.null()}:
         raise StudyError(f"{name}: {' and '.join(chosen)} must hold text.")
-    id_column = find_column(rows.column_names, "id", names.get("id"))
-    ids = map(str, rows[id_column]) if id_column else (f"{split}-{number}" for number in range(1, len(rows) + 1))
+    ids = map(str, rows[columns["id"]]) if "id" in columns else (f"{split}-{n + 1}" for n in range(len(rows)))
     # A plain Arrow string array cannot hold more than 2 GiB.
     texts = texts.cast(pyarrow.schema(dict.fromkeys(texts.column_names, pyarrow.large_string())))
     return texts.to_pandas(types_mapper=pd.ArrowDtype).assign(id=list(ids), split=split)
@@ -106,11 +98,9 @@ def take_texts(texts: pd.Series, positions: Iterable[int]) -> Any:
 
 def read_predictions(path: Path, ids: pd.Series) -> list[str]:
     """A system's summary for each id, in that order."""
-    table = Table(path, {"id": None, "summary": None}, {})
     found: dict[str, str] = {}
-    for row in table:
-        name, summary = row[table.roles["id"]].strip(), tidy(row[table.roles["summary"]])
-        if found.setdefault(name, summary) != summary:
+    for name, summary in Table(path, {"id": "id", "summary": None}, {}).texts().to_numpy():
+        if found.setdefault(name.strip(), tidy(summary)) != tidy(summary):
             raise StudyError(f"{path.name} has two summaries for the id {name}.")
     if lacking := [name for name in ids if name not in found]:
         raise StudyError(f"{path.name} lacks {len(lacking)} of the {len(ids)} test articles, such as {lacking[0]}.")

@@ -127,7 +127,7 @@ class LlmBenchmark:
             for detector, own in rows.groupby("detector", sort=False):
                 tables = [evaluate(own).query("measure == 'auc'")]
                 if detector.startswith("cover"):
-                    tables.append(evaluate_verdicts(own, THRESHOLD))
+                    tables.append(_with_a_mean(evaluate_verdicts(own, THRESHOLD)))
                 figures.append(pd.concat(tables).assign(detector=detector, scope=scope))
         tests = _paired_tests(scored, compared).query("measure == 'auc'")
         return {"detector_llm_figures": pd.concat(figures), "detector_llm_tests": tests}
@@ -138,13 +138,15 @@ def _draw(rows: pd.DataFrame, validation: int | None, test: int | None, seed: in
     return pd.concat(stratified(rows[rows["split"] == split], size, seed) for split, size in sizes.items())
 
 
+def _with_a_mean(table: pd.DataFrame) -> pd.DataFrame:
+    """With only one data set, its figures also stand as the mean."""
+    return table if table["dataset"].nunique() > 1 else pd.concat([table, table.assign(dataset="mean")])
+
+
 def _evaluate_runs(scored: pd.DataFrame) -> pd.DataFrame:
-    """Every run's figures. With only one data set, its figures also stand as the mean."""
     tables = []
     for (detector, variant), rows in scored.groupby(RUN, sort=False):
-        table = evaluate(rows)
-        if rows["dataset"].nunique() == 1:
-            table = pd.concat([table, table.assign(dataset="mean")])
+        table = _with_a_mean(evaluate(rows))
         tables.append(table.assign(detector=detector, variant=variant)[[*RUN, *table.columns]])
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
@@ -156,7 +158,7 @@ def _judges_on_xsum(scored: pd.DataFrame) -> Iterator[pd.DataFrame]:
     for detector, rows in scored[as_in_a_study & (scored["dataset"] == "xsumfaith")].groupby("detector", sort=False):
         if detector in cuts:
             table = evaluate_verdicts(rows.fillna({"score": 1}) if detector == "entities" else rows, cuts[detector])
-            yield table[table["dataset"] != "mean"].assign(detector=detector, variant="", scope="verdicts")
+            yield table.assign(detector=detector, variant="", scope="verdicts")
 
 
 def _paired_tests(scored: pd.DataFrame, compared: Iterable[tuple[str, str]]) -> pd.DataFrame:

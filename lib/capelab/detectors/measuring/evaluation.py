@@ -5,6 +5,7 @@ others, because the detector found nothing wrong.
 """
 
 import zlib
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -21,13 +22,9 @@ VERDICT_NAMES = {"accuracy_at_threshold": "Balanced accuracy", "false_alarms": "
 RESAMPLES = 2_000
 
 
-def _ranked(scores: ArrayLike) -> np.ndarray:
-    return np.nan_to_num(np.asarray(scores, dtype=float), nan=1e30)
-
-
 def _curves(labels: ArrayLike, scores: ArrayLike, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct scores, and each class's share of rows below each (then all of them), for each row of weights."""
-    values, position = np.unique(_ranked(scores), return_inverse=True)
+    values, position = np.unique(np.nan_to_num(np.asarray(scores, dtype=float), nan=1e30), return_inverse=True)
     shares = []
     for label in (0, 1):
         members = np.asarray(labels) == label
@@ -61,7 +58,8 @@ def article_weights(doc_ids: ArrayLike, resamples: int = RESAMPLES) -> np.ndarra
     return np.vstack([np.ones(len(articles)), np.transpose(counts)])[:, position]
 
 
-def _draws_for_one_set(rows: pd.DataFrame) -> np.ndarray:
+def _draws(rows: pd.DataFrame) -> np.ndarray:
+    """For one data set: a row for each of `MEASURE_NAMES`, holding its value and then its resampled values."""
     validation, test = (rows[rows["split"] == split] for split in ("validation", "test"))
     values, inconsistent, consistent = _curves(test["label"], test["score"], article_weights(test["doc_id"]))
     accuracy = (inconsistent + 1 - consistent) / 2
@@ -73,24 +71,23 @@ def _draws_for_one_set(rows: pd.DataFrame) -> np.ndarray:
     return 100 * np.array([honest, test_fitted, auc])
 
 
-def _draws(rows: pd.DataFrame) -> dict[str, np.ndarray]:
-    """For each data set, and for their plain mean: a row a measure, holding its value and then its resampled values."""
-    draws = {str(name): _draws_for_one_set(group) for name, group in rows.groupby("dataset", sort=False)}
-    return draws | {"mean": np.mean(list(draws.values()), axis=0)} if len(draws) > 1 else draws
-
-
-def _estimate(draws: np.ndarray) -> Estimate:
-    return percentile_interval(draws[0], draws[1:])
+def _figures(rows: pd.DataFrame, measures: Iterable[str], draw: Callable[[pd.DataFrame], np.ndarray]) -> pd.DataFrame:
+    """For each data set, and for the plain mean of several. `draw` gives each measure's value and resampled values."""
+    sets = dict(list(rows.groupby("dataset", sort=False)))
+    draws = {name: draw(own) for name, own in sets.items()}
+    if len(sets) > 1:
+        sets["mean"], draws["mean"] = rows, np.mean(list(draws.values()), axis=0)
+    table = []
+    for name, own in sets.items():
+        test = own.loc[own["split"] == "test", "score"]
+        for measure, values in zip(measures, draws[name], strict=True):
+            table.append((name, measure, len(test), int(test.isna().sum()), *percentile_interval(values)))
+    return pd.DataFrame(table, columns=["dataset", "measure", "rows", "unscored", *Estimate._fields])
 
 
 def evaluate(rows: pd.DataFrame) -> pd.DataFrame:
     """One detector's figures in points: columns dataset, measure, rows, unscored, value, low and high."""
-    table = []
-    for dataset, draws in _draws(rows).items():
-        test = rows.loc[(rows["split"] == "test") & ((rows["dataset"] == dataset) | (dataset == "mean")), "score"]
-        for measure, values in zip(MEASURE_NAMES, draws, strict=True):
-            table.append((dataset, measure, len(test), int(test.isna().sum()), *_estimate(values)))
-    return pd.DataFrame(table, columns=["dataset", "measure", "rows", "unscored", *Estimate._fields])
+    return _figures(rows, MEASURE_NAMES, _draws)
 
 
 def verdict_figures(labels: ArrayLike, passed: ArrayLike, weights: np.ndarray) -> np.ndarray:
@@ -107,30 +104,22 @@ def verdict_figures(labels: ArrayLike, passed: ArrayLike, weights: np.ndarray) -
 
 def evaluate_verdicts(rows: pd.DataFrame, threshold: float) -> pd.DataFrame:
     """As `evaluate`, for the verdicts at one threshold. Here a row with no score does not pass."""
-    sets = dict(list(rows[rows["split"] == "test"].groupby("dataset", sort=False)))
-    draws = {
-        name: verdict_figures(test["label"], test["score"] > threshold, article_weights(test["doc_id"]))
-        for name, test in sets.items()
-    }
-    draws["mean"] = np.mean(list(draws.values()), axis=0)
-    sets["mean"] = pd.concat(sets.values())
-    table = [
-        (name, measure, len(test), int(test["score"].isna().sum()), *_estimate(values))
-        for name, test in sets.items()
-        for measure, values in zip(VERDICT_NAMES, draws[name], strict=True)
-    ]
-    return pd.DataFrame(table, columns=["dataset", "measure", "rows", "unscored", *Estimate._fields])
+
+    def draw(test: pd.DataFrame) -> np.ndarray:
+        return verdict_figures(test["label"], test["score"] > threshold, article_weights(test["doc_id"]))
+
+    return _figures(rows[rows["split"] == "test"], VERDICT_NAMES, draw)
 
 
 def paired_test(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     """First minus second, on the rows that both scored, averaged over data sets, with a two-sided bootstrap p."""
     shared = set(first["id"]) & set(second["id"])
     first, second = (rows[rows["id"].isin(shared)] for rows in (first, second))
-    differences = [*_draws(first).values()][-1] - [*_draws(second).values()][-1]
+    means = [np.mean([_draws(own) for _, own in rows.groupby("dataset", sort=False)], 0) for rows in (first, second)]
     table = []
-    for measure, values in zip(MEASURE_NAMES, differences, strict=True):
+    for measure, values in zip(MEASURE_NAMES, means[0] - means[1], strict=True):
         resampled = values[1:][~np.isnan(values[1:])]
         rarer_side = min((resampled <= 0).sum(), (resampled >= 0).sum())
         p = min(1.0, 2 * (rarer_side + 1) / (len(resampled) + 1)) if len(resampled) else np.nan
-        table.append((measure, int((first["split"] == "test").sum()), *_estimate(values), p))
+        table.append((measure, int((first["split"] == "test").sum()), *percentile_interval(values), p))
     return pd.DataFrame(table, columns=["measure", "rows", "difference", "low", "high", "p"])
