@@ -14,7 +14,7 @@ from capelab import StudyError, load_detector
 from capelab.cli import main
 from capelab.data import example
 from capelab.data.fetch.rows import write_rows
-from capelab.data.samples import BENCHMARK, CHAT_FILES, FOR_TRAINING, LLM_BENCHMARK, SAMPLES
+from capelab.data.samples import BENCHMARK, FOR_TRAINING, LLM_BENCHMARK, SAMPLES, data_file
 from capelab.data.training import among, training_rows
 from capelab.detectors.cover.document import Source
 from capelab.detectors.cover.head import CoverHead
@@ -282,8 +282,8 @@ def data_folder(tmp_path):
         write_rows(tmp_path / f"consistency/{name}.{split}.jsonl.gz", copied)
     chat = {"id": "1", "document": "Ann: I will pay.\nBen: Good.", "summary": "Ann will pay."}
     copied = chat | {"id": "2", "document": "Ann: I will go.\nBen: Good."}
-    write_rows(tmp_path / CHAT_FILES["train"], [chat, copied])
-    write_rows(tmp_path / CHAT_FILES["test"], [copied])
+    write_rows(data_file(tmp_path, "samsum", "train"), [chat, copied])
+    write_rows(data_file(tmp_path, "samsum", "test"), [copied])
     for corpus, fields in SAMPLES.items():
         for split in ("train", "validation", "test"):
             row = dict.fromkeys(["id", *fields], f"{corpus} {split}")

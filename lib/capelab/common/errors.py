@@ -11,6 +11,11 @@ class StudyError(ValueError):
         return [f"{type(self).__name__}: {self}"]
 
 
+def describe(error: Exception) -> str:
+    """A library's error on one short line."""
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
+
+
 def one_of(what: str, value: str, allowed: Collection[str]) -> str:
     """`value`, if it is allowed; otherwise an error that lists the valid names."""
     if value not in allowed:

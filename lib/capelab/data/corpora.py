@@ -13,11 +13,10 @@ from capelab.common.stats import shuffled
 from capelab.common.tables import SUFFIXES, Roles, suffix_of
 from capelab.common.text import MAX_CHARACTERS
 from capelab.data import news, own
-from capelab.data.samples import SAMPLES, needs_data_folder, read_sample
-from capelab.data.splits import article_key, drop_repeats, split_by_article
+from capelab.data.samples import SAMPLES, SPLITS, needs_data_folder, read_sample
+from capelab.data.splits import article_key, split_by_article
 
 TITLES = {"news-articles": "News Articles", "xsum": "XSum", "cnndm": "CNN/DailyMail"}
-SPLITS = ("train", "validation", "test")
 
 
 class Corpus(Section):
@@ -87,7 +86,7 @@ def load_corpus(
 def _read(settings: Corpus, names: Roles, data_dir: Path | None, downloads: Path, memo: Memo) -> pd.DataFrame:
     name, path = settings.name, Path(settings.name).expanduser()
     if name == "news-articles":
-        (rows,) = memo("reading the corpus", ["news pairs", 1], [news.SHA256], lambda _: [_news_pairs(downloads)], 1)
+        (rows,) = memo("reading the corpus", ["news pairs", 1], [news.SHA256], lambda _: [news.pairs(downloads)], 1)
         return pd.DataFrame(rows).assign(split=None)
     if name in SAMPLES:
         return read_sample(needs_data_folder(TITLES[name], data_dir), name)
@@ -96,10 +95,6 @@ def _read(settings: Corpus, names: Roles, data_dir: Path | None, downloads: Path
     if path.exists() or suffix_of(path) in SUFFIXES:
         return own.read_file(path, names)
     return own.read_hub(name, settings.config, names)
-
-
-def _news_pairs(downloads: Path) -> list[dict[str, str]]:
-    return drop_repeats(news.make_pairs(news.read_articles(news.download(downloads)))).to_dict("records")
 
 
 def _usable(pairs: pd.DataFrame, references: bool) -> tuple[pd.DataFrame, dict[str, int]]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from capelab.common.errors import StudyError
 from capelab.common.stats import shuffled
-from capelab.data.samples import BENCHMARK, labelled_file, needs_data_folder, read_labelled
+from capelab.data.samples import BENCHMARK, data_file, needs_data_folder, read_labelled
 from capelab.data.splits import article_key
 
 WITH_SPANS = ("xsumfaith", "cliff")  # the sets in which people marked the wrong words
@@ -17,7 +17,7 @@ WITH_SPANS = ("xsumfaith", "cliff")  # the sets in which people marked the wrong
 def load_labelled(data_dir: Path | None) -> pd.DataFrame:
     """Those of the six human-labelled sets and CLIFF that the data folder has, with one `article` name across all."""
     folder = data_dir and needs_data_folder("The detector study", data_dir)
-    cliff = ["cliff"] if folder and labelled_file(folder, "cliff", "test").is_file() else []  # no fetch builds it
+    cliff = ["cliff"] if folder and data_file(folder, "cliff", "test").is_file() else []  # no fetch builds it
     rows = read_labelled(folder, [*BENCHMARK, *cliff])
     return rows.assign(article=same_article(rows))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from capelab.common.errors import StudyError
+from capelab.common.errors import StudyError, describe
 from capelab.common.tables import SUFFIXES, Roles, Table, find_columns, suffix_of
 from capelab.common.text import MAX_CHARACTERS, canonical
 
@@ -50,18 +50,23 @@ def read_folder(folder: Path, names: Roles) -> pd.DataFrame:
     return pairs
 
 
+def load_from_hub(name: str, config: str | None, called: str, columns: list[str] | None = None) -> Any:
+    """A data set's splits, with all their columns or only these. An error starts with what it is `called`."""
+    import datasets
+
+    try:
+        loaded = datasets.load_dataset(name, config)
+        return loaded.select_columns(columns) if columns else loaded
+    except Exception as error:  # datasets, huggingface_hub and their HTTP client share no base class
+        raise StudyError(f"{called} could not be loaded from the Hub ({describe(error)}).") from error
+
+
 def read_hub(name: str, config: str | None, names: Roles) -> pd.DataFrame:
     """Columns id, split, document and summary. The texts are a view of the files that `datasets` keeps."""
     import datasets
 
     datasets.disable_progress_bars()
-    try:
-        loaded = datasets.load_dataset(name, config)
-    except Exception as error:
-        cause = " ".join(str(error).split())[:300]
-        raise StudyError(
-            f"corpus.name: {name} is not a file or folder, and the Hub did not provide it: {cause}"
-        ) from error
+    loaded = load_from_hub(name, config, f"corpus.name: {name} is not a file or folder, and it")
     found = {_SPLITS[key]: rows for key, rows in loaded.items() if key in _SPLITS}
     if "train" not in found:
         raise StudyError(f"{name} has no train split, only {', '.join(loaded)}.")

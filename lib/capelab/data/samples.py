@@ -14,7 +14,13 @@ BENCHMARK = ("cogensumm", "xsumfaith", "polytope", "factcc", "summeval", "frank"
 LLM_BENCHMARK = ("ragtruth", "tofueval", "summedits")  # summaries that large language models wrote or edited
 FOR_TRAINING = ("ragtruth-qa", "ragtruth-data", "defacto")  # in no benchmark; their one split is `train`
 RATED = ("xsumfaith", "summeval")  # these keep each rater's answer
-CHAT_FILES = {split: f"corpora/samsum/{split}.jsonl.gz" for split in ("train", "test")}
+SPLITS = ("train", "validation", "test")
+
+
+def data_file(folder: Path, name: str, split: str) -> Path:
+    """Where a data folder keeps a split of a corpus sample, of SAMSum or of a labelled set."""
+    start = f"{name}/" if name in SAMPLES else "corpora/samsum/" if name == "samsum" else f"consistency/{name}."
+    return folder / f"{start}{split}.jsonl.gz"
 
 
 def needs_data_folder(what: str, folder: Path | None) -> Path:
@@ -27,9 +33,9 @@ def needs_data_folder(what: str, folder: Path | None) -> Path:
     return folder
 
 
-def _read(path: Path, fields: Sequence[str]) -> pd.DataFrame:
-    if not path.is_file():
-        raise StudyError(f"{path} is missing. Get it with `capelab fetch --data DIR --only {path.parent.name}`.")
+def _read(folder: Path, name: str, split: str, fields: Sequence[str]) -> pd.DataFrame:
+    if not (path := data_file(folder, name, split)).is_file():
+        raise StudyError(f"{path} is missing. Get it with `capelab fetch --data DIR --only {name}`.")
     try:
         rows = pd.read_json(path, lines=True, dtype=False, convert_dates=False)
     except (ValueError, OSError, EOFError) as error:
@@ -39,24 +45,12 @@ def _read(path: Path, fields: Sequence[str]) -> pd.DataFrame:
     return rows.astype({"id": str})
 
 
-def read_sample(folder: Path, corpus: str) -> pd.DataFrame:
-    """Columns id, split, document and summary."""
-    document, summary = SAMPLES[corpus]
-    parts = [
-        _read(folder / corpus / f"{split}.jsonl.gz", ["id", document, summary]).assign(split=split)
-        for split in ("train", "validation", "test")
-    ]
-    rows = pd.concat(parts, ignore_index=True).rename(columns={document: "document", summary: "summary"})
-    return rows[["id", "split", "document", "summary"]]
-
-
-def read_chats(folder: Path, split: str) -> pd.DataFrame:
-    """A split of SAMSum, with the columns id, document and summary."""
-    return _read(folder / CHAT_FILES[split], ["id", "document", "summary"])
-
-
-def labelled_file(folder: Path, dataset: str, split: str) -> Path:
-    return folder / "consistency" / f"{dataset}.{split}.jsonl.gz"
+def read_sample(folder: Path, corpus: str, splits: Sequence[str] = SPLITS) -> pd.DataFrame:
+    """These splits of a corpus sample or of `samsum`, with the columns split, id, document and summary."""
+    fields = ["id", *SAMPLES.get(corpus, ("document", "summary"))]
+    parts = [_read(folder, corpus, split, fields).assign(split=split) for split in splits]
+    rows = pd.concat(parts, ignore_index=True)[["split", *fields]]
+    return rows.set_axis(["split", "id", "document", "summary"], axis=1)
 
 
 def read_labelled(
@@ -66,8 +60,8 @@ def read_labelled(
     fields = ["id", "dataset", "split", "doc_id", "document", "summary", "label"]
     tables, lacking = [], []
     for dataset in datasets:
-        if folder and all(labelled_file(folder, dataset, split).is_file() for split in splits):
-            tables += [_read(labelled_file(folder, dataset, split), fields) for split in splits]
+        if folder and all(data_file(folder, dataset, split).is_file() for split in splits):
+            tables += [_read(folder, dataset, split, fields) for split in splits]
         else:
             lacking.append(dataset)
     if lacking:

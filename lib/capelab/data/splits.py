@@ -18,12 +18,6 @@ def article_key(document: str) -> str:
     return " ".join(words(document[:2000])[:50])
 
 
-def drop_repeats(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Keep the first of the rows that share an article or a summary."""
-    repeated = pairs["document"].map(article_key).duplicated() | pairs["summary"].map(article_key).duplicated()
-    return pairs[~repeated]
-
-
 def split_by_article(pairs: pd.DataFrame, validation: int, test: int, seed: int) -> pd.DataFrame:
     """Add a `split` column: so many test and validation articles, and the rest for training. No size changes an order.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,11 +23,14 @@ _GROUPS = {
 }
 _PRONOUNS = {"he": "she", "she": "he", "his": "her", "him": "her", "we": "they", "they": "we", "our": "their"}
 _AUXILIARIES = {"is", "are", "was", "were", "has", "have", "had", "will", "would", "could", "should", "must", "did"}
+_SPEAKER = re.compile(r"^([A-Z][a-z]+):", re.MULTILINE)
+_REASON = re.compile(r" because (?:he|she|they|it|of) [a-z' ]{8,50}(?=\.)")
+_RELATIONS = ("friend", "colleague", "sister", "brother", "boss", "neighbour", "partner", "roommate", "teacher")
 
 
 class SyntheticClaim(NamedTuple):
     text: str
-    kind: str  # "supported", or the corruption: entity, number, date, pronoun or negation
+    kind: str  # "supported", or the corruption: entity, number, date, pronoun, negation or, in a chat, wrong
     span: tuple[int, int] | None = None  # where the corrupted words stand in `text`
 
 
@@ -107,19 +111,44 @@ def synthetic_claims(articles: pd.DataFrame, max_sentences: int, seed: int, memo
     documents = ["\n".join(sentences(document)[:max_sentences]) for document in articles["document"]]
     key = ["claims", 1, seed, spacy_version()]
     made = memo("making claims", key, documents, lambda d: [make_claims(x, seed) for x in d], 32, "articles")
+    return _rows(articles.assign(document=documents), made, "synthetic")
+
+
+def dialogue_claims(chats: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """The same from chats' summaries: the wrong person did it, or a relation or a reason that nobody stated."""
+    reasons = sorted({reason for summary in chats["summary"] for reason in _REASON.findall(summary)})
+    made: list[list[SyntheticClaim]] = []
+    for chat in chats.itertuples():
+        chance = random.Random(f"{seed}:{chat.id}")
+        sentence = chance.choice(sentences(chat.summary) or [""])
+        made.append([])
+        if edits := list(_chat_edits(sentence, chat.document, reasons, chance)):
+            start, end, words = chance.choice(edits)
+            wrong = SyntheticClaim(sentence[:start] + words + sentence[end:], "wrong", (start, start + len(words)))
+            made[-1] += [SyntheticClaim(sentence, "supported"), wrong]
+    return _rows(chats, made, "dialogue")
+
+
+def _chat_edits(sentence: str, chat: str, reasons: list[str], chance: random.Random) -> Iterator[tuple[int, int, str]]:
+    """The characters [start, end) of the sentence, and what takes their place."""
+    speakers = sorted(set(_SPEAKER.findall(chat)))
+    subject = sentence.partition(" ")[0]
+    others = [name for name in speakers if name != subject]
+    if subject not in speakers or not others or sentence.startswith(f"{subject} and "):
+        return
+    if absent := [name for name in others if name not in sentence]:
+        yield from [(0, len(subject), chance.choice(absent))] * 3  # the commonest error, so it is drawn most often
+    if (relation := chance.choice(_RELATIONS)) not in chat.lower():
+        yield 0, 0, f"{chance.choice(others)}'s {relation} "
+    if reasons and sentence.endswith(".") and "because" not in sentence:
+        yield len(sentence) - 1, len(sentence) - 1, chance.choice(reasons)
+
+
+def _rows(articles: pd.DataFrame, made: list[list[SyntheticClaim]], dataset: str) -> pd.DataFrame:
     rows = [
-        {
-            "id": f"{article.id}-{kind}",
-            "dataset": "synthetic",
-            "split": article.split,
-            "doc_id": article.id,
-            "document": document,
-            "summary": text,
-            "kind": kind,
-            "span": span,
-            "label": int(kind == "supported"),
-        }
-        for article, document, claims in zip(articles.itertuples(), documents, made, strict=True)
+        (f"{article.id}-{kind}", dataset, article.split, article.id, article.document, text, kind, span)
+        for article, claims in zip(articles.itertuples(), made, strict=True)
         for text, kind, span in claims
     ]
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows, columns=["id", "dataset", "split", "doc_id", "document", "summary", "kind", "span"])
+    return table.assign(label=(table["kind"] == "supported").astype(int))

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from capelab.common.text import word_spans, words
-from capelab.data.dialogue import dialogue_claims
-from capelab.data.samples import BENCHMARK, FOR_TRAINING, LLM_BENCHMARK, read_chats, read_labelled, read_sample
+from capelab.data.samples import BENCHMARK, FOR_TRAINING, LLM_BENCHMARK, read_labelled, read_sample
+from capelab.data.synthetic import dialogue_claims
 
 VALIDATION = ("ragtruth", "summedits")  # their validation splits; TofuEval's authors ask that nothing train on it
 CHATS = 600  # of SAMSum's training split
@@ -17,7 +17,7 @@ _SHINGLE = 12  # two texts that share three runs of so many words are taken for 
 
 def training_rows(folder: Path, synthetic: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Rows with id, dataset, doc_id, document, summary, label, and the `spans` of wrong words as (start, end)."""
-    chats = read_chats(folder, "train").sort_values("id").iloc[:CHATS]
+    chats = read_sample(folder, "samsum", ["train"]).sort_values("id").iloc[:CHATS]
     made = pd.concat([synthetic, dialogue_claims(chats, seed)], ignore_index=True)
     marked = [[{"start": span[0], "end": span[1]}] if span else [] for span in made["span"]]
     sets = [read_labelled(folder, VALIDATION, ["validation"]), read_labelled(folder, FOR_TRAINING, ["train"])]
@@ -30,8 +30,8 @@ def training_rows(folder: Path, synthetic: pd.DataFrame, seed: int) -> pd.DataFr
 def articles_of_tests(folder: Path) -> list[str]:
     """Those of SAMSum's and every labelled set's test split, and those on which the studies choose alpha and test."""
     labelled = read_labelled(folder, [*BENCHMARK, *LLM_BENCHMARK], ["test"])
-    corpora = [read_sample(folder, name).query("split != 'train'") for name in ("xsum", "cnndm")]
-    return list(pd.concat([labelled, *corpora, read_chats(folder, "test")])["document"].unique())
+    corpora = [read_sample(folder, name, ["validation", "test"]) for name in ("xsum", "cnndm")]
+    return list(pd.concat([labelled, *corpora, read_sample(folder, "samsum", ["test"])])["document"].unique())
 
 
 def among(documents: pd.Series, others: Sequence[str]) -> pd.Series:

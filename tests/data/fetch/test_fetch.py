@@ -12,10 +12,10 @@ from capelab.cli import main
 from capelab.common.errors import StudyError
 from capelab.data import news
 from capelab.data.fetch import fetch
-from capelab.data.fetch.hub import hub_articles
+from capelab.data.fetch.build import hub_rows
 from capelab.data.fetch.originals import Original, read_original
 from capelab.data.fetch.rows import id_lists
-from capelab.data.samples import read_chats, read_sample
+from capelab.data.samples import read_sample
 
 HEADER = b"bbcid,system,summary,hallucination_type,hallucinated_span,hallucinated_span_start,worker_id\n"
 FIRST = b"7,PtGen,the ferry sailed,NULL,NULL,-1,wid_0\n"
@@ -104,7 +104,7 @@ def test_fetch_builds_the_layout_once(server, stand_in_hub, corpora, sources, tm
     stand_in_hub(corpora)
     assert fetch(tmp_path) == {}
 
-    assert read_chats(tmp_path, "test")["document"].tolist() == ["Ann: Hi."]
+    assert read_sample(tmp_path, "samsum", ["test"])["document"].tolist() == ["Ann: Hi."]
     assert {path.relative_to(tmp_path).as_posix(): len(read(path)) for path in tmp_path.rglob("*.gz")} == {
         "xsum/train.jsonl.gz": 7157,
         "xsum/validation.jsonl.gz": 996,
@@ -179,10 +179,10 @@ def test_an_unreachable_corpus_fails_the_command_and_the_rest_is_kept(stand_in_h
 def test_an_incomplete_corpus_is_refused(stand_in_hub):
     stand_in_hub({"xsum": {"train": [{"id": "7", "document": "A ferry sailed.", "summary": "It sailed."}]}})
     with pytest.raises(StudyError, match="lacks 1 of the articles, such as 8"):
-        hub_articles("xsum", ["7", "8"])
+        hub_rows("xsum", ["7", "8"])
     stand_in_hub({"xsum": {"train": [{"id": "7", "text": "A ferry sailed.", "summary": "It sailed."}]}})
     with pytest.raises(StudyError, match=r"could not be loaded .*document"):
-        hub_articles("xsum", ["7"])
+        hub_rows("xsum", ["7"])
 
 
 def test_a_file_for_a_folder_or_an_unknown_set_is_refused_at_once(stand_in_hub, tmp_path, capsys):

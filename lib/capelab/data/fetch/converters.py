@@ -6,8 +6,10 @@ import re
 import tarfile
 import warnings
 import zipfile
-from collections import Counter, defaultdict
+from collections import defaultdict
+from itertools import product
 from pathlib import Path, PurePosixPath
+from statistics import mode
 
 import pandas as pd
 
@@ -30,16 +32,14 @@ def cogensumm(path: Path) -> list[Row]:
         for entry in files["val_sentence_pairs.json"]
         for key in ("correct_sent", "incorrect_sent")
     ]
-    for doc_id, candidates in files["val_reranking.json"].items():
-        rows += [_cogensumm_row("validation", "chen18_beam", doc_id, entry) for entry in candidates.values()]
+    reranked = files["val_reranking.json"].items()
+    whole = [("validation", "chen18_beam", doc_id, entry) for doc_id, beam in reranked for entry in beam.values()]
     for system in COGENSUMM_TEST_SYSTEMS:
-        rows += [_cogensumm_row("test", system, *item) for item in files[f"test_{system}.json"].items()]
+        whole += [("test", system, *item) for item in files[f"test_{system}.json"].items()]
+    for split, system, doc_id, entry in whole:
+        summary = " ".join(entry["sents"][key]["text"] for key in sorted(entry["sents"], key=int))
+        rows.append(pair(split, "cnndm", system, doc_id, summary, entry["label"] != "Incorrect"))
     return rows
-
-
-def _cogensumm_row(split: str, system: str, doc_id: str, entry: Row) -> Row:
-    summary = " ".join(entry["sents"][key]["text"] for key in sorted(entry["sents"], key=int))
-    return pair(split, "cnndm", system, doc_id, summary, entry["label"] != "Incorrect")
 
 
 def xsumfaith(path: Path) -> list[Row]:
@@ -48,20 +48,16 @@ def xsumfaith(path: Path) -> list[Row]:
     with path.open(encoding="utf-8", newline="") as file:
         for line in csv.DictReader(file):
             marks[line["bbcid"], line["system"]].append(line)
-    return [_xsumfaith_row(alternate(position), lines) for position, lines in enumerate(marks.values())]
-
-
-def _xsumfaith_row(split: str, lines: list[Row]) -> Row:
-    first = lines[0]
-    spans = [_span(first["summary"], line) for line in lines if line["hallucination_type"] != "NULL"]
-    objectors = {span["rater"] for span in spans}
-    everyone = sorted({line["worker_id"] for line in lines})
-    raters = [{"rater": rater, "label": int(rater not in objectors)} for rater in everyone]
-    kinds = Counter(line["hallucination_type"] for line in lines)
-    consistent = max(kinds, key=kinds.__getitem__) == "NULL"  # lines vote, not raters; the earliest wins a tie
-    return pair(
-        split, "xsum", first["system"], first["bbcid"], first["summary"], consistent, raters=raters, spans=spans
-    )
+    rows = []
+    for position, ((doc_id, system), lines) in enumerate(marks.items()):
+        summary = lines[0]["summary"]
+        spans = [_span(summary, line) for line in lines if line["hallucination_type"] != "NULL"]
+        objectors = {span["rater"] for span in spans}
+        everyone = sorted({line["worker_id"] for line in lines})
+        raters = [{"rater": rater, "label": int(rater not in objectors)} for rater in everyone]
+        consistent = mode(line["hallucination_type"] for line in lines) == "NULL"  # lines vote; the earliest wins a tie
+        rows.append(pair(alternate(position), "xsum", system, doc_id, summary, consistent, raters=raters, spans=spans))
+    return rows
 
 
 def _span(summary: str, line: Row) -> Row:
@@ -81,30 +77,20 @@ def polytope(system: str, path: Path) -> list[Row]:
     for line in _sheet(path, "Error Log"):
         if line["Subtypes"]:
             errors[line["ID"]].add(line["Subtypes"])
-    return [
-        pair(
-            alternate(position),
-            "cnndm",
-            system,
-            _text_id(line["Source"]),
-            line["Target"],
-            not errors[line["ID"]],
-            document=line["Source"],
-            label_inaccuracy=int(not errors[line["ID"]] & POLYTOPE_INACCURACIES),
-        )
-        for position, line in enumerate(_sheet(path, "Scores per segment"))
-        if line["ID"]
-    ]
+    rows = []
+    for position, line in enumerate(_sheet(path, "Scores per segment")):
+        if line["ID"]:
+            article, found = line["Source"], errors[line["ID"]]
+            # An article has no id, so it gets one from its opening letters: the workbooks' copies differ slightly.
+            doc_id = "sha1-" + short_hash(re.sub("[^a-z0-9]", "", article.lower())[:100], 16)
+            more = {"document": article, "label_inaccuracy": int(not found & POLYTOPE_INACCURACIES)}
+            rows.append(pair(alternate(position), "cnndm", system, doc_id, line["Target"], not found, **more))
+    return rows
 
 
 def _sheet(path: Path, name: str) -> list[Row]:
     with warnings.catch_warnings(action="ignore"):  # about drop-down lists, which are not read
         return pd.read_excel(path, name, engine="openpyxl", dtype=str, na_filter=False).to_dict("records")
-
-
-def _text_id(article: str) -> str:
-    """An id for an article that has none, from its opening letters: the workbooks' copies differ slightly."""
-    return "sha1-" + short_hash(re.sub("[^a-z0-9]", "", article.lower())[:100], 16)
 
 
 def factcc(path: Path) -> list[Row]:
@@ -121,46 +107,26 @@ def factcc(path: Path) -> list[Row]:
 def summeval(path: Path) -> list[Row]:
     """Positive when most experts gave consistency 5 of 5. Each row takes the place that it had in SummaC's file."""
     entries = {(entry["id"].rpartition("-")[2], entry["model_id"]): entry for entry in json_lines(path)}
-    return [
-        _summeval_row(article * SUMMEVAL_LINES_AN_ARTICLE + slot, doc_id, entries[doc_id, system])
-        for article, doc_id in enumerate(id_lists()["summeval"])
-        for slot, system in enumerate(SUMMEVAL_SYSTEMS)
-        if (doc_id, system) in entries
-    ]
-
-
-def _summeval_row(line: int, doc_id: str, entry: Row) -> Row:
-    scores = [expert["consistency"] for expert in entry["expert_annotations"]]
-    raters = [{"rater": f"e{slot}", "label": int(score == 5), "score": score} for slot, score in enumerate(scores)]
-    consistent = 2 * scores.count(5) > len(scores)
-    return pair(
-        alternate(line),
-        "cnndm",
-        entry["model_id"],
-        doc_id,
-        entry["decoded"],
-        consistent,
-        raters=raters,
-        number=line // 2,
-    )
+    rows = []
+    for (article, doc_id), (slot, system) in product(enumerate(id_lists()["summeval"]), enumerate(SUMMEVAL_SYSTEMS)):
+        if entry := entries.get((doc_id, system)):
+            line = article * SUMMEVAL_LINES_AN_ARTICLE + slot
+            scores = [expert["consistency"] for expert in entry["expert_annotations"]]
+            raters = [{"rater": f"e{n}", "label": int(score == 5), "score": score} for n, score in enumerate(scores)]
+            consistent, more = 2 * scores.count(5) > len(scores), {"raters": raters, "number": line // 2}
+            rows.append(pair(alternate(line), "cnndm", system, doc_id, entry["decoded"], consistent, **more))
+    return rows
 
 
 def frank(path: Path) -> list[Row]:
     """Positive when every sentence has two "no error" votes. The file holds its own articles."""
     entries = {(entry["hash"], entry["model_name"]): entry for entry in json.loads(path.read_bytes())}
-    return [
-        _frank_row(split, entries[doc_id, system])
-        for split in SPLITS
-        for doc_id in id_lists()[f"frank/{split}"]
-        for system in FRANK_SYSTEMS
-        if (doc_id, system) in entries
-    ]
-
-
-def _frank_row(split: str, entry: Row) -> Row:
-    origin = "xsum" if len(entry["hash"]) < 40 else "cnndm"  # a BBC number or a SHA-1
-    sentences = entry["summary_sentences_annotations"]
-    consistent = all(sum("NoE" in errors for errors in votes.values()) >= 2 for votes in sentences)
-    return pair(
-        split, origin, entry["model_name"], entry["hash"], entry["summary"], consistent, document=entry["article"]
-    )
+    rows = []
+    for split in SPLITS:
+        for doc_id, system in product(id_lists()[f"frank/{split}"], FRANK_SYSTEMS):
+            if entry := entries.get((doc_id, system)):
+                origin = "xsum" if len(doc_id) < 40 else "cnndm"  # a BBC number or a SHA-1
+                sentences, article = entry["summary_sentences_annotations"], entry["article"]
+                consistent = all(sum("NoE" in errors for errors in votes.values()) >= 2 for votes in sentences)
+                rows.append(pair(split, origin, system, doc_id, entry["summary"], consistent, document=article))
+    return rows

@@ -10,38 +10,28 @@ from typing import Any
 from capelab.data.fetch.rows import Row, id_lists, json_lines, pair, short_hash
 
 
-def _responses(entry: Row, split: str, origin: str, document: str) -> Iterator[Row]:
-    """A response is consistent if its annotators marked no span."""
-    for response in entry["responses"]:
-        marked = sorted({(label["start"], label["end"]) for label in response["labels"]})
-        spans = [{"start": start, "end": end} for start, end in marked]
-        doc_id, summary = str(entry["source_id"]), response["response"]
-        yield pair(split, origin, response["model"], doc_id, summary, not spans, document=document, spans=spans)
+def ragtruth(task: str, path: Path) -> list[Row]:
+    """The responses to one task: `news`, `qa` or `business`. One is consistent if its annotators marked no span.
 
-
-def ragtruth(path: Path) -> list[Row]:
-    """The file does not say which articles are from RAGTruth's training split. Those are the validation rows."""
-    rows: list[Row] = []
+    The file of news does not say which articles are from RAGTruth's training split. Those are the validation rows.
+    """
+    rows = []
     for entry in json_lines(path):
-        split = "validation" if str(entry["source_id"]) in id_lists()["ragtruth/validation"] else "test"
-        rows += _responses(entry, split, "news", entry["source"])
-    return [row | {"id": f"ragtruth-{row['doc_id']}-{row['system']}"} for row in rows]
-
-
-def ragtruth_answers(path: Path) -> list[Row]:
-    return [row for entry in json_lines(path) for row in _responses(entry, "train", "qa", entry["source"]["passages"])]
-
-
-def ragtruth_descriptions(path: Path) -> list[Row]:
-    """Each source is a business's record, which becomes a sentence for each field."""
-    return [
-        row
-        for entry in json_lines(path)
-        for row in _responses(entry, "train", "business", "\n".join(_fields("The business", entry["source"])))
-    ]
+        doc_id, source = str(entry["source_id"]), entry["source"]
+        if task == "news":
+            split, article = "validation" if doc_id in id_lists()["ragtruth/validation"] else "test", source
+        else:
+            split, article = "train", source["passages"] if task == "qa" else "\n".join(_fields("The business", source))
+        for response in entry["responses"]:
+            marked = sorted({(label["start"], label["end"]) for label in response["labels"]})
+            more = {"document": article, "spans": [{"start": start, "end": end} for start, end in marked]}
+            more |= {"id": f"ragtruth-{doc_id}-{response['model']}"} if task == "news" else {}
+            rows.append(pair(split, task, response["model"], doc_id, response["response"], not marked, **more))
+    return rows
 
 
 def _fields(name: str, value: Any) -> Iterator[str]:
+    """A business's record, as a sentence for each field."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _fields(key.replace("_", " "), inner)
@@ -85,12 +75,8 @@ def defacto(path: Path) -> list[Row]:
     """PEGASUS's summary of each article and, where that has an error, a person's correction of it."""
     rows = []
     for entry in json_lines(path):
-        doc_id, article = short_hash(entry["article"], 12), entry["article"]
-        rows.append(
-            pair("train", "xsum", "pegasus", doc_id, entry["candidate"], not entry["has_error"], document=article)
-        )
+        doc_id, article = short_hash(entry["article"], 12), {"document": entry["article"]}
+        rows.append(pair("train", "xsum", "pegasus", doc_id, entry["candidate"], not entry["has_error"], **article))
         if entry["has_error"]:
-            rows.append(
-                pair("train", "xsum", "corrected", doc_id, entry["feedback"]["summary"], True, document=article)
-            )
+            rows.append(pair("train", "xsum", "corrected", doc_id, entry["feedback"]["summary"], True, **article))
     return rows

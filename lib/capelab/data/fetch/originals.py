@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pooch
 import yaml
 
-from capelab.common.errors import StudyError
+from capelab.common.errors import StudyError, describe
 from capelab.common.files import replacing
 from capelab.data.fetch.rows import SPLITS, Row
 
@@ -48,17 +48,11 @@ def read_original(original: Original, folder: Path) -> list[Row]:
     print(f"downloading {original.url}", file=sys.stderr)
     try:
         with replacing(path) as scratch:
-            _download(original.url, scratch)
+            pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)(original.url, str(scratch), None)
             return _checked_rows(original, scratch)
-    except StudyError as error:
-        raise StudyError(f"{original.url} {error}; try again, or save a copy as {path}") from error
-
-
-def _download(url: str, path: Path) -> None:
-    try:
-        pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)(url, str(path), None)
-    except OSError as error:  # requests' errors are OSErrors too
-        raise StudyError(f"could not be downloaded ({describe(error)})") from error
+    except (StudyError, OSError) as error:  # requests' errors are OSErrors too
+        cause = f"could not be downloaded ({describe(error)})" if isinstance(error, OSError) else error
+        raise StudyError(f"{original.url} {cause}; try again, or save a copy as {path}") from error
 
 
 def _checked_rows(original: Original, path: Path) -> list[Row]:
@@ -75,8 +69,3 @@ def _checked_rows(original: Original, path: Path) -> list[Row]:
         found = " and ".join(f"{count} {split}" for count, split in zip(counts, original.splits, strict=True))
         raise StudyError(f"has {found} rows, not {' and '.join(map(str, original.counts))}")
     return rows
-
-
-def describe(error: Exception) -> str:
-    """A library's error on one short line."""
-    return " ".join(f"{type(error).__name__}: {error}".split())[:300]

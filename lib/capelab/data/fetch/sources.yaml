@@ -71,6 +71,7 @@ frank:
 ragtruth:
   - url: https://raw.githubusercontent.com/vectara/FaithJudge/ca35eb45d0d32cffd5ddc2d6513c4e8342cb9f5d/eval_data/ragtruth_summary.jsonl
     convert: llm_converters.ragtruth
+    arguments: [news]
     counts: [126, 774]
     sha256: 18b34dfba2df8218dc2fe3f04296d9be136203f3f18a5bed23272f4d3ccd44ac
 
@@ -130,14 +131,16 @@ summedits:
 
 ragtruth-qa:
   - url: https://raw.githubusercontent.com/vectara/FaithJudge/ca35eb45d0d32cffd5ddc2d6513c4e8342cb9f5d/eval_data/ragtruth_qa.jsonl
-    convert: llm_converters.ragtruth_answers
+    convert: llm_converters.ragtruth
+    arguments: [qa]
     splits: [train]
     counts: [817]
     sha256: 72db1847b6f5102102d55ed8094c14abcfeeebeca37bbee8ed72d1e0041c6b62
 
 ragtruth-data:
   - url: https://raw.githubusercontent.com/vectara/FaithJudge/ca35eb45d0d32cffd5ddc2d6513c4e8342cb9f5d/eval_data/ragtruth_data2txt.jsonl
-    convert: llm_converters.ragtruth_descriptions
+    convert: llm_converters.ragtruth
+    arguments: [business]
     splits: [train]
     counts: [900]
     sha256: 85a791ea9b9eb85294fb68c148dc35488fdbde8a47adaa7ddd53afa41f44d75b
