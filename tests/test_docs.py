@@ -13,7 +13,8 @@ from capelab.report.evidence.comparisons import ADJUSTED, CHOSE_DATA
 from capelab.report.evidence.headline import agreement, headline_figures
 from capelab.report.exhibits.exhibit import read_table
 from capelab.report.names import METRIC_NAMES, row_label
-from capelab.report.views import grid, markdown, overview, signed
+from capelab.report.typesetting import markdown
+from capelab.report.views import grid, signed
 from capelab.study.drawing import saved_record
 
 SHOWN = ["entity_precision", "dae_summary", "rouge1", "bigrams_copied"]
@@ -35,7 +36,7 @@ def recorded_tables(root):
         return EXHIBITS[name].read(root / "figures" / profile)
 
     def view(profile, name):
-        return EXHIBITS[name].view(read(profile, name)).replace("", "none")
+        return EXHIBITS[name].view(read(profile, name))
 
     notes = read("xsum-cpu", "controls").query("variant == ''")[["system", "alpha", "variant", "metric", "note"]]
     others = read("quick", "across_models").query("study in ['xsum-bart', 'cnndm-cpu']")
@@ -44,20 +45,20 @@ def recorded_tables(root):
     )
     pages = {
         "README.md": [
-            view("xsum-scale", "best_summary"),
-            view("xsum-cpu", "judges_summary"),
-            view("xsum-cpu", "llm_summary"),
+            view("xsum-scale", "best_result"),
+            view("xsum-cpu", "judges_errors"),
+            view("xsum-cpu", "llm_benchmark"),
         ],
         "docs/results.md": [view("quick", "claims")],
         "docs/tables.md": [
-            view("quick", "judges_errors"),
+            view("xsum-cpu", "judges_errors"),
             view("xsum-scale", "best_result"),
             view("xsum-cpu", "best_result"),
             changes(notes.merge(read("xsum-cpu", "seeds")), [*SHOWN, "entity_recall"]),
             changes(others, label=lambda row: f"{row['study']}, α = {row['alpha']:g}"),
             changes(bart, ["entity_precision", "dae_summary", "cover", "rouge1", "entity_recall", "bigrams_copied"]),
             changes(chat, ["consistent", "describing", "length", "bigrams_copied"]),
-            overview(read("xsum-cpu", "summac_benchmark")).replace("", "none"),
+            view("xsum-cpu", "summac_benchmark"),
             view("xsum-cpu", "llm_benchmark"),
         ],
     }

@@ -64,6 +64,16 @@ def test_a_committed_study_keeps_only_the_exhibits_that_name_it(tmp_path, monkey
     assert [path.name for path in folder.iterdir()] == ["controls.csv"]
 
 
+def test_a_redraw_deletes_no_file_that_it_cannot_make_again(root, tmp_path):
+    shutil.copytree(root / "tests" / "released" / "0.3.0" / "results", tmp_path / "results")
+    (figures := tmp_path / "figures").mkdir()
+    theirs = [figures / name for name in ("claims.csv", "verdicts.png", "best_result.csv", "cape_table_8.csv")]
+    for path in theirs:
+        path.write_text("as an earlier version drew it")
+    assert main(["redraw", "--profile", str(tmp_path)]) == 0
+    assert [path.read_text() for path in theirs] == ["as an earlier version drew it"] * 4
+
+
 def test_with_the_labels_the_tables_need_no_aggregate(root, real_data, tmp_path):
     results = shutil.copytree(root / "data" / "results" / "xsum-cpu", tmp_path / "results")
     for name in ("summaries.jsonl", "detector_figures.csv", "detector_llm_figures.csv", "ratings_metrics.csv"):

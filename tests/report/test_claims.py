@@ -22,7 +22,7 @@ def out(tmp_path_factory):
 def notebook(out):
     """Its variables after a run with another seed, in a folder whose own study found that CaPE does harm."""
     rows = drawing.recorded("xsum-cpu").split("test").query("system in ['base', 'cape_pp'] and variant == ''")
-    harmful = rows.assign(entity_precision=rows["system"].eq("base") * 1.0).drop(columns=["varied", "varied_to"])
+    harmful = rows.assign(entity_precision=rows["system"].eq("base") * 1.0)
     variables = {}
     with pd.option_context("display.max_colwidth", 50):
         for cell in CELLS:
@@ -37,7 +37,7 @@ def notebook(out):
 
 
 def test_a_readers_own_study_changes_no_verdict_and_is_credited_with_none(root, out, notebook):
-    for name in ("claims", "judges_errors", "across_models"):
+    for name in ("claims", "across_models"):
         ours, recorded = (pd.read_csv(each / f"{name}.csv") for each in (out / "figures", root / "figures" / "quick"))
         pd.testing.assert_frame_equal(ours, recorded, atol=2e-4)
         assert ours["study"].notna().all() and "quick" not in ours.to_csv()
@@ -72,7 +72,7 @@ def test_the_least_favourable_comparison_decides(notebook, intervals, options, v
 
 
 def test_a_claim_agrees_with_the_table_of_the_same_draws(notebook):
-    table = EXHIBITS["best_result"].make(notebook["xsum"]).table.set_index(["against", "metric"])
+    table = EXHIBITS["best_result"].build(notebook["xsum"]).table.set_index(["against", "metric"])
     found = notebook["versus"]("entity_precision", "cape_dp")
     expected = table.loc[("the base", "entity_precision"), ["change", "change_low", "change_high", "paired_n"]]
     assert [found[key] for key in ("ours", "low", "high", "rows")] == pytest.approx(list(expected))

@@ -14,8 +14,7 @@ from capelab.report.course import EXHIBITS
 from capelab.report.evidence.comparisons import compare, kinds_of_change, measured, named
 from capelab.report.evidence.draws import over_draws
 from capelab.report.published import beside_published
-from capelab.report.record import parse_variants
-from capelab.report.views import draw_ranges, effect, side_by_side
+from capelab.report.views import effect, side_by_side
 from capelab.study import records
 from capelab.study.drawing import open_record
 from capelab.study.profile import load_profile
@@ -117,7 +116,7 @@ def test_an_undefined_change_is_said_in_words(rows):
 def test_thresholds_are_compared_in_the_order_of_their_numbers_and_a_new_system_comes_last(rows):
     anti = [rows("anti_d", rouge1=[0.1, 0.2]).assign(variant=f"errors>={count}") for count in (10, 2, 15, 5)]
     mine = named({"a_new_one": rows("", rouge1=[0, 0])})
-    table = compare(parse_variants(pd.concat([mine, rows("base", rouge1=[0.1, 0.2]), *anti])), ["rouge1"])
+    table = compare(pd.concat([mine, rows("base", rouge1=[0.1, 0.2]), *anti]), ["rouge1"])
     assert table["variant"].tolist() == ["", "errors>=2", "errors>=5", "errors>=10", "errors>=15", ""]
     assert side_by_side(table).columns[-1] == "a_new_one"
 
@@ -143,7 +142,7 @@ def test_examples_follow_their_rule(rows):
 def test_the_spread_over_draws_covers_only_systems_that_were_trained_again(rows):
     again = rows("cape_pp", 1, rouge1=[0.5, 0.7]).assign(variant="draw=2")
     others = rows("base", rouge1=[0.2, 0.4]), rows("cape_pp", 1, rouge1=[0.3, 0.5]), rows("cape_dd", 1, rouge1=[1, 1])
-    spread = draw_ranges(over_draws(parse_variants(pd.concat([again, *others])), ["rouge1"]))
+    spread = EXHIBITS["seeds"].view(over_draws(pd.concat([again, *others]), ["rouge1"]))
     # The standard error is 10 points, and Student's t for two values is 12.706.
     assert list(spread["ROUGE-1"]["CaPE_PP, α = 1, 2 draws"]) == ["+20.0 [-107.1, +147.1]", "+10.0 to +30.0"]
 
@@ -153,7 +152,7 @@ def test_a_systems_interval_over_draws_is_its_own_whatever_its_siblings_do(rows)
         return [rows(name, 1, rouge1=[x] * 2).assign(variant=f"draw={n}" if n else "") for n, x in enumerate(scores)]
 
     every = [rows("base", rouge1=[0.3] * 2), *drawn("cape_pp", 0.39, 0.4, 0.41), *drawn("cape_dd", 0.3, 0.4, 0.5)]
-    found = over_draws(parse_variants(pd.concat(every)), ["rouge1"]).set_index("system")["change_high"] - 10
+    found = over_draws(pd.concat(every), ["rouge1"]).set_index("system")["change_high"] - 10
     assert found.to_dict() == pytest.approx({"cape_pp": 4.303 / 3**0.5, "cape_dd": 43.03 / 3**0.5}, rel=1e-3)
 
 

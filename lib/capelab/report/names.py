@@ -85,10 +85,27 @@ _PLACED = {
 }
 _OTHERS = {"dpo": "DPO", "asking": "Asked to be faithful", "best_of": "Best of the samples", "own": "Your system"}
 SYSTEM_NAMES = _Labels(_PLACED | _OTHERS)
+DATA_NAMES = {
+    "xsum": "XSum",
+    "cnndm": "CNN/DailyMail",
+    "xsumfaith": "XSumFaith",
+    "summeval": "SummEval",
+    "cogensumm": "CoGenSumm",
+    "polytope": "Polytope",
+    "factcc": "FactCC",
+    "frank": "FRANK",
+    "ragtruth": "News (RAGTruth)",
+    "tofueval": "Meetings (TofuEval)",
+    "summedits": "Small edits (SummEdits)",
+    "mean": "Mean",
+}
+MODEL_JUDGED = {*_JUDGES, "consistent", "passes_describing", "passes_stating"}
 RIVALS = ("ensemble", "pp", "pp_clean", "pp_cc")
 # The measures that every figure shows: faithfulness, and three ways of paying for it.
 MAIN_METRICS = ["entity_precision", "entity_recall", "rouge1", "bigrams_copied"]
-# The same for a study with no references.
+# What a sweep of alpha shows.
+SWEPT = [*MAIN_METRICS, "dae_arc", "dae_summary"]
+# The main ones for a study with no references.
 SELF_METRICS = ["consistent", "coverage", "length", "bigrams_copied", "describing"]
 # A rise in one of these is a cost.
 LOWER_IS_BETTER = ("bigrams_copied", "no_entity", "describing")

@@ -8,9 +8,8 @@ import pandas as pd
 from capelab.common import places
 from capelab.data.samples import BENCHMARK
 from capelab.detectors.measuring.benchmark import RUN
+from capelab.report.names import DATA_NAMES
 from capelab.report.record import About
-
-CORPORA = {"xsum": "XSum", "cnndm": "CNN/DailyMail"}
 
 
 def published(name: str, corpus: str | None = None) -> pd.DataFrame:
@@ -25,28 +24,23 @@ def paper_corpus(corpus: str) -> Literal["xsum", "cnndm"]:
 
 def as_published(corpus: str) -> str:
     """For a caption: where the CaPE paper's figures that ours are set beside come from."""
-    return f"Published by Choubey et al. (2023), for BART-large on {CORPORA[paper_corpus(corpus)]}."
+    return f"Published by Choubey et al. (2023), for BART-large on {DATA_NAMES[paper_corpus(corpus)]}."
 
 
 def beside_published(table: pd.DataFrame, name: str, about: About) -> pd.DataFrame:
     """A comparison, with the paper's value for each system and metric: at the same alpha, or else at its own choice."""
     if not about.built_in:
         return table
-    paper = published(name, about.corpus)
-    paper = paper.reindex(columns=paper.columns.union(["alpha"]))
+    paper = published(name, about.corpus).rename(columns={"alpha": "published_alpha"})
 
     def beside(row: pd.Series) -> pd.Series:
-        own = paper[paper["system"] == row["system"]]
-        metric = row["metric"]
-        match = pd.concat([own[own["alpha"] == row["alpha"]], own]).reindex(columns=["alpha", metric])
-        alpha, value = match.iloc[0] if len(match) else (math.nan, math.nan)
-        notes = [row["note"]]
-        if metric.endswith("-style"):
-            notes.append("published: the original metric, on another scale")
-        return pd.Series({"published": value, "published_alpha": alpha, "note": "; ".join(filter(None, notes))})
+        own = paper[paper["system"] == row["system"]].reindex(columns=[row["metric"], "published_alpha"])
+        match = pd.concat([own[own["published_alpha"] == row["alpha"]], own])
+        return pd.Series(match.to_numpy()[0] if len(match) else math.nan, ["published", "published_alpha"])
 
-    added = table.apply(beside, axis=1).infer_objects()
-    return table.drop(columns="note").join(added).assign(published_on=f"BART-large, {paper_corpus(about.corpus)}")
+    corpus = f"BART-large, {paper_corpus(about.corpus)}"
+    scales = table["metric"].str.endswith("-style").map({True: ", by the original metric on another scale", False: ""})
+    return table.join(table.apply(beside, axis=1)).assign(published_on=corpus + scales)
 
 
 def with_published(table: pd.DataFrame, columns: pd.DataFrame, about: About) -> pd.DataFrame:

@@ -1,33 +1,31 @@
 """A record is one study's saved tables, as the comparisons, the claims and the exhibits read them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
 from capelab.cape.select import Selection
 from capelab.cape.sweep import Sweep
 from capelab.common.errors import StudyError
-from capelab.models.training.train import Training
 from capelab.report.evidence.comparisons import with_bases
 from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES
 
-PARSED = ["varied", "varied_to"]  # made from `variant` as a table is read, and never saved
+PARSED: list[str] = []
 _JUDGE_OF = {"dae_arc": "dae", "dae_summary": "dae", "consistent": "cover"}
 _JUDGE_OF |= {"bertscore_precision": "BERTScore", "bertscore_recall": "BERTScore"}
 _MADE_FROM = {"passes_describing": "consistent", "passes_stating": "consistent"}
 
 
-def parse_variants(table: pd.DataFrame) -> pd.DataFrame:
-    """Add what each `variant` varies, and to what number: `draw=1` gives draw and 1, and `errors>=5` errors and 5."""
-    if "variant" not in table:
-        return table
-    variants = pd.Series(table["variant"].unique(), dtype=str)
-    parts = variants.str.extract(r"([^<>=]*)[<>=]*(.*)").set_axis(variants)
-    levels = pd.to_numeric(parts[1], errors="coerce")
-    return table.assign(varied=table["variant"].map(parts[0]), varied_to=table["variant"].map(levels))
+class NotRecorded(StudyError):
+    """The saved results have no rows for what was asked."""
+
+
+def present(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows. If there are none, the exhibit that picked them is left out."""
+    if rows.empty:
+        raise NotRecorded("The saved results have no rows for this.")
+    return rows
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,6 @@ class About:
     variants: Sequence[str]
     selection: Selection
     thresholds: Mapping[str, Sequence[float]]
-    training: Training
     sweep: Sweep
     judges: Sequence[str]  # of every test summary
     human_labels: bool
@@ -67,17 +64,11 @@ class Record:
 
     about: About
     read: Callable[[str], pd.DataFrame | None]
-    _tables: dict[str, pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
-
-    def has(self, name: str) -> bool:
-        if name not in self._tables and (table := self.read(name)) is not None:
-            self._tables[name] = parse_variants(table)
-        return name in self._tables
 
     def table(self, name: str) -> pd.DataFrame:
-        if not self.has(name):
-            raise StudyError(f"The saved results have no {name}. Run the notebook or the part that makes them.")
-        return self._tables[name]
+        if (table := self.read(name)) is None:
+            raise NotRecorded(f"The saved results have no {name}. Run the notebook or the part that makes them.")
+        return table
 
     def split(self, split: str) -> pd.DataFrame:
         """Every system's rows on one split."""
@@ -118,8 +109,7 @@ class Record:
         """For a caption: the versions of the judges behind these columns or detectors of a saved table."""
         wanted = {_MADE_FROM.get(name, name) for name in scores}
         saved = list(self.about.versions.get(table, {}).items())
-        if table.startswith("detector_") and self.has("detector_runs"):  # each run has its own version
-            runs = self.table("detector_runs")
+        if table.startswith("detector_") and (runs := self.read("detector_runs")) is not None:  # each has its own
             runs = runs[runs["variant"].eq("llm") == table.startswith("detector_llm")]
             saved = list(zip(runs["detector"], runs["version"], strict=True))
         parts = [f"{METRIC_NAMES[_JUDGE_OF.get(name, name)]} {version}" for name, version in saved if name in wanted]

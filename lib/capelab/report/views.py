@@ -1,24 +1,36 @@
 """Tables and changes as text for reading."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from capelab.report.evidence.comparisons import CHOSE_DATA
-from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES, is_judge, row_label, run_label, system_label
-from capelab.report.typesetting import as_markdown as as_markdown
-from capelab.report.typesetting import markdown as markdown
+from capelab.report.names import DATA_NAMES, METRIC_NAMES, SYSTEM_NAMES, is_judge, row_label
 
-_MEASURES = {"entity_precision": "Entity precision at most", "dae_errors": "DAE errors at least"}
-_HEADINGS = {
+_RULES = {"entity_precision": "Entity precision at most", "dae_errors": "DAE errors at least"}
+_LABELS = {
+    "system": SYSTEM_NAMES,
+    "metric": METRIC_NAMES,
+    "corpus": DATA_NAMES,
+    "dataset": DATA_NAMES,
+    "measure": _RULES,
+}
+_HEADINGS = METRIC_NAMES | {
     "id": "Article",
+    "consistent": "Labelled consistent",
     "of": "Pairs scored",
     "share": "Share (%)",
     "share_whole": "Share by the whole article (%)",
-    "met_rule": "Meets the rule",
     "published_xsum": "The paper's, on XSum",
     "published_cnndm": "The paper's, on CNN/DailyMail",
+    "difference": "Difference in ROC-AUC",
+    "items": "Items rated twice or more",
+    "comparisons": "Others' votes on them",
+    "spearman": "Rank correlation",
+    "p": "p",
+    "p_value": "p",
 }
 
 
@@ -99,55 +111,34 @@ def _lines(table: pd.DataFrame) -> Iterator[tuple[pd.Series, str, str]]:
                 yield row, "articles compared", f"{row['paired_n']:,.0f}"
 
 
-def draw_ranges(table: pd.DataFrame) -> pd.DataFrame:
-    """The result of `over_draws`, with two lines for each system."""
-    cells = []
-    for _, row in table.iterrows():
-        name = f"{system_label(row['system'], row['alpha'])}, {row['trainings']}"
-        lines = {
-            "mean change [95% interval]": signed(row["change"], row["change_low"], row["change_high"]),
-            "lowest to highest": f"{row['lowest']:+z.1f} to {row['highest']:+z.1f}",
-        }
-        cells += [((name, line), METRIC_NAMES[row["metric"]], text) for line, text in lines.items()]
-    return grid(cells)
-
-
-def overview(table: pd.DataFrame) -> pd.DataFrame:
-    """Detectors' figures with a row for each run: the means over the sets, and the published accuracy."""
-    short = {"accuracy": "Accuracy", "accuracy_test_fitted": "Accuracy, test-fitted", "auc": "ROC-AUC"}
-    runs: dict[str, dict[str, object]] = {}
-    for row in table[table["dataset"] == "mean"].to_dict("records"):
-        label = run_label(row["detector"], row["variant"])
-        cells = runs.setdefault(label, {"Model": row["model"].rpartition("/")[2], "Test rows": row["rows"]})
-        cells[short[row["measure"]]] = with_interval(row["value"], row["low"], row["high"])
-        if row["measure"] == "accuracy_test_fitted" and pd.notna(row.get("published")):
-            cells["Published, test-fitted"] = f"{row['published']:.1f}: {row['original']}"
-    return pd.DataFrame.from_dict(runs, orient="index").fillna("")
-
-
-def by_name(table: pd.DataFrame) -> pd.DataFrame:
-    """A table with a row for each system and a column for each metric, under their labels."""
-    shown = table.set_index("system").rename_axis(None).astype(object).fillna("")
-    return shown.rename(index=SYSTEM_NAMES, columns=METRIC_NAMES | {"alpha": "α"})
-
-
-def p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def signed(change: float, low: float, high: float) -> str:
-    return f"{change:+z.1f} [{low:+z.1f}, {high:+z.1f}]"
-
-
-def with_interval(value: float, low: float, high: float) -> str:
+def with_interval(value: float, low: float, high: float, form: str = ".1f") -> str:
+    """Such as `7.2 [4.3, 10.1]`, or the value alone if it has no interval."""
     if pd.isna(value):
-        return ""
-    return f"{value:.1f}" if pd.isna(low) else f"{value:.1f} [{low:.1f}, {high:.1f}]"
+        return "undefined"
+    return f"{value:{form}}" if pd.isna(low) else f"{value:{form}} [{low:{form}}, {high:{form}}]"
+
+
+signed = partial(with_interval, form="+z.1f")
 
 
 def plain(table: pd.DataFrame, digits: int = 1) -> pd.DataFrame:
-    """Rounded, in plain words, indexed by its first column, and with nothing in the place of a missing value."""
-    shown = table.replace({"system": SYSTEM_NAMES, "measure": _MEASURES}).round(digits)
-    shown = shown.assign(**table.filter(["alpha", "threshold"]))
-    shown.columns = [_HEADINGS.get(name, name.replace("_", " ").capitalize()) for name in shown]
-    return shown.set_index(shown.columns[0]).astype(object).fillna("")
+    """Any table, rounded and in plain words. The two ends of an interval join the column that comes before them."""
+    table, shown, form = table.replace(_LABELS), {}, f".{digits}f"
+    for place, name in enumerate(table):
+        ends = table.iloc[:, place + 1 : place + 3]
+        if name.endswith(("low", "high")):
+            continue
+        if [end.rpartition("_")[2] for end in ends] == ["low", "high"]:
+            cells = [with_interval(value, low, high, form) for value, low, high in table[[name, *ends]].to_numpy(float)]
+        elif name in ("p", "p_value"):
+            cells = ["< 0.001" if p < 0.001 else f"{p:.3f}" for p in table[name]]
+        else:
+            cells = [_cell(each, "g" if name in ("alpha", "threshold") else form) for each in table[name]]
+        shown[_HEADINGS.get(name, name.replace("_", " ").capitalize())] = cells
+    return pd.DataFrame(shown, [""] * len(table))
+
+
+def _cell(value: Any, form: str) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:{form}}" if isinstance(value, float) else str(value)

@@ -28,7 +28,6 @@ def open_record(folder: Path, label: str, settings: Profile) -> Record:
         variants=settings.cape.variants,
         selection=settings.selection,
         thresholds={"entity_precision": settings.cape.precision_thresholds, "dae": settings.cape.dae_thresholds},
-        training=settings.training,
         sweep=settings.sweep,
         judges=settings.metrics.test,
         human_labels=settings.benchmark.data == "human",
@@ -36,7 +35,7 @@ def open_record(folder: Path, label: str, settings: Profile) -> Record:
         measures=manifest.get("basis", {}).get("version of the measures", measures.VERSION),
         versions=manifest.get("versions", {}),
     )
-    return Record(about, partial(records.read, folder))
+    return Record(about, cache(partial(records.read, folder)))
 
 
 def _subject(settings: Profile) -> tuple[str, str]:

@@ -9,7 +9,8 @@ from capelab.models.checkpoint import auto_class, load_config
 from capelab.models.summarizer import Summarizer
 from capelab.report.evidence.advice import Advice
 from capelab.report.record import About
-from capelab.report.views import as_markdown, markdown, side_by_side
+from capelab.report.typesetting import as_markdown, markdown
+from capelab.report.views import side_by_side
 
 _CODE = """{imports}
 

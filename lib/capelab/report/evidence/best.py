@@ -37,12 +37,13 @@ def best_gaps(record: Record) -> pd.DataFrame:
     if len(first) and VARIANTS[variant].rank != VARIANTS[record.about.variants[0]].rank:
         rows = rows[rows["system"] != "random_control"]
     entries = [
-        (f"cape_{variant}", first["alpha"].iloc[0], counted(side), against, metric, *mean_change(changes))
+        (counted(side), against, metric, base_of(first, rows)[metric].mean(), *mean_change(changes))
         for metric in rows.filter([*_GAINS, *_COSTS])
         if len(side := trainings(first, rows, metric)) > 1
         for against, changes in _changes(side, rows, metric)
     ]
-    table = pd.DataFrame(entries, columns=["system", "alpha", "trainings", "against", "metric", *CHANGE])
+    table = pd.DataFrame(entries, columns=["trainings", "against", "metric", "base_mean", *CHANGE])
+    table = first[["system", "alpha"]].head(1).merge(table, "cross")
     return table.dropna(subset="change").sort_values("against", kind="stable", ignore_index=True)
 
 

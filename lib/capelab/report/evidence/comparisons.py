@@ -4,6 +4,7 @@ A system is named by `KEYS`. Its `baseline` says which base it is measured from:
 the study's own is empty.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,10 +20,10 @@ _CHANGE = ["paired_n", "change", "change_low", "change_high", "p"]
 # The columns that are as good as the metric that chose a system's data.
 _COVERS = ("cover", "cover-fast", "consistent")
 _SAME_JUDGE = {"dae": ("dae", "dae_arc", "dae_summary"), "cover": _COVERS, "cover-fast": _COVERS}
-_NOT_MEASURES = ["alpha", "training_seconds", "inference_seconds", "varied_to", "bertscore_truncated"]
+_NOT_MEASURES = ["alpha", "training_seconds", "inference_seconds", "bertscore_truncated"]
 _OF_EVERY_SUMMARY = ("entity_precision", "entity_recall", "bigrams_copied")
 _STYLE = ["bigrams_copied", "length", "no_entity", "describing"]
-THRESHOLDS = ["precision", "errors"]  # what the variants of an anti-expert vary
+THRESHOLD = r"(?:precision|errors)[<>=]+([\d.]+)"  # the variants of an anti-expert, such as errors>=5
 CHOSE_DATA = "this metric chose the system's data"
 ADJUSTED = "adjusted for copying and style"
 
@@ -99,9 +100,9 @@ def compare(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
 
 def _place(group: tuple[Any, pd.DataFrame]) -> tuple[int, float]:
     """Known systems come first, in their usual order, and a system's thresholds are in the order of their numbers."""
-    first, order = group[1].iloc[0], list(SYSTEM_NAMES)
-    threshold = first["varied_to"] if first.get("varied") in THRESHOLDS else 0
-    return order.index(first["system"]) if first["system"] in order else len(order), threshold
+    (system, _, variant), order = group[0], list(SYSTEM_NAMES)
+    threshold = re.fullmatch(THRESHOLD, variant)
+    return order.index(system) if system in order else len(order), float(threshold[1]) if threshold else 0
 
 
 def chose_data(rows: pd.DataFrame, metric: str) -> bool:

@@ -1,6 +1,6 @@
 """Systems that were trained more than once.
 
-A further training keeps its system's name. What it `varied` is the `draw` if it took other pairs, and the `seed` if
+A further training keeps its system's name. Its variant is such as `draw=1` if it took other pairs, and `seed=1` if
 it shares pairs with the first.
 """
 
@@ -13,12 +13,12 @@ from capelab.report.evidence.comparisons import base_of, in_points
 
 UNTRAINED = {"base", "lead"}
 CHANGE = ["paired_n", "change", "change_low", "change_high"]
-_KINDS = ("draw", "seed")
+_KINDS = ("draw=", "seed=")
 
 
 def first_draw(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows, less those of further trainings."""
-    return rows[~rows["varied"].isin(_KINDS)]
+    return rows[~rows["variant"].str.startswith(_KINDS)]
 
 
 def trainings(first: pd.DataFrame, among: pd.DataFrame, metric: str) -> list[pd.DataFrame]:
@@ -27,14 +27,14 @@ def trainings(first: pd.DataFrame, among: pd.DataFrame, metric: str) -> list[pd.
     Seeds share the first draw's pairs, so they count only where there are no draws.
     """
     rows = among[among["system"].isin(first["system"]) & among["alpha"].isin(first["alpha"])]
-    draws, seeds = ([group for _, group in rows[rows["varied"] == kind].groupby("variant")] for kind in _KINDS)
+    draws, seeds = ([own for name, own in rows.groupby("variant") if name.startswith(kind)] for kind in _KINDS)
     side = [first, *(draws or seeds)]
     return side if all(each[metric].count() for each in side) else []
 
 
 def counted(side: Sequence[pd.DataFrame]) -> str:
     """`3 draws` or `3 seeds`, for several trainings of one system."""
-    return f"{len(side)} {side[-1]['varied'].iloc[0]}s"
+    return f"{len(side)} {side[-1]['variant'].iloc[0].partition('=')[0]}s"
 
 
 def mean_change(changes: Sequence[pd.Series]) -> tuple[int, float, float, float]:

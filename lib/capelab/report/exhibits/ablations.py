@@ -1,21 +1,21 @@
 """Notebook 06's tables and figures: rivals, ablations and controls."""
 
+import re
 import textwrap
+from itertools import cycle
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from capelab.report.evidence.best import best_gaps
-from capelab.report.evidence.comparisons import THRESHOLDS, base_of, compare, measured, with_bases
-from capelab.report.evidence.draws import first_draw, over_draws
+from capelab.report.evidence.comparisons import KEYS, THRESHOLD, measured, with_bases
+from capelab.report.evidence.draws import UNTRAINED, first_draw, over_draws
 from capelab.report.exhibits import plots
-from capelab.report.exhibits.exhibit import Picture, Table, exhibit
-from capelab.report.exhibits.sweep import over_alpha
-from capelab.report.names import MAIN_METRICS, METRIC_NAMES, RIVALS, own_judges, own_systems, system_label
-from capelab.report.published import beside_published
-from capelab.report.record import Record
-from capelab.report.views import by_system, draw_ranges, grid, side_by_side, signed
-
-_OF_TABLE_3 = ["mnli", "qafacteval-style"]
+from capelab.report.exhibits.canvas import PALETTE, panels, shared_legend
+from capelab.report.exhibits.exhibit import Content, compared, exhibit
+from capelab.report.names import MAIN_METRICS, METRIC_NAMES, RIVALS, SWEPT, own_judges, own_systems, system_label
+from capelab.report.record import Record, present
+from capelab.report.views import by_system, grid, side_by_side, signed
 
 
 def _test_metrics(record: Record) -> list[str]:
@@ -24,139 +24,126 @@ def _test_metrics(record: Record) -> list[str]:
     return [*MAIN_METRICS, *record.split("test").filter(judges)]
 
 
-@exhibit(
-    "summaries",
-    rows=lambda record: record.systems("validation", ["filtered"]),
-    view=side_by_side,
-    recorded=["xsum-bart"],
-)
-def cape_table_1(rows: pd.DataFrame, record: Record) -> Table:
+@exhibit("summaries", view=side_by_side, recorded=["xsum-bart"])
+def cape_table_1(record: Record) -> Content:
     """Training on the clean pairs alone."""
-    table = compare(rows, ["rouge1", "rouge2", "rougeL", "entity_recall", "entity_precision"])
-    return Table(beside_published(table, "cape_table_1", record.about), record.paired(rows))
+    metrics = ["rouge1", "rouge2", "rougeL", "entity_recall", "entity_precision"]
+    return compared(record, record.systems("validation", ["filtered"]), metrics, paper="cape_table_1")
 
 
-@exhibit("summaries", rows=lambda it: it.systems("test", RIVALS), view=by_system, recorded=["xsum-cpu"])
-def rivals(_: pd.DataFrame, record: Record) -> Table:
+@exhibit("summaries", view=by_system, recorded=["xsum-cpu"])
+def rivals(record: Record) -> Content:
     """The part of Table 2 that sets CaPE against other methods."""
-    rows = record.systems("test", [record.about.headline, *RIVALS])
-    return Table(compare(rows, _test_metrics(record)), record.paired(rows))
+    present(record.systems("test", RIVALS))
+    return compared(record, record.systems("test", [record.about.headline, *RIVALS]), _test_metrics(record))
 
 
-@exhibit("summaries", rows=lambda record: record.read_by(_OF_TABLE_3), view=side_by_side, recorded=["xsum-cpu"])
-def cape_table_3(rows: pd.DataFrame, record: Record) -> Table:
+@exhibit("summaries", view=side_by_side, recorded=["xsum-cpu"])
+def cape_table_3(record: Record) -> Content:
     """Two more judges."""
-    table = compare(rows, [metric for metric in measured(rows) if metric in _OF_TABLE_3])
-    return Table(beside_published(table, "cape_table_3", record.about), f"Model-judged. {record.paired(rows)}")
+    judges = ["mnli", "qafacteval-style"]
+    return compared(record, record.read_by(judges), judges, paper="cape_table_3")
 
 
-def _beside_cape_pp(rows: pd.DataFrame, record: Record) -> Picture:
-    """The sweeps of these rows, and that of CaPE_PP."""
-    table = over_alpha(record.with_bases(pd.concat([record.systems("validation", ["cape_pp"]), rows])))
-    return Picture(plots.sweep(table), record.paired(rows), table)
+@exhibit("summaries", recorded=["xsum-bart"])
+def cape_figure_3(record: Record) -> Content:
+    """Experts that start from the pretrained model, and not from the base."""
+    present(record.systems("validation", ["cape_pp"], ["start=pretrained"]))
+    return compared(record, record.systems("validation", ["cape_pp"], ["", "start=pretrained"]), SWEPT, plots.sweep)
+
+
+@exhibit("summaries", recorded=["xsum-cpu"])
+def cape_figure_4(record: Record) -> Content:
+    """Merging with only the expert, or only the anti-expert."""
+    present(record.systems("validation", ["expert_only", "anti_only"]))
+    return compared(record, record.systems("validation", ["cape_pp", "expert_only", "anti_only"]), SWEPT, plots.sweep)
+
+
+@exhibit("summaries", recorded=["xsum-cpu"])
+def cape_figure_5(record: Record) -> Content:
+    """The anti-expert at each threshold: how noisy its pairs need to be."""
+    rows = record.split("validation")
+    rows = record.with_bases(rows[rows["variant"].str.fullmatch(THRESHOLD)])
+    return compared(record, rows, ["entity_precision", "dae_arc"], plots.changes)
 
 
 @exhibit(
-    "summaries", rows=lambda it: it.systems("validation", ["cape_pp"], ["start=pretrained"]), recorded=["xsum-bart"]
+    "summaries", view=lambda table: by_system(with_bases(first_draw(table), table)), recorded=["xsum-cpu", "cnndm-bart"]
 )
-def cape_figure_3(rows: pd.DataFrame, record: Record) -> Picture:
-    """Experts that start from the pretrained model, and not from the base."""
-    return _beside_cape_pp(rows, record)
-
-
-@exhibit("summaries", rows=lambda it: it.systems("validation", ["expert_only", "anti_only"]), recorded=["xsum-cpu"])
-def cape_figure_4(rows: pd.DataFrame, record: Record) -> Picture:
-    """Merging with only the expert, or only the anti-expert."""
-    return _beside_cape_pp(rows, record)
-
-
-def _at_thresholds(record: Record) -> pd.DataFrame:
-    rows = record.split("validation")
-    return record.with_bases(rows[rows["varied"].isin(THRESHOLDS)])
-
-
-@exhibit("summaries", rows=_at_thresholds, recorded=["xsum-cpu"])
-def cape_figure_5(rows: pd.DataFrame, record: Record) -> Picture:
-    """How noisy the anti-expert's pairs need to be."""
-    table = compare(rows, [metric for metric in measured(rows) if metric in ("entity_precision", "dae_arc")])
-    return Picture(plots.changes(table, "The anti-expert at each threshold"), record.paired(rows), table)
-
-
-def _controls(record: Record) -> pd.DataFrame:
+def controls(record: Record) -> Content:
+    """Every contrast at alpha 1, the controls, and any system of your own."""
     rows = record.split("test")
     unmerged = rows["alpha"].isna() & ~rows["system"].isin(RIVALS)
-    return record.with_bases(rows[(rows["alpha"] == 1) | unmerged | rows["system"].isin(own_systems(rows["system"]))])
+    rows = record.with_bases(rows[(rows["alpha"] == 1) | unmerged | rows["system"].isin(own_systems(rows["system"]))])
+    return compared(record, rows, [*_test_metrics(record), *own_judges(measured(rows))], paper="cape_table_2")
 
 
-@exhibit(
-    "summaries",
-    rows=_controls,
-    view=lambda table: by_system(with_bases(first_draw(table), table)),
-    recorded=["xsum-cpu", "cnndm-bart"],
-)
-def controls(rows: pd.DataFrame, record: Record) -> Table:
-    """Every contrast at alpha 1, the controls, and any system of your own."""
-    table = compare(rows, [*_test_metrics(record), *own_judges(measured(rows))])
-    return Table(beside_published(table, "cape_table_2", record.about), record.paired(rows))
+def _ranges(table: pd.DataFrame) -> pd.DataFrame:
+    cells = []
+    for row in table.itertuples():
+        name, metric = f"{system_label(row.system, row.alpha)}, {row.trainings}", METRIC_NAMES[row.metric]
+        cells.append(
+            ((name, "mean change [95% interval]"), metric, signed(row.change, row.change_low, row.change_high))
+        )
+        cells.append(((name, "lowest to highest"), metric, f"{row.lowest:+z.1f} to {row.highest:+z.1f}"))
+    return grid(cells)
 
 
-@exhibit(
-    "summaries",
-    rows=lambda it: over_draws(it.split("test"), _test_metrics(it)),
-    view=draw_ranges,
-    recorded=["xsum-cpu"],
-)
-def seeds(table: pd.DataFrame, record: Record) -> Table:
-    """The systems that were trained more than once."""
-    return Table(table, f"{record.sample(record.split('test'))} The 95% intervals cover the trainings too.")
+@exhibit("summaries", view=_ranges, recorded=["xsum-cpu"])
+def seeds(record: Record) -> Content:
+    """The systems that were trained more than once. The 95% intervals cover the trainings too."""
+    rows = record.split("test")
+    return Content(present(over_draws(rows, _test_metrics(record))), record.sample(rows))
 
 
-def _of_the_best(table: pd.DataFrame, record: Record) -> str:
+def _by_rival(table: pd.DataFrame) -> pd.DataFrame:
+    cells = []
+    for row in table.itertuples():
+        cells.append((METRIC_NAMES[row.metric], "Base", f"{row.base_mean:.1f}"))
+        change = signed(row.change, row.change_low, row.change_high)
+        cells.append((METRIC_NAMES[row.metric], f"Against {row.against}", change))
+    return grid(cells).replace("", "not computed")
+
+
+@exhibit("summaries", view=_by_rival, recorded=["xsum-scale", "xsum-cpu"])
+def best_result(record: Record) -> Content:
+    """The variant that validation favours, against the base and the random control, in points out of 100."""
+    table = present(best_gaps(record))
     best = table.iloc[0]
-    return (
+    source = (
         f"{system_label(best['system'], best['alpha'])}, {best['trainings']}. {record.sample(record.split('test'))} "
         "The 95% intervals cover the trainings too. D_sum and cover are model-judged."
     )
+    labels = [textwrap.fill(f"Against {against}", 28) for against in table["against"]]
+    return Content(table, source, plots.gains_and_costs(table.assign(label=labels)))
 
 
-def _best_view(table: pd.DataFrame) -> pd.DataFrame:
-    labels = [f"{system_label(row.system, row.alpha)}, minus {row.against}" for row in table.itertuples()]
-    changes = map(signed, table["change"], table["change_low"], table["change_high"])
-    return grid(zip(labels, table["metric"].map(METRIC_NAMES), changes, strict=True))
+def _gains_against_costs(table: pd.DataFrame) -> Figure:
+    import seaborn as sns
 
-
-@exhibit("summaries", rows=best_gaps, view=_best_view, recorded=["xsum-scale", "xsum-cpu"])
-def best_result(table: pd.DataFrame, record: Record) -> Picture:
-    """The variant that validation favours, against the base and the random control."""
-    shown = table.assign(label=[textwrap.fill(f"Against {against}", 28) for against in table["against"]])
-    titles = table["metric"].map(lambda metric: f"{METRIC_NAMES[metric]}\n{plots.better(metric)}")
-    figure = plots.intervals(shown, titles, "Change in points, out of 100", 0)
-    return Picture(figure, _of_the_best(table, record), table)
-
-
-def _summary_view(table: pd.DataFrame) -> pd.DataFrame:
-    rows = [
-        (
-            f"{row.base_mean:.1f}",
-            f"{row.change:+z.1f}",
-            f"{row.change_low:+z.1f} to {row.change_high:+z.1f}",
-            row.paired_n,
+    points = table[~table["system"].isin(UNTRAINED)].pivot(index=KEYS, columns="metric", values="change").reset_index()
+    labels = map(system_label, points["system"], points["alpha"])
+    points["label"] = [re.sub("^_", " _", label) for label in labels]  # a legend leaves out what starts with _
+    questions = {
+        "rouge1": ("Does the gain cost quality?", "further left is worse"),
+        "entity_recall": ("Does it come from naming less?", "further left is worse"),
+        "bigrams_copied": ("Is it only copying?", "further right is worse"),
+    }
+    colours = dict(zip(points["label"].unique(), cycle(PALETTE)))
+    figure, axes = panels(3, 3, 13, 4.2 + 0.08 * len(colours), sharey=True)
+    for axis, (cost, (question, worse)) in zip(axes, questions.items(), strict=True):
+        sns.scatterplot(
+            points, x=cost, y="entity_precision", hue="label", style="label", palette=colours, s=60, ax=axis
         )
-        for row in table.itertuples()
-    ]
-    return pd.DataFrame(rows, list(table["metric"].map(METRIC_NAMES)), ["Base", "Change", "95% interval", "Articles"])
+        axis.plot(0, 0, "k+", markersize=14, label="Base")
+        axis.set(title=question, xlabel=f"{METRIC_NAMES[cost]}: change in points\n({worse})")
+        axis.set_ylabel("Change in entity precision (points)")
+        axis.legend().remove()
+    shared_legend(figure, axes)
+    return figure
 
 
-@exhibit("summaries", rows=best_gaps, view=_summary_view, recorded=["xsum-scale"])
-def best_summary(gaps: pd.DataFrame, record: Record) -> Table:
-    """The variant that validation favours, against the base."""
-    table, rows = gaps[gaps["against"] == "the base"], record.split("test")
-    base = base_of(rows[rows["system"] == table["system"].iloc[0]], rows)
-    return Table(table.assign(base_mean=100 * base[table["metric"]].mean().to_numpy()), _of_the_best(table, record))
-
-
-@exhibit("summaries", rows=lambda record: record.with_bases(record.split("test")), recorded=["xsum-cpu"])
-def trade_offs(rows: pd.DataFrame, record: Record) -> Picture:
-    """Each training's gain against its costs."""
-    table = compare(rows, MAIN_METRICS)
-    return Picture(plots.gains_against_costs(table), f"{record.paired(rows)} trade_offs.csv has the intervals.", table)
+@exhibit("summaries", recorded=["xsum-cpu"])
+def trade_offs(record: Record) -> Content:
+    """Each training's gain against its costs. trade_offs.csv has the intervals."""
+    return compared(record, record.with_bases(record.split("test")), MAIN_METRICS, _gains_against_costs)

@@ -1,24 +1,52 @@
 """Notebook 07's tables and figures: the detectors on SummaC's six sets, and on summaries that LLMs wrote or edited."""
 
-from functools import partial
-
 import pandas as pd
 
 from capelab.detectors.measuring.benchmark import RUN
-from capelab.detectors.measuring.evaluation import VERDICT_NAMES
-from capelab.report.exhibits import detector_plots, plots
-from capelab.report.exhibits.exhibit import Pick, Picture, Table, exhibit
-from capelab.report.names import METRIC_NAMES, run_label
+from capelab.detectors.measuring.evaluation import MEASURE_NAMES
+from capelab.report.exhibits import plots
+from capelab.report.exhibits.exhibit import Content, Exhibit, exhibit
+from capelab.report.names import DATA_NAMES, METRIC_NAMES, run_label
 from capelab.report.published import beside_summac, published
-from capelab.report.record import PARSED, Record
-from capelab.report.views import grid, overview, p_value, plain, signed, with_interval
+from capelab.report.record import Record, present
+from capelab.report.views import grid, plain, with_interval
 
 _OF_RUNS = ("detector_figures", "detector_runs")
 _RECORDED = ["xsum-cpu"]
-_SETS = {"ragtruth": "RAGTruth", "tofueval": "TofuEval", "summedits": "SummEdits", "mean": "Mean"}
-_MEASURES = {"auc": "ROC-AUC"} | VERDICT_NAMES
-_ERRORS = {"false_alarms": "True ones failed", "misses": "False ones passed"}
-_KINDS = {"ragtruth": "News (RAGTruth)", "tofueval": "Meetings (TofuEval)", "summedits": "Small edits (SummEdits)"}
+_MEASURES = {
+    "accuracy": "Accuracy",
+    "accuracy_test_fitted": "Accuracy, test-fitted",
+    "accuracy_at_threshold": "Balanced accuracy",
+    "false_alarms": "True ones failed",
+    "misses": "False ones passed",
+    "auc": "ROC-AUC",
+}
+
+
+def _by_run(table: pd.DataFrame) -> pd.DataFrame:
+    """Our figures, with a column for each measure. If they are of several sets, each run has a row for each."""
+    cells, several = [], table["dataset"].nunique() > 1
+    for row in table.dropna(subset=["rows", "value"]).to_dict("records"):
+        run = run_label(row["detector"], row.get("variant", ""))
+        texts = {"Model": row["model"].rpartition("/")[2]} if "model" in row else {}
+        texts["Summaries"] = f"{row['rows']:,.0f}"
+        texts[_MEASURES[row["measure"]]] = with_interval(row["value"], row["low"], row["high"])
+        if row["measure"] == "accuracy_test_fitted" and pd.notna(row.get("published")):
+            texts["Published, test-fitted"] = f"{row['published']:.1f}: {row['original']}"
+        cells += [((run, DATA_NAMES[row["dataset"]]) if several else run, *each) for each in texts.items()]
+    return grid(cells).replace("", "none")
+
+
+def _means(table: pd.DataFrame) -> pd.DataFrame:
+    return _by_run(table[table["dataset"] == "mean"])
+
+
+def _with_answers(tests: pd.DataFrame) -> pd.DataFrame:
+    tests = tests[tests["measure"] == "auc"]
+    first, second = ([run_label(*run.split(", ", 1)) for run in tests[side]] for side in ("first", "second"))
+    answers = ["yes" if test.low > 0 else "no" if test.high < 0 else "too little data" for test in tests.itertuples()]
+    tests = tests.assign(question=list(map("Does {} beat {}?".format, first, second)), answer=answers)
+    return plain(tests[["question", "difference", "low", "high", "p", "rows", "answer"]])
 
 
 def _source(table: pd.DataFrame, record: Record, by_people: bool = False) -> str:
@@ -30,206 +58,117 @@ def _source(table: pd.DataFrame, record: Record, by_people: bool = False) -> str
 def _figures(record: Record, scope: str) -> pd.DataFrame:
     """Every run's figures on `all` its rows, on the shared `sample`, or with Polytope's `inaccuracy` label."""
     figures = record.table("detector_figures")
-    figures = figures[figures["scope"] == scope].drop(columns="scope")
+    figures = present(figures[figures["scope"] == scope]).drop(columns="scope")
     table = record.table("detector_runs")[[*RUN, "model"]].merge(figures, on=RUN)
     return beside_summac(table) if record.about.human_labels and scope != "inaccuracy" else table
 
 
 @exhibit("detector_sets", view=lambda table: plain(table.convert_dtypes()), recorded=_RECORDED)
-def summac_statistics(sets: pd.DataFrame, record: Record) -> Table:
+def summac_statistics(record: Record) -> Content:
     """The size of each set of the benchmark."""
     paper = published("summac_statistics").assign(split="test").set_index(["dataset", "split"])
-    table = sets.join(paper.add_prefix("published_"), on=["dataset", "split"])
+    table = record.table("detector_sets").join(paper.add_prefix("published_"), on=["dataset", "split"])
     labels = "people's" if record.about.human_labels else "synthetic"
-    return Table(table.dropna(axis=1, how="all"), f"{sets['rows'].sum():,} rows, with {labels} labels.")
+    return Content(table.dropna(axis=1, how="all"), f"{table['rows'].sum():,} rows, with {labels} labels.")
 
 
-@exhibit(*_OF_RUNS, rows=partial(_figures, scope="all"), view=overview, recorded=_RECORDED)
-def summac_benchmark(table: pd.DataFrame, record: Record) -> Picture:
+@exhibit(*_OF_RUNS, view=_means, recorded=_RECORDED)
+def summac_benchmark(record: Record) -> Content:
     """Each detector on all the rows that it scored."""
+    table = _figures(record, "all")
     means = table[table["dataset"] == "mean"]
     labels = [f"{run_label(run.detector, run.variant)} (n = {run.rows:,})" for run in means.itertuples()]
     source = f"The mean of {', '.join(dict.fromkeys(table['dataset'].drop(means.index)))}. {_source(table, record)}"
-    return Picture(detector_plots.by_measure(means.assign(label=labels)), source, table)
+    figure = plots.intervals(
+        means.assign(label=labels, panel=means["measure"].map(MEASURE_NAMES)), "Points (chance is 50)", 50
+    )
+    return Content(table, source, figure)
 
 
-def _compared(tests: pd.DataFrame, record: Record, name: str) -> Table:
-    detectors = [run.partition(", ")[0] for run in [*tests["first"], *tests["second"]]]  # as `run_name` joins them
-    return Table(tests, f"{_source(tests, record, name == 'detector_llm_tests')} {record.versions(name, detectors)}")
+def _varying(name: str, title: str, setting: str, *defaults: str, scope: str = "sample") -> Exhibit:
+    """A table of the runs that vary one setting, or none if it is empty, and of these detectors as they come."""
+
+    def build(record: Record) -> Content:
+        table = _figures(record, scope)
+        varies = table["variant"].str.split("=").str[0] == setting
+        table = present(table[varies | (table["detector"].isin(defaults) & (table["variant"] == ""))])
+        return Content(table, _source(table, record))
+
+    return Exhibit(name, title, build, _OF_RUNS, _means, _RECORDED)
 
 
-def _with_answers(tests: pd.DataFrame) -> pd.DataFrame:
-    rows = {}
-    for test in tests[tests["measure"] == "auc"].itertuples():
-        first, second = (run_label(*run.split(", ", 1)) for run in (test.first, test.second))
-        rows[f"Does {first} beat {second}?"] = {
-            "Difference in ROC-AUC": signed(test.difference, test.low, test.high),
-            "p": p_value(test.p),
-            "Rows": test.rows,
-            "Answer": "yes" if test.low > 0 else "no" if test.high < 0 else "too little data",
-        }
-    return pd.DataFrame.from_dict(rows, orient="index")
+summac_sample = _varying("summac_sample", "Every detector on the same sample.", "")
+summac_models = _varying("summac_models", "The choice of NLI model.", "model", "summac-zs", "cover", "cover-fast")
+summac_categories = _varying("summac_categories", "Entailment (E), neutral (N) and contradiction (C).", "categories")
+summac_granularity = _varying("summac_granularity", "How the article and the summary are cut.", "granularity")
+summac_operators = _varying("summac_operators", "How the pair matrix is reduced to one score.", "operators")
+summac_overlap = _varying("summac_overlap", "cover without its signals besides entailment.", "overlap", "cover")
+summac_inaccuracy = _varying(
+    "summac_inaccuracy", "Only Polytope's false statements are errors.", "", scope="inaccuracy"
+)
 
 
-def _varying(setting: str, *defaults: str) -> Pick:
-    """On the shared sample: the runs that vary one setting, and these detectors as they come."""
+def _tests(name: str, title: str, saved: str) -> Exhibit:
+    """A table of paired tests."""
 
-    def rows(record: Record) -> pd.DataFrame:
-        table = _figures(record, "sample")
-        as_they_come = table["detector"].isin(defaults) & (table["variant"] == "")
-        return table[(table["varied"] == setting) | as_they_come]
+    def build(record: Record) -> Content:
+        tests = present(record.table(saved))
+        detectors = [run.partition(", ")[0] for run in [*tests["first"], *tests["second"]]]  # as `run_name` joins them
+        return Content(tests, f"{_source(tests, record, 'llm' in name)} {record.versions(saved, detectors)}")
 
-    return rows
-
-
-@exhibit("detector_tests", view=_with_answers, recorded=_RECORDED)
-def summac_contrasts(tests: pd.DataFrame, record: Record) -> Table:
-    """Pairs of detectors, on the rows that both scored."""
-    return _compared(tests, record, "detector_tests")
+    return Exhibit(name, title, build, [saved], _with_answers, _RECORDED)
 
 
-@exhibit(*_OF_RUNS, rows=_varying(""), view=overview, recorded=_RECORDED)
-def summac_sample(table: pd.DataFrame, record: Record) -> Table:
-    """Every detector on the same sample."""
-    return Table(table, _source(table, record))
-
-
-@exhibit(*_OF_RUNS, rows=_varying("model", "summac-zs", "cover", "cover-fast"), view=overview, recorded=_RECORDED)
-def summac_models(table: pd.DataFrame, record: Record) -> Table:
-    """The choice of NLI model."""
-    return Table(table, _source(table, record))
-
-
-@exhibit(*_OF_RUNS, rows=_varying("categories"), view=overview, recorded=_RECORDED)
-def summac_categories(table: pd.DataFrame, record: Record) -> Table:
-    """Which of entailment (E), neutral (N) and contradiction (C) are used."""
-    return Table(table, _source(table, record))
-
-
-@exhibit(*_OF_RUNS, rows=_varying("granularity"), view=overview, recorded=_RECORDED)
-def summac_granularity(table: pd.DataFrame, record: Record) -> Table:
-    """How the article and the summary are cut."""
-    return Table(table, _source(table, record))
-
-
-@exhibit(*_OF_RUNS, rows=_varying("operators"), view=overview, recorded=_RECORDED)
-def summac_operators(table: pd.DataFrame, record: Record) -> Table:
-    """How the pair matrix is reduced to one score."""
-    return Table(table, _source(table, record))
-
-
-@exhibit(*_OF_RUNS, rows=_varying("overlap", "cover"), view=overview, recorded=_RECORDED)
-def summac_overlap(table: pd.DataFrame, record: Record) -> Table:
-    """cover with and without its signals besides entailment."""
-    return Table(table, _source(table, record))
-
-
-@exhibit(*_OF_RUNS, rows=partial(_figures, scope="inaccuracy"), view=overview, recorded=_RECORDED)
-def summac_inaccuracy(table: pd.DataFrame, record: Record) -> Table:
-    """Polytope, where only a false statement counts as an error."""
-    return Table(table, _source(table, record))
+summac_contrasts = _tests("summac_contrasts", "Pairs of detectors, on the rows that both scored.", "detector_tests")
+llm_contrasts = _tests("llm_contrasts", "Pairs of detectors, on LLMs' summaries.", "detector_llm_tests")
 
 
 @exhibit("detector_arcs", view=plain, recorded=_RECORDED)
-def summac_dae(table: pd.DataFrame, record: Record) -> Table:
+def summac_dae(record: Record) -> Content:
     """DAE against the words that people marked as wrong."""
-    return Table(table, f"{table['summaries'].sum():,} summaries. {record.versions('detector_arcs', ['dae'])}")
+    table = record.table("detector_arcs")
+    return Content(table, f"{table['summaries'].sum():,} summaries. {record.versions('detector_arcs', ['dae'])}")
 
 
-def _timed(record: Record) -> pd.DataFrame:
-    figures = _figures(record, "sample").drop(columns=["published", "original", *PARSED], errors="ignore")
-    return record.table("detector_seconds").merge(figures.query("dataset == 'mean' and measure == 'auc'"), on=RUN)
-
-
-@exhibit("detector_seconds", *_OF_RUNS, rows=_timed, recorded=_RECORDED)
-def summac_speed(table: pd.DataFrame, record: Record) -> Picture:
+@exhibit("detector_seconds", *_OF_RUNS, recorded=_RECORDED)
+def summac_speed(record: Record) -> Content:
     """What accuracy costs, with the fastest detector first."""
-    table = table.sort_values("seconds")
+    figures = _figures(record, "sample").query("dataset == 'mean' and measure == 'auc'")
+    table = present(record.table("detector_seconds")).merge(figures, on=RUN).sort_values("seconds")
     labels = [f"{run_label(run.detector, run.variant)}: {run.seconds:.2g} s a summary" for run in table.itertuples()]
     source = f"{_source(table, record)} The times are from {table['timed_rows'].max()} rows."
-    return Picture(detector_plots.by_measure(table.assign(label=labels)), source, table)
+    return Content(table, source, plots.intervals(present(table).assign(label=labels, panel=""), "ROC-AUC", 50))
 
 
-def _in_percent(table: pd.DataFrame, labels: pd.Series, measures: dict[str, str]) -> pd.DataFrame:
-    cells = grid(zip(labels, table["measure"], table["value"].map("{:.0f}%".format), strict=True))
-    return cells.filter(list(measures)).rename(columns=measures)
-
-
-@exhibit(
-    "detector_figures",
-    rows=lambda record: record.table("detector_figures").query("scope == 'verdicts' and variant == ''"),
-    view=lambda table: _in_percent(table, table["detector"].map(METRIC_NAMES), _ERRORS),
-    recorded=_RECORDED,
-)
-def judges_summary(table: pd.DataFrame, record: Record) -> Table:
-    """How often each judge of the studies errs, against people's labels."""
-    runs = table.drop_duplicates("detector")
-    sizes = ", ".join(f"{run.rows:,} for {METRIC_NAMES[run.detector]}" for run in runs.itertuples())
-    return Table(table, f"Summaries of XSumFaith: {sizes}.")
-
-
-# The second benchmark
+@exhibit("detector_figures", view=_by_run, recorded=_RECORDED)
+def judges_errors(record: Record) -> Content:
+    """How often each judge of the studies errs on XSum summaries (XSumFaith), in percent."""
+    table = present(record.table("detector_figures").query("scope == 'verdicts'")).drop(columns=["variant", "scope"])
+    return Content(table, _source(table, record))
 
 
 def _on_llms(record: Record, scope: str) -> pd.DataFrame:
     figures = record.table("detector_llm_figures")
-    table = figures[figures["scope"] == scope].assign(label=lambda rows: rows["detector"].map(METRIC_NAMES))
+    table = present(figures[figures["scope"] == scope]).assign(label=lambda rows: rows["detector"].map(METRIC_NAMES))
     return table[["detector", "label", "dataset", "measure", "rows", "unscored", "value", "low", "high"]]
 
 
-def _by_set(table: pd.DataFrame) -> pd.DataFrame:
-    """A row for each detector and measure, and a column for each set."""
-    rows: dict[str, dict[str, str]] = {}
-    for row in table.dropna(subset="low").itertuples():
-        cells = rows.setdefault(f"{row.label}: {_MEASURES[row.measure]}", {})
-        cells[f"{_SETS[row.dataset]} (n = {row.rows:,.0f})"] = with_interval(row.value, row.low, row.high)
-    return pd.DataFrame.from_dict(rows, orient="index")
-
-
-@exhibit("detector_llm_figures", rows=partial(_on_llms, scope="all"), view=_by_set, recorded=_RECORDED)
-def llm_benchmark(ours: pd.DataFrame, record: Record) -> Picture:
-    """The detectors on summaries that LLMs wrote or edited."""
+@exhibit("detector_llm_figures", view=_by_run, recorded=_RECORDED)
+def llm_benchmark(record: Record) -> Content:
+    """The detectors on summaries that LLMs wrote or edited, in percent. cover is at its one shipped threshold."""
     paper = published("llm_detectors").melt("detector", var_name="dataset").dropna()
-    paper = paper.assign(label=paper["detector"] + ", published", measure="accuracy_at_threshold")
-    table = pd.concat([ours, paper], ignore_index=True)
+    paper = paper.assign(label=paper["detector"], measure="accuracy_at_threshold", kind="published")
+    table = pd.concat([_on_llms(record, "all"), paper], ignore_index=True).fillna({"kind": ""})
     shown = table[(table["measure"] == "accuracy_at_threshold") & (table["dataset"] != "mean")]
-    sizes = shown.dropna(subset="rows").drop_duplicates("dataset")
-    source = (
-        f"Ours is at the one shipped threshold, on {', '.join(f'{rows:,.0f}' for rows in sizes['rows'])} "
-        "human-labelled test rows, with 95% intervals. Published figures (the figure's diamonds) are others' runs, "
-        "on other selections of the rows."
-    )
-    shown = shown.assign(is_published=shown["rows"].isna())
-    return Picture(plots.intervals(shown, shown["dataset"].map(_SETS), "Balanced accuracy", 50), source, table)
+    source = f"{_source(table, record, by_people=True)} Published figures are others' runs, on other rows."
+    figure = plots.intervals(shown.assign(panel=shown["dataset"].map(DATA_NAMES)), "Balanced accuracy", 50)
+    return Content(table, source, figure)
 
 
-def _by_kind(table: pd.DataFrame) -> pd.DataFrame:
-    kinds = table["dataset"].map(_KINDS)
-    shown = _in_percent(table, kinds, _ERRORS | {"accuracy_at_threshold": "Balanced accuracy", "auc": "ROC-AUC"})
-    shown.insert(0, "Summaries", table.groupby(kinds)["rows"].first().map("{:,.0f}".format))
-    return shown
-
-
-@exhibit(
-    "detector_llm_figures",
-    rows=lambda record: _on_llms(record, "all").query("detector == 'cover' and dataset != 'mean'"),
-    view=_by_kind,
-    recorded=_RECORDED,
-)
-def llm_summary(table: pd.DataFrame, record: Record) -> Table:
-    """cover at its shipped threshold, on summaries that LLMs wrote or edited."""
-    return Table(table, f"{table.groupby('dataset')['rows'].first().sum():,.0f} human-labelled test rows.")
-
-
-@exhibit("detector_llm_figures", rows=partial(_on_llms, scope="sample"), recorded=_RECORDED)
-def llm_sample(table: pd.DataFrame, record: Record) -> Picture:
+@exhibit("detector_llm_figures", recorded=_RECORDED)
+def llm_sample(record: Record) -> Content:
     """Every detector on the same sample of LLMs' summaries."""
+    table = _on_llms(record, "sample")
     shown = table[table["measure"] == "auc"]
-    figure = plots.intervals(shown, shown["dataset"].map(_SETS), "ROC-AUC", 50)
-    return Picture(figure, _source(shown, record, by_people=True), table)
-
-
-@exhibit("detector_llm_tests", view=_with_answers, recorded=_RECORDED)
-def llm_contrasts(tests: pd.DataFrame, record: Record) -> Table:
-    """Pairs of detectors, on the LLMs' summaries that both scored."""
-    return _compared(tests, record, "detector_llm_tests")
+    figure = plots.intervals(shown.assign(panel=shown["dataset"].map(DATA_NAMES)), "ROC-AUC", 50)
+    return Content(table, _source(shown, record, by_people=True), figure)

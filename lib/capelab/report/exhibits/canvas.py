@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -37,14 +35,11 @@ def panels(count: int, columns: int, width: float, height: float, **options: Any
     return figure, axes[:count]
 
 
-def error_bars(rows: pd.DataFrame, value: str, low: str, high: str) -> np.ndarray:
-    return np.array([rows[value] - rows[low], rows[high] - rows[value]], dtype=float).clip(0)
-
-
 def shared_legend(figure: Figure, axes: Sequence[Any]) -> None:
     """One legend above the panels, for every line and marker that has a label."""
     legend = {label: handle for axis in axes for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)}
-    figure.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=min(4, len(legend)))
+    if legend:
+        figure.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=min(4, len(legend)))
 
 
 def save(figure: Figure, caption: str, paths: Sequence[Path]) -> None:

@@ -10,13 +10,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from capelab.common import places
 from capelab.common.files import replacing
 from capelab.common.grids import CELL_START, as_text
 from capelab.report import typesetting
+from capelab.report.evidence.comparisons import compare, measured
 from capelab.report.exhibits import canvas
-from capelab.report.record import PARSED, Record, parse_variants
+from capelab.report.names import METRIC_NAMES, MODEL_JUDGED
+from capelab.report.published import beside_published
+from capelab.report.record import NotRecorded, Record, present
 
 # The committed studies, whose folders in figures/ hold only the exhibits that name them.
 COMMITTED = ("quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm-bart", "chat-cpu")
@@ -27,55 +31,39 @@ _NAMES = ("id", "doc_id", "recipe", "key", "system", "metric", "caption")
 _TEXT_COLUMNS = ("variant", "base", "baseline", "note", "model", "summary", "chosen", "chosen_by")
 
 
-class Table(NamedTuple):
-    """A table, and the data and sample size that made it."""
+class Content(NamedTuple):
+    """An exhibit's values, the data and sample size that made them, and any figure. A figure may come with no table."""
 
-    table: pd.DataFrame
+    table: pd.DataFrame | None
     source: str
+    figure: Figure | None = None
 
 
-class Picture(NamedTuple):
-    """A figure, the data and sample size that made it, and any table of its values."""
-
-    figure: Any
-    source: str
-    table: pd.DataFrame | None = None
-
-
-Pick = Callable[[Record], pd.DataFrame]
-Build = Callable[[pd.DataFrame, Record], Table | Picture]
+Build = Callable[[Record], Content]
 View = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 @dataclass(frozen=True)
 class Exhibit:
-    """What the decorator `exhibit` makes."""
+    """What the decorator `exhibit` makes, and describes."""
 
     name: str
-    needs: tuple[str, ...]
-    rows: Pick | None
-    view: View | None
-    recorded: Sequence[str]
     title: str
     build: Build
-
-    def make(self, record: Record) -> Table | Picture | None:
-        """The table or picture, or None if the record has nothing for it."""
-        if not all(map(record.has, self.needs)):
-            return None
-        rows = self.rows(record) if self.rows else record.table(self.needs[0])
-        return self.build(rows, record) if len(rows) else None
+    needs: Sequence[str]
+    view: View | None
+    recorded: Sequence[str]
 
     def draw(self, record: Record, folder: Path, formats: Iterable[str] = ()) -> bool:
         """Write it as CSV and PNG, in `formats`, and in any other format that the folder already has it in.
 
-        If the record's tables have no rows for it, its old files are removed, and the result is False.
+        If the record has no rows for it, the folder is left as it is, and the result is False.
         """
-        if not all(map(record.has, self.needs)):
+        if any(record.read(name) is None for name in self.needs):
             return False
-        if (made := self.make(record)) is None:
-            for path in self.files(folder):
-                path.unlink()
+        try:
+            made = self.build(record)
+        except NotRecorded:
             return False
         formats = {*formats, *(path.suffix[1:] for path in self.files(folder))}
         caption, texts = self._caption(made, record), {}
@@ -86,7 +74,7 @@ class Exhibit:
             save_table(table, self.path(folder, "csv"))
         if self.view:
             texts = {kind: _TYPESET[kind](self.view(self.read(folder)), caption) for kind in formats & set(_TYPESET)}
-        if isinstance(made, Picture):
+        if made.figure is not None:
             if vectors := formats & set(_VECTORS):
                 texts["txt"] = caption
             canvas.save(made.figure, caption, [self.path(folder, kind) for kind in [*vectors, "png"]])
@@ -95,7 +83,7 @@ class Exhibit:
                 scratch.write_text(f"{text}\n", encoding="utf-8")
         return True
 
-    def _caption(self, made: Table | Picture, record: Record) -> str:
+    def _caption(self, made: Content, record: Record) -> str:
         if not self.needs:  # no study made it
             return f"{self.title} {made.source}"
         caveat = f" ({record.about.caveat})" if record.about.caveat else ""
@@ -123,29 +111,43 @@ class Exhibit:
 
     def read(self, folder: Path) -> pd.DataFrame:
         """Its table, as it was last drawn."""
-        table = read_table(self.path(folder, "csv")).drop(columns=["profile", "caption"], errors="ignore")
-        return parse_variants(table.map(_unguarded))
+        return (
+            read_table(self.path(folder, "csv")).drop(columns=["profile", "caption"], errors="ignore").map(_unguarded)
+        )
 
     def caption(self, folder: Path) -> str:
         """The caption that was saved with its table."""
         return str(_unguarded(next(iter(read_table(self.path(folder, "csv"))["caption"]), self.title)))
 
 
-def exhibit(
-    *needs: str, rows: Pick | None = None, view: View | None = None, recorded: Sequence[str] = ()
-) -> Callable[[Build], Exhibit]:
-    """Turn a function of some rows and the record into the exhibit of its name. Its docstring opens the caption.
+def exhibit(*needs: str, view: View | None = None, recorded: Sequence[str] = ()) -> Callable[[Build], Exhibit]:
+    """Turn a function of the record into the exhibit of its name. Its docstring opens the caption.
 
-    It is drawn when the record has every table that it `needs`, and `rows` picks some rows; by default they are all
-    those of the first table. `view` turns its table into one for reading, and without it only the figure is shown.
+    It `needs` some saved tables, and goes when they go. One that needs none is not of the reader's study, so its
+    caption names no profile. `view` turns its table into one for reading, and without it only the figure is shown.
     `recorded` lists the committed studies that keep it, and notebooks show the first one's beside their own.
     """
-    return lambda build: Exhibit(build.__name__, needs, rows, view, recorded, build.__doc__ or "", build)
+    return lambda build: Exhibit(build.__name__, build.__doc__ or "", build, needs, view, recorded)
+
+
+def compared(
+    record: Record,
+    rows: pd.DataFrame,
+    metrics: Iterable[str],
+    plot: Callable[[pd.DataFrame], Figure] | None = None,
+    paper: str = "",
+) -> Content:
+    """Some systems' rows against their base's, by those metrics that they have, and beside any table of the `paper`."""
+    scored = measured(present(rows))
+    table = compare(rows, [metric for metric in metrics if metric in scored])
+    judged = ", ".join(METRIC_NAMES[metric] for metric in table["metric"].unique() if metric in MODEL_JUDGED)
+    source = record.paired(rows) + (f" Model-judged: {judged}." if judged else "")
+    table = beside_published(table, paper, record.about) if paper else table
+    return Content(table, source, plot(table) if plot else None)
 
 
 def save_table(table: pd.DataFrame, path: Path) -> None:
     """Write a CSV file, with numbers rounded, in which a spreadsheet takes no text for a formula."""
-    table = table.drop(columns=PARSED, errors="ignore")
     floats = table.select_dtypes(float).columns
     rounded = table.assign(**{column: table[column].round(4) + 0.0 for column in floats})  # -0.0 becomes 0.0
     guarded = rounded.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)

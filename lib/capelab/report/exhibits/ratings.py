@@ -1,91 +1,40 @@
 """Notebook 05's tables and figure: people's ratings."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import pandas as pd
 
 from capelab import ratings
-from capelab.report.exhibits import plots
-from capelab.report.exhibits.exhibit import Picture, Table, exhibit
-from capelab.report.names import METRIC_NAMES
-from capelab.report.published import CORPORA, published
+from capelab.report.exhibits.canvas import GREY, panels
+from capelab.report.exhibits.exhibit import Content, Exhibit, exhibit
+from capelab.report.names import DATA_NAMES
+from capelab.report.published import published
 from capelab.report.record import Record
+from capelab.report.views import plain
 
 _PUBLISHED = "The counts were published by Choubey et al. (2023), for 100 articles of each corpus."
-_SETS = {"xsumfaith": "XSumFaith", "summeval": "SummEval"}
-_HEADINGS = {
-    "corpus": "Corpus",
-    "dataset": "Set",
-    "rater": "Rater",
-    "metric": "Metric",
-    "wins": "Wins",
-    "ties": "Ties",
-    "losses": "Losses",
-    "unrated": "Unrated",
-    "p_value": "p",
-    "win_rate": "Share won",
-    "loss_rate": "Share lost",
-    "articles_needed": "Articles needed",
-    "alpha": "Alpha",
-    "items": "Items rated twice or more",
-    "ratings": "Ratings",
-    "rated": "Articles rated",
-    "mean_value": "Mean vote",
-    "comparisons": "Others' votes on them",
-    "pairs": "Pairs that people told apart",
-    "agreement": "Agreement",
-    "spearman": "Rank correlation",
-}
-_INTERVALS = {"win_rate": "win_", "loss_rate": "loss_", "alpha": "", "agreement": ""}  # how their ends' names start
+_AGREES = "How often each metric prefers what the raters preferred, where chance is 0.5."
+_view = partial(plain, digits=2)
 
 
-def _readable(table: pd.DataFrame) -> pd.DataFrame:
-    """The columns that a reader needs, under plain headings, with each interval beside its value."""
-    shown = table.filter(list(_HEADINGS)).replace({"corpus": CORPORA, "dataset": _SETS, "metric": METRIC_NAMES})
-    for column in shown.select_dtypes(float):
-        shown[column] = table[column].map("{:.2g}".format if column.startswith("p_") else "{:.2f}".format)
-        if column in _INTERVALS and f"{_INTERVALS[column]}low" in table:
-            low, high = (table[_INTERVALS[column] + end] for end in ("low", "high"))
-            shown[column] += (low.map(" [{:.2f}, ".format) + high.map("{:.2f}]".format)).where(low.notna(), "")
-        shown[column] = shown[column].where(table[column].notna(), "undefined")
-    return shown.rename(columns=_HEADINGS).set_axis([""] * len(shown))
+def _saved(name: str, title: str, size: str, recorded: Sequence[str] = ()) -> Exhibit:
+    """A table that the results hold whole, since they never hold people's answers. `size` counts what was rated."""
+
+    def build(record: Record) -> Content:
+        table = record.table(name)
+        data = "summaries of a published study" if recorded else f"articles of {record.about.corpus_title}"
+        return Content(table, f"People's ratings of up to {table[size].max():,} {data}. Brackets hold 95% intervals.")
+
+    return Exhibit(name, title, build, [name], _view, recorded)
 
 
-# People's answers are never among the results, so the results hold these tables themselves.
-
-
-@exhibit("ratings_outcome", view=_readable)
-def ratings_outcome(table: pd.DataFrame, record: Record) -> Table:
-    """CaPE against the base, by article, with 95% intervals."""
-    return Table(table, f"Your raters, on {table['articles'].sum():,} articles of {record.about.corpus_title}.")
-
-
-@exhibit("ratings_alpha", view=_readable)
-def ratings_alpha(table: pd.DataFrame, record: Record) -> Table:
-    """How well the raters agree: Krippendorff's alpha, with its 95% interval."""
-    return Table(table, f"Your raters, on {table['items'].sum():,} articles of {record.about.corpus_title}.")
-
-
-@exhibit("ratings_by_rater", view=_readable)
-def ratings_by_rater(table: pd.DataFrame, record: Record) -> Table:
-    """Each rater's votes, whose mean is above 0 if they favour CaPE."""
-    return Table(table, f"Your raters, with {table['rated'].sum():,} votes on {record.about.corpus_title}.")
-
-
-@exhibit("ratings_against_metrics", view=_readable)
-def ratings_against_metrics(table: pd.DataFrame, record: Record) -> Table:
-    """How often each program prefers what the raters preferred, where chance is 0.5."""
-    return Table(table, f"Your raters, on up to {table['pairs'].max():,} articles of {record.about.corpus_title}.")
-
-
-@exhibit("ratings_agreement", view=_readable, recorded=["xsum-cpu"])
-def ratings_agreement(table: pd.DataFrame, record: Record) -> Table:
-    """How well the raters of two published studies agree."""
-    return Table(table, f"Their {table['ratings'].sum():,} ratings, with 95% intervals.")
-
-
-@exhibit("ratings_metrics", view=_readable, recorded=["xsum-cpu"])
-def ratings_metrics(table: pd.DataFrame, record: Record) -> Table:
-    """How often each metric prefers what the raters of two published studies preferred, where chance is 0.5."""
-    return Table(table, f"Up to {table['summaries'].max():,} human-labelled summaries a set, with 95% intervals.")
+ratings_outcome = _saved("ratings_outcome", "CaPE against the base, by article.", "articles")
+ratings_alpha = _saved("ratings_alpha", "How well the raters agree: Krippendorff's alpha.", "items")
+ratings_by_rater = _saved("ratings_by_rater", "Each rater's votes, whose mean is above 0 if they favour CaPE.", "rated")
+ratings_against_metrics = _saved("ratings_against_metrics", _AGREES, "pairs")
+ratings_agreement = _saved("ratings_agreement", "How well the raters of each set agree.", "items", ["xsum-cpu"])
+ratings_metrics = _saved("ratings_metrics", _AGREES, "summaries", ["xsum-cpu"])
 
 
 def published_ratings(labelled: pd.DataFrame, scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -97,24 +46,29 @@ def published_ratings(labelled: pd.DataFrame, scores: pd.DataFrame) -> dict[str,
     }
 
 
-@exhibit(rows=lambda _: published("cape_human"), view=_readable)
-def ratings_published(paper: pd.DataFrame, record: Record) -> Table:
+def _papers_tests() -> pd.DataFrame:
+    counts = published("cape_human").set_index("corpus").to_dict("index")
+    return pd.DataFrame({"corpus": corpus, **ratings.sign_test(**each)} for corpus, each in counts.items())
+
+
+@exhibit(view=_view)
+def ratings_published(record: Record) -> Content:
     """The paper's counts, with our intervals and tests."""
-    rows = []
-    for corpus, counts in paper.set_index("corpus").to_dict("index").items():
-        test = ratings.sign_test(**counts)
-        needed = ratings.articles_needed(test["win_rate"], test["loss_rate"])
-        rows.append({"corpus": corpus, **test, "articles_needed": needed})
-    return Table(pd.DataFrame(rows), _PUBLISHED)
+    tests = _papers_tests()
+    needed = map(ratings.articles_needed, tests["win_rate"], tests["loss_rate"])
+    return Content(tests.assign(articles_needed=list(needed)), _PUBLISHED)
 
 
-@exhibit(rows=ratings_published.rows)
-def ratings_power(paper: pd.DataFrame, record: Record) -> Picture:
-    """The exact power of the sign test, at the paper's rates."""
+@exhibit()
+def ratings_power(record: Record) -> Content:
+    """How many articles a comparison needs: the exact power of the sign test, at the paper's rates."""
     sizes = range(20, 1501, 40)
-    power = {}
-    for corpus, wins, ties, losses in paper[["corpus", "wins", "ties", "losses"]].to_numpy():
-        win, loss = wins / (wins + ties + losses), losses / (wins + ties + losses)
-        name = f"{CORPORA[corpus]}: {win:.0%} wins, {loss:.0%} losses"
-        power[name] = [ratings.sign_test_power(size, win, loss) for size in sizes]
-    return Picture(plots.power_curves(pd.DataFrame(power, sizes), studied=100), _PUBLISHED)
+    figure, (axis,) = panels(1, 1, 7.5, 3.6)
+    for test in _papers_tests().itertuples():
+        power = [100 * ratings.sign_test_power(size, test.win_rate, test.loss_rate) for size in sizes]
+        axis.plot(sizes, power, label=f"{DATA_NAMES[test.corpus]}: {test.wins} wins to {test.losses}")
+    axis.axhline(80, color=GREY, linewidth=1)
+    axis.axvline(100, color=GREY, linestyle=":", label="the paper's 100 articles")
+    axis.set(xlabel="Articles rated", ylabel="Chance of p < 0.05 (%)", ylim=(0, 102))
+    axis.legend(loc="lower right")
+    return Content(None, _PUBLISHED, figure)

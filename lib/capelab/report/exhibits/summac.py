@@ -1,19 +1,18 @@
 """Notebook 04's tables and figures: the detectors at work."""
 
+import textwrap
 from itertools import chain, pairwise
 
 import pandas as pd
 
-from capelab.detectors.measuring.evaluation import evaluate
+from capelab.detectors.measuring.evaluation import MEASURE_NAMES, evaluate
 from capelab.detectors.summac import SummaCConv, SummaCZS
-from capelab.report.evidence.comparisons import compare, measured
-from capelab.report.exhibits import detector_plots, plots
-from capelab.report.exhibits.exhibit import Picture, exhibit
+from capelab.report.exhibits import plots
+from capelab.report.exhibits.canvas import BLUE, ORANGE, panels
+from capelab.report.exhibits.exhibit import Content, compared, exhibit
 from capelab.report.names import METRIC_NAMES
 from capelab.report.record import Record
 from capelab.report.views import side_by_side
-
-_SUMMAC = ["summac-zs", "summac-conv"]
 
 
 def matrix_table(detector: SummaCZS, document: str, summary: str) -> pd.DataFrame:
@@ -30,35 +29,48 @@ def weights_table(detector: SummaCConv, claims: int) -> pd.DataFrame:
 
 
 @exhibit("pair_matrix", recorded=["xsum-cpu"])
-def summac_pair_matrix(cells: pd.DataFrame, record: Record) -> Picture:
+def summac_pair_matrix(record: Record) -> Content:
     """SummaC's pair matrix."""
-    source = f"One fictional article and summary; NLI model {cells['model'].iloc[0]}."
-    return Picture(detector_plots.pair_matrix(cells), source)
+    import seaborn as sns
+
+    cells = record.table("pair_matrix")
+    premises = [textwrap.fill(text, 48) for text in cells["premise"].unique()]
+    hypotheses = [textwrap.fill(text, 14) for text in cells["hypothesis"].unique()]
+    figure, axes = panels(2, 2, 11.5, 1.4 + 0.55 * len(premises), sharey=True)
+    for axis, name, colours in zip(axes, ("entailment", "contradiction"), ("Blues", "Oranges"), strict=True):
+        values = pd.DataFrame(cells[name].to_numpy().reshape(len(premises), -1), premises, hypotheses)
+        sns.heatmap(values, cmap=colours, vmin=0, vmax=1, annot=True, fmt=".2f", cbar=False, yticklabels=True, ax=axis)
+        axis.tick_params(labelsize=8.5, labelrotation=0)
+        axis.set(title=f"Probability of {name}", xlabel="Summary sentence (hypothesis)")
+    axes[0].set_ylabel("Article sentence (premise)")
+    return Content(None, f"One fictional article and summary; NLI model {cells['model'].iloc[0]}.", figure)
 
 
 @exhibit("conv_weights")
-def summac_conv_weights(bins: pd.DataFrame, record: Record) -> Picture:
-    """The weight that SummaC-Conv gives to each bin."""
+def summac_conv_weights(record: Record) -> Content:
+    """What SummaC-Conv learned: the weight that it gives to each bin."""
+    bins = record.table("conv_weights")
+    figure, (axis,) = panels(1, 1, 7.5, 3.2)
+    colours = [BLUE if weight > 0 else ORANGE for weight in bins["weight"]]
+    axis.bar(bins["start"], bins["weight"], bins["end"] - bins["start"], align="edge", color=colours, ec="white")
+    axis.set(xlabel="Entailment probability (bin)", ylabel="Log-odds added by one sentence")
     claims, model = bins[["claims", "model"]].iloc[0]
     source = f"Fitted on {claims} synthetic claims from {record.about.corpus_title}; NLI model {model}."
-    return Picture(detector_plots.conv_weights(bins), source)
+    return Content(None, source, figure)
 
 
 @exhibit("synthetic_scores")
-def summac_synthetic(scored: pd.DataFrame, record: Record) -> Picture:
-    """How well each detector finds planted errors."""
-    table = scored.groupby("detector", sort=False).apply(evaluate).droplevel(1).reset_index()
-    source = (
-        f"Synthetic errors, not real ones: {table['rows'].iloc[0]} held-out claims from {record.about.corpus_title}. "
-        "95% intervals."
-    )
-    return Picture(detector_plots.by_measure(table.assign(label=table["detector"].map(METRIC_NAMES))), source, table)
+def summac_synthetic(record: Record) -> Content:
+    """How well each detector finds planted errors, which are not real ones, with 95% intervals."""
+    table = record.table("synthetic_scores").groupby("detector", sort=False).apply(evaluate).droplevel(1).reset_index()
+    shown = table.assign(label=table["detector"].map(METRIC_NAMES), panel=table["measure"].map(MEASURE_NAMES))
+    source = f"{table['rows'].iloc[0]} held-out synthetic claims from {record.about.corpus_title}."
+    return Content(table, source, plots.intervals(shown, "Points (chance is 50)", 50))
 
 
-@exhibit("summaries", rows=lambda record: record.read_by(_SUMMAC), view=side_by_side)
-def summac_judgement(rows: pd.DataFrame, record: Record) -> Picture:
-    """The summaries as the detectors judge them."""
-    judges = [metric for metric in measured(rows) if metric in (*_SUMMAC, "cover")]
-    table = compare(rows, [*judges, "entity_precision", "bigrams_copied"])
-    figure = plots.changes(table[table["metric"] != "entity_precision"], "A second opinion")
-    return Picture(figure, f"Model-judged. {record.paired(rows)}", table)
+@exhibit("summaries", view=side_by_side)
+def summac_judgement(record: Record) -> Content:
+    """A second opinion: the summaries as the detectors judge them."""
+    summac = ["summac-zs", "summac-conv"]
+    metrics = [*summac, "cover", "entity_precision", "bigrams_copied"]
+    return compared(record, record.read_by(summac), metrics, plots.changes)
