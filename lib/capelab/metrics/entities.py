@@ -15,6 +15,7 @@ Span = tuple[int, int]
 _LETTERS = re.compile(r"\b[A-Z]\.(?: ?[A-Z]\.)+|[^\W\d_]+")  # `U.S.` is one word
 _ORDINAL = re.compile(r"(?:first|second|third|\dst|\dnd|\drd|th)$", re.IGNORECASE)
 _TEXTS_PER_PROCESS = 2_000  # fewer would not pay for starting it
+_CHARACTERS_AT_ONCE = 200_000  # spaCy needs a few thousand bytes for each character in a batch
 
 
 class Entity(NamedTuple):
@@ -30,7 +31,8 @@ def find_entities(texts: Sequence[str], model: str = SPACY_MODEL) -> list[list[E
     nlp = load_spacy(model)
     others = [name for name in nlp.pipe_names if name not in ("ner", "transformer")]
     processes = max(1, min(os.cpu_count() or 1, len(texts) // _TEXTS_PER_PROCESS))
-    parsed = nlp.pipe(texts, disable=others, batch_size=64, n_process=processes)
+    batch_size = max(1, min(64, _CHARACTERS_AT_ONCE // max([1, *map(len, texts)])))
+    parsed = nlp.pipe(texts, disable=others, batch_size=batch_size, n_process=processes)
     return [[Entity(e.start_char, e.end_char, e.label_) for e in doc.ents] for doc in parsed]
 
 
