@@ -117,7 +117,15 @@ def test_a_sentence_that_passes_is_consistent_whatever_it_looks_like():
 
 
 @pytest.mark.parametrize(
-    "claim", ["Police have no information.", "It did not say when.", "The firm left and did not say why."]
+    "claim",
+    [
+        "Police have no information.",
+        "It did not say when.",
+        "The firm left and did not say why.",
+        "In a statement, the firm left.",
+        "The cause has not been disclosed.",
+        "This document covers fares.",
+    ],
 )
 def test_no_model_is_asked_whether_news_is_a_remark(claim):
     (judgement,) = Cover(Says({claim: [0, 0, 1]}), EAGER).judge([(FERRY, claim)])

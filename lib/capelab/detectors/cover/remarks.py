@@ -33,6 +33,7 @@ _OF_THE_WRITER = {
     "i": ["I do not know something.", "I do not have the information.", "I cannot tell.", "I cannot answer."],
     "": ["I cannot answer."],
 }
+_DENIES = re.compile(r"\b(?:no(?:t|ne|thing)?|cannot|neither|un\w+|silent|lack\w*)\b|n['’]t\b", re.IGNORECASE)
 _NOBODY = ("it", "this", "that", "there", "anything", "nothing", "none")
 _LIKELY = {NOTHING: 0.85, REFUSAL: 0.6}  # the least probability of entailment
 _CONTENT = ("NOUN", "PROPN", "NUM", "ADJ", "VERB", "AUX")
@@ -87,16 +88,21 @@ def _tests(spans: list[Span]) -> Iterator[tuple[Span, Pair, str]]:
     for span in spans:
         subjects = [token for token in span if token.dep_ in ("nsubj", "nsubjpass", "expl")]
         subject = min(subjects, key=lambda token: len(list(token.ancestors)), default=subject)
-        # In `The ferry sinks` the parser sees only nouns, but the article shows that there is a subject.
-        who = subject.lemma_.lower() if subject else "the" if span[0].lower_ == "the" else ""
+        if not subjects and span[0].tag_ in ("IN", "TO") and "NOUN" in {t.pos_ for t in span}:
+            continue  # `In a statement` is part of its neighbour
+        if not subject and span[0].lower_ in ("a", "an", "the", "this"):
+            continue  # in `The ferry sinks`, the parser sees only nouns
+        who = subject.lemma_.lower() if subject else ""
         text = " ".join(span.text.split())
         names_the_source = any(token.lemma_ in THE_SOURCE for token in span)
-        is_story = any(token.tag_ == "VBD" for token in span) and not names_the_source
+        is_story = any(token.tag_ == "VBD" or token.lower_ == "been" for token in span) and not names_the_source
         is_personal = who in ("", "i", "we", "you")
         is_impersonal = subject and not is_story and (who in _NOBODY or subject.dep_ == "nsubjpass")
         if (is_personal or who in _NOBODY) and not _informs(span, who):
             asserted = _TOPIC.sub(r"\1.", _ADDRESS.sub("Hello!", text))
             yield from ((span, (premise, asserted), remark) for premise, remark in _WITHOUT_FACTS.items())
+        if not _DENIES.search(text):
+            continue
         if is_personal:
             yield from ((span, (text, admission), REFUSAL) for admission in _OF_THE_WRITER.get(who, []))
         elif who in THE_SOURCE or is_impersonal:
