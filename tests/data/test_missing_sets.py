@@ -55,6 +55,13 @@ def test_the_benchmarks_name_a_missing_set_and_use_the_others(check, data_with, 
     )
 
 
+def test_scores_of_only_the_other_benchmark_give_no_figures(check, data_with):
+    detectors = check("07", data_with("frank", "ragtruth")).detectors
+    scores = detectors.llm_benchmark.everything[["dataset", "split", "id"]]
+    tables = detectors.benchmark.aggregate(scores.assign(detector="bigrams", variant="llm", score=0.5), [])
+    assert tables["detector_figures"].empty
+
+
 def test_the_benchmark_of_llms_may_have_no_set_at_all(check, data_with):
     assert check("07", data_with("frank")).detectors.llm_benchmark.everything.empty
 

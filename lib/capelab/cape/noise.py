@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from capelab.cape.samples import scored_samples
+from capelab.cape.samples import SCORES, finished
 from capelab.cape.select import Measure, Selection, Sides
 from capelab.common.text import word_spans, words
 from capelab.metrics.entities import Span
 from capelab.metrics.measures import Measures
+from capelab.metrics.wording import bigrams_copied
 
 _CHUNK = 32_000  # pairs in memory at once
 
@@ -49,10 +50,15 @@ class Noise:
         return self._scores[key]
 
     def ranked_samples(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        """The base's samples of these documents, each scored by the rule's detectors."""
-        sources = pd.Series(self.sources(pairs), pairs.index)
-        judges = [self.detector(name).score for name in self.rule.rankers]
-        return scored_samples(sources, self.sample(pairs["document"]), judges)
+        """The base's samples, each with its document's `id`, the rankers' `SCORES`, `copied` and `length`."""
+        drawn = zip(pairs.index, self.sources(pairs), self.sample(pairs["document"]), strict=True)
+        rows = [(name, source, finished(text)) for name, source, texts in drawn for text in texts]
+        table = pd.DataFrame(rows, columns=["id", "document", "summary"])
+        for column, ranker in zip(SCORES, self.rule.rankers, strict=False):
+            table[column] = self.detector(ranker).score([row[1:] for row in rows])
+        table["copied"] = list(map(bigrams_copied, table["summary"], table["document"]))
+        table["length"] = [len(summary.split()) for summary in table["summary"]]
+        return table.drop(columns="document")
 
     def sides(self, measure: Measure) -> Sides:
         return self.rule.sides(measure, self.scores(measure))

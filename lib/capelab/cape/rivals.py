@@ -46,8 +46,9 @@ def post_editor(
     tokens = min(base.usage.source_tokens + base.usage.training.summary_tokens, limit)
 
     def inputs(summaries: list[str], documents: Iterable[str]) -> list[str]:
-        rows = zip(summaries, measure.entities(summaries), documents, strict=True)
-        return [editor_input(*row, mask) for row in rows]
+        """The masked summary comes first, so that cutting a long input cannot remove it."""
+        masked = (mask_entities(*row, mask) for row in zip(summaries, measure.entities(summaries), strict=True))
+        return list(map("Fill in the summary: {} Article: {}".format, masked, documents))
 
     start = pretrained.using(prompt="", source_tokens=tokens, vocabulary=config.vocab_size)
     examples = pairs.assign(document=inputs(list(pairs["summary"]), pairs["document"]))
@@ -107,11 +108,6 @@ def mask_entities(summary: str, entities: Iterable[Entity], mask: str) -> str:
     for start, end, _ in sorted(entities, reverse=True):
         summary = summary[:start] + mask + summary[end:]
     return summary
-
-
-def editor_input(summary: str, entities: Iterable[Entity], document: str, mask: str) -> str:
-    """The masked summary comes first, so that cutting a long input cannot remove it."""
-    return f"Fill in the summary: {mask_entities(summary, entities, mask)} Article: {document}"
 
 
 def suspects(summary: str, entities: Iterable[Entity], document: str) -> list[Entity]:

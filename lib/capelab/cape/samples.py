@@ -1,16 +1,14 @@
 """Training pairs made from a model's own summaries, for a corpus that has no references."""
 
-from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 
 import numpy as np
 import pandas as pd
 
 from capelab.common.text import sentences, words
-from capelab.metrics.wording import bigrams_copied, describing
+from capelab.metrics.wording import describing
 
-Score = Callable[[list[tuple[str, str]]], np.ndarray]
-_SCORES = ("score", "second_score")
+SCORES = ("score", "second_score")
 
 
 def finished(text: str) -> str:
@@ -19,18 +17,6 @@ def finished(text: str) -> str:
     if len(parts) < 2 or text.rstrip("\"'”’)*").endswith((".", "!", "?")):
         return text
     return text.rpartition(parts[-1])[0].rstrip() or text
-
-
-def scored_samples(sources: pd.Series, samples: Sequence[Sequence[str]], judges: Sequence[Score]) -> pd.DataFrame:
-    """A row for each sample: its document's `id`, `summary`, `score`, any `second_score`, `copied` and `length`."""
-    drawn = zip(sources.items(), samples, strict=True)
-    rows = [(name, source, finished(text)) for (name, source), texts in drawn for text in texts]
-    table = pd.DataFrame(rows, columns=["id", "source", "summary"])
-    for column, score in zip(_SCORES, judges, strict=False):
-        table[column] = score([(source, summary) for _, source, summary in rows])
-    table["copied"] = [bigrams_copied(summary, source) for _, source, summary in rows]
-    table["length"] = [len(summary.split()) for _, _, summary in rows]
-    return table.drop(columns="source")
 
 
 def best_and_worst(scored: pd.DataFrame, gap: float, likeness: float, overlap: float = 0.0) -> pd.DataFrame:
@@ -42,16 +28,13 @@ def best_and_worst(scored: pd.DataFrame, gap: float, likeness: float, overlap: f
     """
     scored = scored.assign(describing=scored["summary"].map(describing))
     pairs = scored.merge(scored, on="id", suffixes=("_best", "_worst"))
-    gaps = [pairs[f"{score}_best"] - pairs[f"{score}_worst"] for score in _SCORES if score in scored]
+    gaps = [pairs[f"{score}_best"] - pairs[f"{score}_worst"] for score in SCORES if score in scored]
     pairs["gap"] = np.min(gaps, axis=0)
-    pairs["overlap"] = list(map(_overlap, pairs["summary_best"], pairs["summary_worst"]))
+    texts = zip(map(words, pairs["summary_best"]), map(words, pairs["summary_worst"]), strict=True)
+    pairs["overlap"] = [SequenceMatcher(None, *both, autojunk=False).ratio() for both in texts]
     copies_alike = (pairs["copied_best"] - pairs["copied_worst"]).abs() <= likeness
     lengths = pairs[["length_best", "length_worst"]]
     says_as_much = lengths.min(axis=1) >= (1 - likeness) * lengths.max(axis=1)
     reads_alike = (pairs["describing_best"] == pairs["describing_worst"]) & (pairs["overlap"] >= overlap)
     allowed = pairs[(pairs["gap"] >= gap) & copies_alike & says_as_much & reads_alike]
     return allowed.loc[allowed.groupby("id", sort=False)["gap"].idxmax()].set_index("id")
-
-
-def _overlap(one: str, other: str) -> float:
-    return SequenceMatcher(None, words(one), words(other), autojunk=False).ratio()

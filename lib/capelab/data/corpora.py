@@ -61,11 +61,10 @@ def load_corpus(
 
     Without `references`, the corpus needs no summaries, and any that it has are left unread.
     """
-    names = {"document": settings.document, "id": settings.id, "split": None}
-    names |= {"summary": settings.summary} if references else {}
+    texts = {"document": settings.document} | ({"summary": settings.summary} if references else {})
     sizes = {name: getattr(settings, name) for name in SPLITS}
-    pairs = _read(settings, names, data_dir, downloads, memo)
-    usable, left_out = _usable(pairs, references)
+    pairs = _read(settings, texts | {"id": settings.id, "split": None}, data_dir, downloads, memo)
+    usable, left_out = _usable(pairs, list(texts))
     splits = {str(name): rows for name, rows in shuffled(usable, seed).groupby("split")}
     if "train" not in splits:
         raise StudyError(f"{settings.name} has no usable training pairs.")
@@ -75,7 +74,10 @@ def load_corpus(
         validation, test = (sizes[name] if name in lacking else 0 for name in SPLITS[1:])
         carved = split_by_article(splits["train"], validation, test, seed)
         splits |= {str(name): rows for name, rows in carved.groupby("split")}
-    kept = {name: _with_texts(splits[name].iloc[: sizes[name]], pairs, references) for name in SPLITS}
+    kept = {}
+    for name in SPLITS:
+        rows = splits[name].iloc[: sizes[name]][["id", "split"]].assign(document="", summary="")
+        kept[name] = rows.assign(**{column: own.take_texts(pairs[column], rows.index) for column in texts})
     ids = pd.concat(rows["id"] for rows in kept.values())
     if ids.duplicated().any():
         twice = ids[ids.duplicated()].iloc[0]
@@ -97,13 +99,12 @@ def _read(settings: Corpus, names: Roles, data_dir: Path | None, downloads: Path
     return own.read_hub(name, settings.config, names)
 
 
-def _usable(pairs: pd.DataFrame, references: bool) -> tuple[pd.DataFrame, dict[str, int]]:
+def _usable(pairs: pd.DataFrame, columns: list[str]) -> tuple[pd.DataFrame, dict[str, int]]:
     """The id, split and article of each sound pair, by its position; and how many are left out for each reason.
 
     An article stays in only the last of its splits: test, else validation. Texts are read one at a time, and not kept.
     """
-    columns = [pairs["document"], pairs["summary"]] if references else [pairs["document"]]
-    tidied = ([own.tidy(text) for text in row] for row in zip(*columns, strict=True))
+    tidied = ([own.tidy(text) for text in row] for row in zip(*map(pairs.get, columns), strict=True))
     rows = pd.DataFrame([(article_key(texts[0]), _flaw(texts)) for texts in tidied], columns=["article", "flaw"])
     rows = rows.assign(id=pairs["id"].array, split=pairs["split"].fillna("train").array)
     rank = rows.loc[rows["flaw"] == "", "split"].map(SPLITS.index)
@@ -118,8 +119,3 @@ def _flaw(texts: list[str]) -> str:
     if any(len(text) > MAX_CHARACTERS for text in texts):
         return f"a text has over {MAX_CHARACTERS:,} characters"
     return "the text has lost characters (it holds U+FFFD)" if any("\ufffd" in text for text in texts) else ""
-
-
-def _with_texts(chosen: pd.DataFrame, pairs: pd.DataFrame, references: bool) -> pd.DataFrame:
-    summaries = own.take_texts(pairs["summary"], chosen.index) if references else ""
-    return chosen[["id", "split"]].assign(document=own.take_texts(pairs["document"], chosen.index), summary=summaries)

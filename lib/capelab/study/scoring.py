@@ -17,6 +17,8 @@ from capelab.study.detectors import options
 from capelab.study.materials import Materials
 from capelab.study.results import Results
 
+Done = dict[tuple[str, str], tuple[dict[str, Any], pd.DataFrame]]  # by detector and variant: an entry and its scores
+
 
 def score_runs(study: Materials, results: Results, runs: Sequence[Run], parts: Collection[str]) -> pd.DataFrame:
     """Score the runs of these parts, saving after each, and return every score that now holds.
@@ -38,19 +40,13 @@ def _of_rows(rows: pd.DataFrame) -> basis.Facts:
     return {"ids": digest(sorted(rows["id"])), "texts": basis.of_texts([rows.sort_values("id")])}
 
 
-def _facts(study: Materials, run: Run) -> basis.Facts:
-    return basis.of_judge(study.settings, run.detector, **run.options) | _of_rows(run.rows)
-
-
 def _entry(study: Materials, run: Run) -> dict[str, Any]:
-    facts = _facts(study, run)
+    """A run's row of `detector_runs`, with the facts that its scores depend on."""
+    facts = basis.of_judge(study.settings, run.detector, **run.options) | _of_rows(run.rows)
     chosen = options(study.settings, run.detector, **run.options)
     model = unpinned(chosen.get("model") or chosen.get("question_model", ""))
     names = {"detector": run.detector, "variant": run.variant, "part": run.part, "model": model}
     return names | {"key": digest(facts)[:16], "version": facts["version"], "facts": json.dumps(facts)}
-
-
-Done = dict[tuple[str, str], tuple[dict[str, Any], pd.DataFrame]]  # by detector and variant: an entry and its scores
 
 
 def _still_valid(study: Materials, results: Results, runs: Sequence[Run]) -> Done:
@@ -65,7 +61,7 @@ def _still_valid(study: Materials, results: Results, runs: Sequence[Run]) -> Don
         if name not in groups:
             continue
         if name in listed and entry["version"] == VERSIONS[entry["detector"]]:
-            facts = _facts(study, listed[name])
+            facts = json.loads(_entry(study, listed[name])["facts"])
         else:  # an earlier version had its own options, and may have read other rows
             facts = _of_rows(every_row[every_row["id"].isin(groups[name]["id"])])
         if conflicts := basis.differences(json.loads(entry["facts"]), facts):

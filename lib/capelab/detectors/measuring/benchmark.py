@@ -64,18 +64,16 @@ class Benchmark:
             )
         self.labelled = labelled[in_benchmark].assign(doc_id=labelled["article"])
         self.unseen = self.labelled[self.labelled["id"].isin(unseen(labelled, trained_on)["id"])]
-        self.everything = _draw(self.labelled, sizes.validation_rows, sizes.test_rows, seed)
-        self.sample = _draw(self.unseen, sizes.costly_validation_rows, sizes.costly_rows, seed)
-        self.test_sample = self.sample[self.sample["split"] == "test"]
-        self.wider_sample, self.cover_sample = (
-            self._widened(sizes.summac_rows, seed),
-            self._widened(sizes.cover_rows, seed),
-        )
-        self.timed = stratified(self.test_sample, sizes.timed_rows, seed)
 
-    def _widened(self, size: int, seed: int) -> pd.DataFrame:
-        further = stratified(self.labelled[self.labelled["split"] == "test"], size, seed)
-        return pd.concat([self.sample, further]).drop_duplicates("id")
+        def draw(rows: pd.DataFrame, **per_set: int | None) -> pd.DataFrame:
+            return pd.concat(stratified(rows[rows["split"] == split], size, seed) for split, size in per_set.items())
+
+        self.everything = draw(self.labelled, validation=sizes.validation_rows, test=sizes.test_rows)
+        self.sample = draw(self.unseen, validation=sizes.costly_validation_rows, test=sizes.costly_rows)
+        self.test_sample = self.sample[self.sample["split"] == "test"]
+        self.wider_sample = pd.concat([self.sample, draw(self.labelled, test=sizes.summac_rows)]).drop_duplicates("id")
+        self.cover_sample = pd.concat([self.sample, draw(self.labelled, test=sizes.cover_rows)]).drop_duplicates("id")
+        self.timed = stratified(self.test_sample, sizes.timed_rows, seed)
 
     def seconds(self, detector: Detector) -> float:
         """The time that a detector takes per summary, once its weights have loaded."""
@@ -92,13 +90,18 @@ class Benchmark:
         scopes = {"all": main, "sample": scored[scored["id"].isin(self.sample["id"])]}
         if main["label_inaccuracy"].notna().any():
             scopes["inaccuracy"] = main.assign(label=main["label_inaccuracy"].fillna(main["label"]).astype(int))
-        figures = [_evaluate_runs(rows).assign(scope=name) for name, rows in scopes.items()]
+        figures = [
+            _with_a_mean(evaluate(own)).assign(detector=detector, variant=variant, scope=scope)
+            for scope, rows in scopes.items()
+            for (detector, variant), own in rows.groupby(RUN, sort=False)
+        ]
+        table = pd.concat([*figures, *_judges_on_xsum(scored)] or [pd.DataFrame(columns=[*RUN, "scope"])])
         sets = self.labelled.groupby(["dataset", "split"], sort=False).agg(
             rows=("id", "size"), articles=("doc_id", "nunique"), consistent=("label", "sum")
         )
         return {
             "detector_sets": sets.reset_index(),
-            "detector_figures": pd.concat([*figures, *_judges_on_xsum(scored)]),
+            "detector_figures": table.set_index(RUN).reset_index(),
             "detector_tests": _paired_tests(scored, compared),
         }
 
@@ -133,22 +136,9 @@ class LlmBenchmark:
         return {"detector_llm_figures": pd.concat(figures), "detector_llm_tests": tests}
 
 
-def _draw(rows: pd.DataFrame, validation: int | None, test: int | None, seed: int) -> pd.DataFrame:
-    sizes = {"validation": validation, "test": test}
-    return pd.concat(stratified(rows[rows["split"] == split], size, seed) for split, size in sizes.items())
-
-
 def _with_a_mean(table: pd.DataFrame) -> pd.DataFrame:
     """With only one data set, its figures also stand as the mean."""
     return table if table["dataset"].nunique() > 1 else pd.concat([table, table.assign(dataset="mean")])
-
-
-def _evaluate_runs(scored: pd.DataFrame) -> pd.DataFrame:
-    tables = []
-    for (detector, variant), rows in scored.groupby(RUN, sort=False):
-        table = _with_a_mean(evaluate(rows))
-        tables.append(table.assign(detector=detector, variant=variant)[[*RUN, *table.columns]])
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
 def _judges_on_xsum(scored: pd.DataFrame) -> Iterator[pd.DataFrame]:
