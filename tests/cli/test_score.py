@@ -25,7 +25,7 @@ from capelab.checking.judging import working_folder
 from capelab.cli import main
 from capelab.common.files import replacing
 from capelab.common.tables import Table
-from capelab.detectors.cover.tidying import recase, tidy, usual_spellings
+from capelab.detectors.tidying import recase, tidy, usual_spellings
 from capelab.models.judges.nli import NLIModel
 
 CASES = Path(__file__).parents[1] / "cases"

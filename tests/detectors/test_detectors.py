@@ -5,13 +5,13 @@ import pytest
 
 from capelab import StudyError, load_detector
 from capelab.data import example
-from capelab.detectors.cover.tidying import tidy
 from capelab.detectors.dae.detector import JudgedArc, Verdict
 from capelab.detectors.evidence import read_article
 from capelab.detectors.fitted import SHIPPED
 from capelab.detectors.questions import Questions, token_f1
 from capelab.detectors.registry import VERSIONS
 from capelab.detectors.summac import Blocks, ConvWeights, SummaCConv, SummaCZS, blocks, histogram, zero_shot
+from capelab.detectors.tidying import tidy
 from capelab.models.judges.reading import Answer
 
 # Two document blocks by two summary blocks, each as entailment, neutral, contradiction.

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from itertools import chain, pairwise
 
 from capelab.common.text import cached_by_size, sentences, word_spans, words
-from capelab.detectors.cover.tidying import recase, tidy, usual_spellings
+from capelab.detectors.tidying import recase, tidy, usual_spellings
 from capelab.metrics.entities import share_found, stop_words
 
 MAX_WORDS = 80  # a longer sentence, such as an unpunctuated list, is read in overlapping windows

@@ -23,12 +23,13 @@ from capelab.report.display.showing import show, show_recorded
 from capelab.report.evidence.advice import recommend
 from capelab.report.evidence.comparisons import compare, measured, named
 from capelab.report.record import Record
-from capelab.study import basis, judging, records
+from capelab.study import basis, records
 from capelab.study.drawing import open_record
 from capelab.study.materials import Materials
+from capelab.study.outside import judging
+from capelab.study.outside.systems import as_system
 from capelab.study.profile import NamedProfile
 from capelab.study.results import Folders, Results
-from capelab.study.systems import as_system
 
 ADVICE = "capelab_advice"  # the key, in an output's metadata, under which the runner finds the recommendation
 _LABELS = ("alpha", "variant", "chosen", "chosen_by")

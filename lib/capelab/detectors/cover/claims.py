@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from capelab.common.text import canonical, sentences, word_spans, words
 from capelab.detectors.cover import markup, tables, titles
-from capelab.detectors.cover.tidying import tidy
+from capelab.detectors.tidying import tidy
 from capelab.metrics.entities import Span
 
 MAX_LENGTH = 500  # characters; a longer sentence is read in pieces

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from capelab.common.text import cached_by_size, canonical, words
 from capelab.detectors.cover import tables
 from capelab.detectors.cover.claims import PRONOUN_FIRST, Claim, statements
-from capelab.detectors.cover.tidying import recase, usual_spellings
 from capelab.detectors.evidence import Index, content_stems, terms
+from capelab.detectors.tidying import recase, usual_spellings
 from capelab.metrics.entities import stop_words
 from capelab.metrics.quantities import is_respelling, quantities, spelled_out
 

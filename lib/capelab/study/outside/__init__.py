@@ -1,0 +1,1 @@
+"""What a reader brings to a study: a system to evaluate, or a judge's scores."""
