@@ -32,13 +32,9 @@ def open_study(
     The folders are those of `capelab run`'s --data, --out and --cache, and `overrides` change settings, as in
     "seed=1 corpus.test=100". A numbered notebook also gives its number, and its own parameters.
     """
-    from capelab.study.opening import for_a_notebook, for_a_script
+    from capelab.study.opening import study_for
 
-    if notebook:
-        return for_a_notebook(notebook, parameters, profile, data_dir, out_dir, cache_dir, overrides)
-    if parameters:
-        raise StudyError(f"open_study has no argument {next(iter(parameters))}. Change a setting with `overrides`.")
-    return for_a_script(profile, data_dir, out_dir, cache_dir, overrides)
+    return study_for(notebook, parameters, profile, overrides, data_dir, out_dir, cache_dir)
 
 
 def judge(pairs: Any, detector: str = "cover", threshold: float | None = None, **options: Any) -> Report:

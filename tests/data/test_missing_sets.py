@@ -7,8 +7,8 @@ from capelab.data.fetch.rows import SPLITS, write_rows
 from capelab.data.labelled import load_labelled
 from capelab.data.samples import BENCHMARK, read_sample
 from capelab.report.course import find_notebook
-from capelab.study.checks import check_inputs
 from capelab.study.materials import Materials
+from capelab.study.opening import check_inputs
 from capelab.study.profile import load_profile
 
 

@@ -17,7 +17,7 @@ from capelab.models.decoding.sampling import Sampling
 from capelab.models.training.train import Example, Training, fine_tune
 from capelab.report.course import find_notebook
 from capelab.study.cache import Cache
-from capelab.study.checks import check_inputs
+from capelab.study.opening import check_inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore:fan_in_fan_out")
 

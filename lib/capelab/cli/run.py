@@ -17,9 +17,8 @@ from capelab.report.course import NOTEBOOKS, Notebook, duration, find_notebook
 from capelab.report.evidence.headline import agreement, headline_figures
 from capelab.report.exhibits.exhibit import read_table, save_table
 from capelab.study import drawing
-from capelab.study.checks import check_inputs, check_kind
 from capelab.study.materials import Materials
-from capelab.study.opening import chosen_parts
+from capelab.study.opening import check_inputs, check_kind, chosen_parts
 from capelab.study.profile import NamedProfile, load_profile, parse_overrides
 from capelab.study.results import Folders, choose_folders
 from capelab.study.settings import Profile

@@ -1,4 +1,4 @@
-"""From a script's arguments, or a notebook's parameters, to its study."""
+"""Opening a study, and finding a mistake in its parameters, data or model before any work."""
 
 import ast
 import os
@@ -8,43 +8,47 @@ from typing import Any, get_args
 
 import pandas as pd
 
+from capelab.cape.matching import ModelWeights
 from capelab.common import places
 from capelab.common.errors import StudyError, one_of
+from capelab.common.text import spacy_version
+from capelab.data.labelled import dae_training_rows
+from capelab.data.own import read_predictions
+from capelab.data.samples import RATED, read_labelled
+from capelab.models.checkpoint import best_device, load_tokenizer, unpinned
 from capelab.report.course import COMMON_PARAMETERS, Notebook, duration, find_notebook
 from capelab.report.display.highlight import say
-from capelab.study.checks import check_kind
 from capelab.study.core import Study
+from capelab.study.detectors import options
+from capelab.study.materials import Materials
 from capelab.study.notebook import NotebookStudy
 from capelab.study.profile import NamedProfile, Overrides, load_profile, parse_overrides
 from capelab.study.results import RUN_VARIABLE, choose_folders
-from capelab.study.settings import ChatExperiment, Experiment, Part
+from capelab.study.settings import ChatExperiment, Experiment, Part, Profile
 
 Place = str | Path | None
 
 
-def for_a_script(profile: str | Path, data: Place, out: Place, cache: Place, overrides: Overrides) -> Study:
-    return Study(*_arguments(load_profile(str(profile), overrides), data, out, cache))
-
-
-def for_a_notebook(
-    number: str,
-    parameters: dict[str, Any],
-    name: str | Path,
-    data: Place,
-    out: Place,
-    cache: Place,
-    overrides: Overrides,
-) -> NotebookStudy:
-    """Check the notebook's parameters, say what the run costs, and return the study."""
-    notebook = find_notebook(number)
-    _refuse_unknown_parameters(notebook)
-    own = notebook.overrides(parameters)
+def study_for(
+    number: str | None, parameters: dict[str, Any], name: str | Path, overrides: Overrides, *folders: Place
+) -> Study:
+    """With these folders of data, output and cache. For a notebook, it checks the parameters and says the cost."""
+    notebook = find_notebook(number) if number else None
+    if parameters and not notebook:
+        raise StudyError(f"open_study has no argument {next(iter(parameters))}. Change a setting with `overrides`.")
+    own = notebook.overrides(parameters) if notebook else {}
     profile = load_profile(str(name), parse_overrides(overrides) | own)
+    data, out, cache = (None if each in (None, "") else Path(str(each)).expanduser().absolute() for each in folders)
+    results = choose_folders(profile, out, by_runner=RUN_VARIABLE in os.environ)
+    arguments = profile, results, cache or places.runs() / "cache", data
+    if not notebook:
+        return Study(*arguments)
+    _refuse_unknown_parameters(notebook)
     check_kind(profile.settings, [notebook])
     parts = chosen_parts(parameters.get("parts"), notebook)
     pd.set_option("display.max_colwidth", None, "display.max_rows", 200)
     say(_introduction(notebook, profile, own))
-    return NotebookStudy(notebook, parts, *_arguments(profile, data, out, cache))
+    return NotebookStudy(notebook, parts, *arguments)
 
 
 def chosen_parts(parts: str | Sequence[str] | None, notebook: Notebook) -> list[str] | None:
@@ -56,13 +60,40 @@ def chosen_parts(parts: str | Sequence[str] | None, notebook: Notebook) -> list[
     return [one_of("part", name, offered) for name in names if name != "none"]
 
 
-def _arguments(profile: NamedProfile, data: Place, out: Place, cache: Place) -> tuple[Any, ...]:
-    folders = choose_folders(profile, _folder(out), by_runner=RUN_VARIABLE in os.environ)
-    return profile, folders, _folder(cache) or places.runs() / "cache", _folder(data)
+def check_kind(settings: Profile, notebooks: Sequence[Notebook]) -> None:
+    if settings.reference_free and (others := [each.name for each in notebooks if not each.reference_free]):
+        raise StudyError(f"{others[0]} needs references, and the variant self reads none. Its notebook is 09.")
+    if settings.reference_free:
+        models = (options(settings, name).get("model", "") for name in ("cover", *settings.selection.rankers))
+        judge, *rankers = map(unpinned, models)
+        if judge in rankers:
+            raise StudyError(f"{judge} would both rank and judge. Set detectors.cover_model to another model.")
 
 
-def _folder(value: Any) -> Path | None:
-    return None if value in (None, "") else Path(str(value)).expanduser().absolute()
+def check_inputs(study: Materials, notebooks: Sequence[Notebook]) -> None:
+    """Open whatever these notebooks will read. A step raises an error with its cause, or names what is left out."""
+    settings = study.settings
+    numbers = {each.number for each in notebooks if each.reference_free == settings.reference_free}
+    numbers -= {"08"}  # which reads only saved results
+    if not numbers:
+        return
+    study.split("train")
+    spacy_version()
+    spacy_version(study.settings.entities.model)
+    best_device()
+    if settings.benchmark.data == "human":
+        if settings.detectors.dae != "shipped":
+            dae_training_rows(study.detectors.labelled)
+        if "07" in numbers:
+            _ = study.detectors.benchmark, study.detectors.llm_benchmark
+        elif "05" in numbers:
+            read_labelled(study.data_dir, RATED)
+    if numbers != {"07"}:  # which needs no summarizer
+        if predictions := settings.corpus.predictions:
+            read_predictions(Path(predictions).expanduser(), study.split("test")["id"])
+        for checkpoint in {model.weights.origin for model in (study.given, study.pretrained)}:
+            load_tokenizer(checkpoint)
+            ModelWeights(checkpoint)  # its weights are all there, and can be merged
 
 
 def _refuse_unknown_parameters(notebook: Notebook) -> None:
