@@ -114,6 +114,7 @@ def test_scores_that_cannot_be_taken_are_refused_by_their_cause(study, scores, c
         (lambda study, _: study.evaluate(study.contrast()), r"give `contrast.at\(alpha\)`"),
         (lambda study, tiny: study.evaluate(tiny("bart").load()), "of another kind"),
         (lambda study, _: study.evaluate(first_words, name="base"), "the study's own base"),
+        (lambda study, _: study.compare(study.evaluate(study.base), []), r"compare\(base, one, other\)"),
         (lambda study, _: study.evaluate(first_words, "train"), "Unknown split"),
         (lambda study, _: study.evaluate(first_words, articles=0), "cannot be 0"),
         (lambda study, _: study.contrast(clean=study.split("train")), "on both sides"),

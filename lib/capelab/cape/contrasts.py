@@ -51,12 +51,12 @@ class Contrast:
     @cached_property
     def expert(self) -> Summarizer:
         """The base, fine-tuned on the clean pairs."""
-        return self.base.fine_tune(self.clean, "expert", self._metrics[0])
+        return self.base.fine_tune(self.clean, "expert", self.metrics[0])
 
     @cached_property
     def anti(self) -> Summarizer:
         """The base, fine-tuned on the noisy pairs."""
-        return self.base.fine_tune(self.noisy, "anti-expert", self._metrics[1])
+        return self.base.fine_tune(self.noisy, "anti-expert", self.metrics[1])
 
     def at(self, alpha: float) -> Summarizer:
         """The summarizer whose weights are base + alpha x (expert - anti)."""
@@ -75,7 +75,8 @@ class Contrast:
         return pd.DataFrame(rows, columns=["model", "pairs", "step", "loss"])
 
     @property
-    def _metrics(self) -> tuple[str, str]:
+    def metrics(self) -> tuple[str, str]:
+        """What chose the clean pairs, and what the noisy ones."""
         return (self.chosen_by, self.chosen_by) if isinstance(self.chosen_by, str) else self.chosen_by
 
 

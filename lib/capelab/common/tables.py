@@ -56,6 +56,8 @@ def find_columns(columns: Sequence[str], roles: Roles, where: str, settings: Map
         elif given or role not in _OPTIONAL:
             wanted = repr(given) if given else " or ".join(USUAL_NAMES[role])
             seen = ", ".join(name[:30] for name in columns[:12]) or "none"
+            if given and role not in settings:
+                raise StudyError(f"{where} has no column named {wanted}. Its columns: {seen}.")
             raise StudyError(f"{where} has no {role} column: none is named {wanted}. Its columns: {seen}. {remedy}")
     if len(set(found.values())) < len(found):
         raise StudyError(f"{where}: one column cannot be both the {' and the '.join(found)}.")

@@ -1,6 +1,7 @@
 """The study, as the notebooks and a reader's script use it. docs/reference.md lists its names."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -79,9 +80,12 @@ class Study(Materials):
         rows = named({name or ("base" if system is self.base else "unnamed"): rows.assign(**labels)})
         return self._save(rows) if name else rows
 
-    def compare(self, base_rows: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    def compare(self, base_rows: pd.DataFrame, *rows: pd.DataFrame) -> pd.DataFrame:
         """Each system's mean and its paired change from the base, with 95% intervals, in every column of scores."""
-        both = pd.concat([base_rows.assign(system="base", alpha=math.nan, variant=""), rows[rows["system"] != "base"]])
+        if not rows or not all(isinstance(each, pd.DataFrame) for each in (base_rows, *rows)):
+            raise StudyError("Give the base's rows from `evaluate`, and then each system's: compare(base, one, other).")
+        others = pd.concat(rows).query("system != 'base'")
+        both = pd.concat([base_rows.assign(system="base", alpha=math.nan, variant=""), others])
         return compare(both, measured(both))
 
     def sweep(self, at: Callable[[float], Any], name: str | None = None, **labels: Any) -> pd.DataFrame:
@@ -130,6 +134,7 @@ class Study(Materials):
         if unknown := sorted(set(by_item.index) - set(rows["item"])):
             raise StudyError(f"{len(unknown)} items, such as {unknown[0]}, are no saved summary of this study.")
         self._save(rows.assign(**{column: rows["item"].map(by_item)}).dropna(subset=column), judges=[])
+        print(f"Saved {column} for {len(by_item):,} of the {rows['item'].nunique():,} items.", file=sys.stderr)
 
     def judge(self, rows: pd.DataFrame, *detectors: str) -> pd.DataFrame:
         """Rows from `summaries`, with the scores of these detectors, which are saved."""
