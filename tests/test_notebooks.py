@@ -1,6 +1,7 @@
 """The notebooks as they are committed."""
 
 import ast
+import html
 import re
 import shutil
 import subprocess
@@ -91,6 +92,16 @@ def test_a_lesson_gives_its_aims_and_time_and_each_exercise_a_time_and_a_hint(no
     assert not re.search(r"\bexec\(", "".join(cell.source for cell in every))
 
 
+@pytest.mark.parametrize("notebook", [TOUR, *LABS], ids=lambda notebook: notebook.name)
+def test_a_term_is_set_in_italics_where_the_prose_first_uses_it_and_a_detector_has_one_name(notebook):
+    cells = [cell.source for cell in nbformat.read(notebook.path, 4).cells if cell.cell_type == "markdown"]
+    paragraphs = [each for each in "\n\n".join(cells).split("\n\n")[4:] if not each.startswith(("#", "| Notebook"))]
+    for term in ("LoRA", "clean", "noisy", "D_sum", "draw", "95% interval", "bootstrap", "kappa", "standard error"):
+        first = next((each for each in paragraphs if re.search(rf"\b{term}\b", each)), f"*{term}*")
+        assert re.search(rf"\*[\w' ]*{term}\*", first), term
+    assert not re.findall(r"\b(?:checkers?|programs|(?:a|these|two|three) judges?)\b", " ".join(cells))
+
+
 @each_page
 def test_the_first_code_cell_is_the_same_set_up_everywhere(notebook):
     first = next(cell for cell in nbformat.read(notebook.path, 4).cells if cell.cell_type == "code")
@@ -115,6 +126,10 @@ def test_the_set_up_installs_only_what_is_missing_and_only_from_the_setting(monk
     ]
 
 
+def without_tags(shown):
+    return html.unescape(re.sub(r"<[^>]*>", "", shown))
+
+
 def run_lab(name, **given):
     """The lab's variables at its end. Those that are `given` keep their values, as if a student had typed them."""
     variables = {}
@@ -134,7 +149,17 @@ def test_the_judges_are_measured_against_the_students_labels_once_those_are_comp
     assert list(counts.loc["Entity precision"]) == [2, 6 if first == "You" else 5]
 
 
-def test_each_part_of_a_contrast_is_switched_alone_and_can_be_switched_back(tiny_adapter):
+def test_a_summary_of_ones_own_or_a_wrong_number_gets_an_answer_in_words(tiny, capsys):
+    explain = run_lab("lab_judge_the_judge", nli_model=str(tiny("nli").folder), mine=["y", 3])["explain"]
+    assert "Peter Lund, the head" in without_tags(explain(2).data) and explain("2").data == explain(2).data
+    assert "The <b> roof" in (shown := without_tags(explain("The <b> roof is new.").data)) and "SummaC-ZS" in shown
+    assert "Not read" in explain("The roof is new. " * 5000).data
+    for wrong in (0, 13, -1, 2.5, "", " ? "):
+        capsys.readouterr()
+        assert explain(wrong) is None and "a number from 1 to 12" in capsys.readouterr().out
+
+
+def test_each_part_of_a_contrast_is_switched_alone_and_can_be_switched_back(tiny_adapter, capsys):
     lab = run_lab("lab_where_the_contrast_lives", adapter=str(tiny_adapter))
     assert lab["found"]["Mean rise in preference"].nunique() == 3
     lab["keep"]("decoder", rank=1)
@@ -142,6 +167,16 @@ def test_each_part_of_a_contrast_is_switched_alone_and_can_be_switched_back(tiny
     assert directions == {name: [name.startswith("decoder"), False] for name in directions}
     lab["keep"]("", alpha=0)
     assert lab["preference"]().tolist() == lab["at_base"].tolist()
+
+    wrong = {"No layer has": {"part": "Encoder"}, "from 1 to 2": {"rank": 8}, "must be a number": {"alpha": "1"}}
+    for said, options in wrong.items():
+        assert lab["with_reading"](lab["rises"]({"Mine": {"part": ""} | options})) == ""
+        assert said in capsys.readouterr().out
+
+    names = {name: f"block.{number}.q" for name, number in zip(lab["layers"], (1, 10, 11), strict=False)}
+    lab.update({kept: {new: lab[kept][old] for old, new in names.items()} for kept in ("layers", "saved")})
+    lab["keep"]("block.1")
+    assert [bool(layer.lora_B["default"].weight.any()) for layer in lab["layers"].values()] == [True, False, False]
 
 
 def test_papermill_runs_the_tour_from_a_folder_that_holds_nothing_else(tiny, tiny_adapter, tmp_path):
@@ -156,17 +191,46 @@ def test_papermill_runs_the_tour_from_a_folder_that_holds_nothing_else(tiny, tin
     assert sorted(path.name for path in tmp_path.iterdir()) == [TOUR.path.name, "out.ipynb"]
 
 
-def test_the_tours_slider_and_box_write_and_judge_again(tiny, tiny_adapter):
+def test_the_tours_dial_sets_both_summaries_side_by_side_and_keeps_a_paste(tiny, tiny_adapter):
     tour = run_lab("00_tour", adapter=str(tiny_adapter), nli_model=str(tiny("nli").folder))
-    assert list(tour["before"]["summary"]) != list(tour["after"]["summary"])
-    choice, text, alpha, shown = tour["contrast_dial"]().children
-    choice.label = "fire"
-    at_0, alpha.value = shown.value, 2
-    assert "Mill Lane" in at_0 and "Mill Lane" in shown.value != at_0
-    text.value = "The <b>old bridge</b> in London was closed by engineers."
-    assert "&lt;b&gt;old bridge" in shown.value
-    text.value = " "
-    assert "The document has no words" in shown.value
+    assert [base.summary for base in tour["before"]] != [changed.summary for changed in tour["after"]]
+    choice, text, controls, shown = tour["contrast_dial"]().children
+    alpha, button = controls.children
+    choice.value, alpha.value = "fire", 2
+    assert re.search(r"Base.*Copying.*α = 2.*Copying.*Mill Lane", shown.value) and "was cut" not in shown.value
+
+    text.value = pasted = "The <b>old bridge</b> in London was closed by engineers."
+    assert choice.value == "your own" and "Press Summarize" in shown.value
+    choice.value = "fire"
+    choice.value = "your own"
+    assert "&lt;b&gt;old bridge" in shown.value and tour["contrast_dial"]().children[1].value == pasted
+    for text.value, said in (("The bridge was closed. " * 100, "of its 400 words"), (" ", "Paste an article")):
+        button.click()
+        assert said in shown.value
+
+
+def test_the_saved_tours_success_has_been_read_and_it_ends_on_the_recorded_gain_and_cost():
+    code = [cell for cell in nbformat.read(TOUR.path, 4).cells if cell.cell_type == "code"]
+    (success,) = [cell for cell in code if cell.source.endswith("show_mended(0)")]
+    assert success.outputs[-1].data["text/markdown"].startswith("This one is a real gain.")
+    result = pd.read_csv(places.FIGURES / "xsum-scale" / "best_result.csv").set_index(["against", "metric"])["change"]
+    for metric in ("entity_precision", "rouge1", "bigrams_copied"):
+        assert f"by {abs(result['the base', metric]):.1f} points" in code[-1].outputs[0].data["text/markdown"]
+
+
+@pytest.mark.parametrize("name", ["00_tour", "lab_where_the_contrast_lives"])
+def test_every_fictional_article_is_there_to_unfold(name):
+    cells = nbformat.read(places.ROOT / "notebooks" / f"{name}.ipynb", 4).cells
+    shown = [output.get("data", {}).get("text/html", "") for cell in cells for output in cell.get("outputs", [])]
+    folded = without_tags("".join(each for each in shown if each.startswith("<details>")))
+    assert [article in folded for article in pd.read_csv(places.FICTIONAL)["document"]] == [True] * 12
+
+
+def test_a_mistyped_draw_or_sample_gets_an_answer_in_words(capsys):
+    publish = run_lab("lab_lucky_verdict")["publish"]
+    assert publish("b", 3).data == publish("B", 3).data != publish("A", 3).data
+    for draw, sample, said in (("D", 0, "draw"), (1, 0, "draw"), ("A", -1, "sample"), ("A", "2", "sample")):
+        assert publish(draw, sample) is None and f"The {said} must be" in capsys.readouterr().out
 
 
 def test_the_recorded_draws_hold_a_lucky_verdict_that_the_interval_over_draws_stops():

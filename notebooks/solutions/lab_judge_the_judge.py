@@ -8,7 +8,7 @@ def alarms_and_misses(labels, verdicts):
 
 
 def kappa(labels, verdicts):
-    # The judge that passes everything agrees exactly as often as chance would, so it gets 0.
+    # The detector that passes everything agrees exactly as often as chance would, so it gets 0.
     agreed = sum(label == verdict for label, verdict in zip(labels, verdicts, strict=True)) / len(labels)
     p, q = sum(labels) / len(labels), sum(verdicts) / len(verdicts)
     chance = p * q + (1 - p) * (1 - q)

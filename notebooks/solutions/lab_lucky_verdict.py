@@ -9,6 +9,6 @@ def shows_a_gain(differences):
 
 
 def interval_over_draws(means):
-    # Two more trainings halve the interval, since t falls from 4.3 to 2.8 as the square root grows.
+    # Two more draws halve the interval, since t falls from 4.3 to 2.8 as the square root grows.
     half_width = scipy.stats.t.ppf(0.975, len(means) - 1) * np.std(means, ddof=1) / np.sqrt(len(means))
     return np.mean(means) - half_width, np.mean(means) + half_width

@@ -3,6 +3,7 @@
 import ast
 import json
 import time
+from urllib.parse import quote
 
 import nbformat
 import pytest
@@ -33,21 +34,28 @@ def opened(lab, serve, home, name):
 
 
 def test_the_tour_runs_and_its_slider_and_box_answer(tmp_path, lab, serve):
-    keys = pytest.importorskip("selenium.webdriver").Keys
     opened(lab, serve, tmp_path, "00_tour.ipynb")
     lab.scroll_to("## On average")
     handle = lab.find("//div[contains(@class, 'noUi-handle')]")
     lab.js("arguments[0].scrollIntoView({block: 'center'})", handle)
-    verdict = "return document.querySelector('.widget-html-content').innerText"
-    at_0 = lab.until(lambda: lab.js(verdict))
-    pytest.importorskip("selenium.webdriver").ActionChains(lab.driver).drag_and_drop_by_offset(handle, 50, 0).perform()
-    lab.until(lambda: lab.js(verdict) not in (at_0, "Writing…"))
-    lab.find("//div[contains(@class, 'widget-vbox')]").screenshot(str(tmp_path / "contrast_dial.png"))
+    shown = "return document.querySelector('.widget-vbox .widget-html-content').innerText"
+    lab.until(lambda: "α = 1" in lab.js(shown))
+    dial = lab.find("//div[contains(@class, 'widget-vbox')]")
+    lab.js("arguments[0].scrollIntoView({block: 'center'})", dial)
+    lab.js("document.querySelector('.Toastify')?.remove()")  # JupyterLab's own notice would lie over the picture
+    time.sleep(1)
+    dial.screenshot(str(tmp_path / "contrast_dial.png"))
 
     box = lab.find("//div[contains(@class, 'widget-textarea')]//textarea")
-    box.send_keys(keys.CONTROL, "a")
-    box.send_keys("The zoo's two pandas were moved to a new house on Monday. Visitors can see them again.", keys.TAB)
-    lab.until(lambda: "pandas" in lab.js(verdict))
+    box.send_keys(pasted := "The zoo's two pandas were moved to a new house on Monday. Visitors can see them again.")
+    lab.until(lambda: "Press Summarize" in lab.js(shown))
+    time.sleep(2)
+    pytest.importorskip("selenium.webdriver").ActionChains(lab.driver).drag_and_drop_by_offset(handle, 50, 0).perform()
+    lab.until(lambda: pasted in lab.js(shown) and "α = 2" in lab.js(shown))
+    for name, words in (("fire", "Mill Lane"), ("your own", pasted)):
+        lab.find(f"//div[contains(@class, 'widget-dropdown')]//option[@data-value='{quote(name)}']").click()
+        lab.until(lambda words=words: words in lab.js(shown))
+    assert box.get_property("value") == pasted
 
 
 @pytest.mark.parametrize("path", sorted(places.ROOT.glob("notebooks/lab_*.ipynb")), ids=lambda path: path.stem)
