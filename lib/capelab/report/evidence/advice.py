@@ -75,7 +75,7 @@ def recommend(rows: pd.DataFrame, rule: Sweep) -> Advice:
         limit, sign = (lowest, 1) if math.isfinite(lowest) else (highest, -1)
         conditions.append(_Condition(METRIC_NAMES[guard], cost, limit - means[guard], sign))
 
-    cells = [("unknown" if math.isnan(each.change.value) else signed(*each.change), each.needed) for each in conditions]
+    cells = [(signed(*each.change), each.needed) for each in conditions]
     table = pd.DataFrame(cells, [each.name for each in conditions], ["Change [95% interval]", "Needed"])
     return Advice(*_decide(conditions, articles, changes[metric].count()), table)
 

@@ -11,6 +11,7 @@ from capelab.cape.sweep import Sweep
 from capelab.report.evidence.comparisons import base_of
 from capelab.report.exhibits.canvas import BLUE, GREEN, GREY, ORANGE, PALETTE, panels, shared_legend
 from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, own_judges, row_label, system_label
+from capelab.report.record import present
 from capelab.report.views import measure_labels
 
 # The colour and the marker of each kind of value.
@@ -80,7 +81,7 @@ def _outcome(row: pd.Series) -> str:
 
 def changes(table: pd.DataFrame) -> Figure:
     """The `gains_and_costs` of each system in a comparison, under its base's means."""
-    systems = table[table["system"] != "base"]
+    systems = present(table[table["system"] != "base"])
     means = base_of(systems, table).set_index("metric")["mean"].map("{:.1f}".format, "ignore").fillna("undefined")
     titles = {metric: f"{label}\n(base: {means[metric]})" for metric, label in measure_labels(table).items()}
     return gains_and_costs(systems.assign(label=systems.apply(row_label, axis=1)), titles)
