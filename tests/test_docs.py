@@ -47,7 +47,6 @@ def recorded_tables(root):
         "README.md": [
             view("xsum-scale", "best_result"),
             view("xsum-cpu", "judges_errors"),
-            view("xsum-cpu", "llm_benchmark"),
         ],
         "docs/results.md": [view("quick", "claims")],
         "docs/tables.md": [

@@ -9,6 +9,7 @@ from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from capelab.common.errors import StudyError, one_of
 from capelab.common.text import sentences
@@ -97,6 +98,12 @@ class _SummaC(Detector):
     def matrix(self, document: str, summary: str) -> np.ndarray:
         """The pair matrix behind a score."""
         return pair_matrices(self.nli, check_pairs([(document, summary)]), self.cut)[0]
+
+    def table(self, document: str, summary: str) -> pd.DataFrame:
+        """The pair matrix with a row for each cell: `premise`, `hypothesis`, `entailment` and `contradiction`."""
+        cells = pd.DataFrame(chain.from_iterable(self.cut.grid(document, summary)), columns=["premise", "hypothesis"])
+        entailment, _, contradiction = self.matrix(document, summary).reshape(-1, 3).T
+        return cells.assign(entailment=entailment, contradiction=contradiction)
 
     def evidence(self, pairs: Iterable[Pair], threshold: float | None = None) -> list[list[dict[str, Any]]]:
         """For each summary block, its best entailment and the document block that gives it."""

@@ -11,7 +11,6 @@ from capelab.common.errors import StudyError
 from capelab.report.evidence.comparisons import with_bases
 from capelab.report.names import METRIC_NAMES, SYSTEM_NAMES
 
-PARSED: list[str] = []
 _JUDGE_OF = {"dae_arc": "dae", "dae_summary": "dae", "consistent": "cover"}
 _JUDGE_OF |= {"bertscore_precision": "BERTScore", "bertscore_recall": "BERTScore"}
 _MADE_FROM = {"passes_describing": "consistent", "passes_stating": "consistent"}
@@ -112,7 +111,7 @@ class Record:
         if table.startswith("detector_") and (runs := self.read("detector_runs")) is not None:  # each has its own
             runs = runs[runs["variant"].eq("llm") == table.startswith("detector_llm")]
             saved = list(zip(runs["detector"], runs["version"], strict=True))
-        parts = [f"{METRIC_NAMES[_JUDGE_OF.get(name, name)]} {version}" for name, version in saved if name in wanted]
+        parts = [f"{METRIC_NAMES[_JUDGE_OF.get(name, name)]} v{version}" for name, version in saved if name in wanted]
         if table == "summaries" and wanted:
-            parts.append(f"the measures {self.about.measures}")
+            parts.append(f"entity measures v{self.about.measures}")
         return f"Versions: {', '.join(dict.fromkeys(parts))}." if parts else ""

@@ -41,7 +41,7 @@ def as_markdown(text: str) -> str:
 def as_latex(text: str) -> str:
     """LaTeX that shows the text as it is. A character that pdflatex has no glyph for is given by its code point."""
     escaped = re.sub(r"[^A-Za-z0-9 ]", lambda found: _latex_character(found[0]), " ".join(text.splitlines()))
-    return re.sub("-(?=-)", "-{}", escaped)
+    return re.sub("-(?=-)", "-{}", re.sub(r"(?<![\w-])-(?=\d)", "$-$", escaped))
 
 
 def _latex_character(character: str) -> str:
@@ -75,6 +75,8 @@ def latex(view: pd.DataFrame, caption: str) -> str:
     """A `table` environment in the style of booktabs. A column of long texts is wrapped."""
     cells = _cells(view)
     header, *rows = (" & ".join(map(as_latex, row)) + r" \\" for row in cells)
+    if view.index.nlevels > 1:  # a little space sets each group of rows apart
+        rows = [rf"\addlinespace {row}" if first else row for row, (first, *_) in zip(rows, cells[1:], strict=True)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     columns = "".join(r"p{0.45\linewidth}" if width > 60 else "l" for width in widths)
     parts = {"CAPTION": as_latex(caption), "COLUMNS": columns, "HEADER": header, "BODY": "\n".join(rows)}

@@ -10,7 +10,6 @@ import pandas as pd
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.report.exhibits.exhibit import read_table
-from capelab.report.record import PARSED
 from capelab.study import older
 
 FORMAT = 3
@@ -18,7 +17,7 @@ SYSTEM = ["split", "system", "alpha", "variant"]
 ROW = [*SYSTEM, "id"]
 COSTS = ["training_seconds", "inference_seconds"]
 _OF_A_SYSTEM = [*COSTS, "recipe", "baseline", "chosen", "chosen_by", "precision"]
-NOT_SCORES = [*ROW, *_OF_A_SYSTEM, "summary", "length", "document", "item", *PARSED]
+NOT_SCORES = [*ROW, *_OF_A_SYSTEM, "summary", "length", "document", "item"]
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

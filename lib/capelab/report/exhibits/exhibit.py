@@ -26,7 +26,7 @@ from capelab.report.record import NotRecorded, Record, present
 COMMITTED = ("quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm-bart", "chat-cpu")
 _VECTORS = ("pdf", "svg")
 _TYPESET = {"md": typesetting.markdown, "tex": typesetting.latex}
-_KEY = "Scores up to 1 are given times 100. A star marks p < 0.05, and a dagger a measure that chose the system's data."
+_KEY = "Shares are in percent. A star marks p < 0.05, and a dagger a measure that chose the system's data."
 _NAMES = ("id", "doc_id", "recipe", "key", "system", "metric", "caption")
 _TEXT_COLUMNS = ("variant", "base", "baseline", "note", "model", "summary", "chosen", "chosen_by")
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from capelab.cape.sweep import Sweep
 from capelab.report.evidence.comparisons import base_of
-from capelab.report.exhibits.canvas import BLUE, GREEN, GREY, ORANGE, PALETTE, panels, shared_legend
+from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE, PALETTE, panels, shared_legend
 from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, own_judges, row_label, system_label
 from capelab.report.record import present
 from capelab.report.views import measure_labels
@@ -19,7 +19,7 @@ _LOOKS = (
     dict.fromkeys(["", "a clear gain", "reproduced"], (BLUE, "o"))
     | dict.fromkeys(["a clear cost", "not reproduced"], (ORANGE, "X"))
     | dict.fromkeys(["no clear change", "too little data"], (GREY, "s"))
-    | {"a clear change": (GREEN, "o"), "published": ("black", "D")}
+    | {"a clear change": ("black", "o"), "published": ("black", "D")}
 )
 
 
@@ -36,7 +36,7 @@ def intervals(table: pd.DataFrame, xlabel: str, bar: float | pd.Series, same_sca
     places, labels = pd.factorize(table["label"])
     table = table.assign(place=places, bar=bar, kind=table.get("kind", ""))
     count, height = table["panel"].nunique(), 1.5 + 0.4 * len(labels)
-    figure, axes = panels(count, _columns(count), 11.5, height, sharex=same_scale, sharey=True)
+    figure, axes = panels(count, _columns(count), 11.5 if count == 4 else 9.5, height, sharex=same_scale, sharey=True)
     for axis, (title, rows) in zip(axes, table.groupby("panel", sort=False), strict=True):
         axis.vlines(table["bar"], places - 0.5, places + 0.5, color="black", linewidth=1)
         for row in rows.dropna(subset="value").itertuples():
@@ -57,7 +57,7 @@ def gains_and_costs(table: pd.DataFrame, titles: Mapping[str, str] = METRIC_NAME
     table = table.assign(value=table["change"], low=table["change_low"], high=table["change_high"])
     table = table.assign(panel=[f"{titles[metric]}\n{_way(metric)}" for metric in table["metric"]])
     in_points = not own_judges(table["metric"]) and "length" not in set(table["metric"])
-    xlabel = "Change in points" if in_points else "Change"
+    xlabel = "Change in points" if in_points else "Change, in the base's unit"
     return intervals(table.assign(kind=table.apply(_outcome, axis=1)), xlabel, 0, same_scale=in_points)
 
 

@@ -1,31 +1,16 @@
 """Notebook 04's tables and figures: the detectors at work."""
 
 import textwrap
-from itertools import chain, pairwise
 
 import pandas as pd
 
 from capelab.detectors.measuring.evaluation import MEASURE_NAMES, evaluate
-from capelab.detectors.summac import SummaCConv, SummaCZS
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.canvas import BLUE, ORANGE, panels
 from capelab.report.exhibits.exhibit import Content, compared, exhibit
 from capelab.report.names import METRIC_NAMES
 from capelab.report.record import Record
 from capelab.report.views import side_by_side
-
-
-def matrix_table(detector: SummaCZS, document: str, summary: str) -> pd.DataFrame:
-    """What `summac_pair_matrix` is drawn from."""
-    cells = pd.DataFrame(chain.from_iterable(detector.cut.grid(document, summary)), columns=["premise", "hypothesis"])
-    entailment, _, contradiction = detector.matrix(document, summary).reshape(-1, 3).T
-    return cells.assign(entailment=entailment, contradiction=contradiction, model=detector.nli.name)
-
-
-def weights_table(detector: SummaCConv, claims: int) -> pd.DataFrame:
-    """What `summac_conv_weights` is drawn from."""
-    bins = pd.DataFrame(pairwise(detector.fitted.edges), columns=["start", "end"])
-    return bins.assign(weight=detector.fitted.weights, claims=claims, model=detector.nli.name)
 
 
 @exhibit("pair_matrix", recorded=["xsum-cpu"])

@@ -46,7 +46,7 @@ def _tested(record: Record, *others: str) -> pd.DataFrame:
     recorded=["xsum-cpu", "cnndm-cpu"],
 )
 def cape_table_2(record: Record) -> Content:
-    """The paper's main table, for the systems that were tested."""
+    """Each system's faithfulness and quality on the test articles."""
     rows = _tested(record, *published("cape_table_2")["system"])
     table, source, _ = compared(record, rows, measured(rows), paper="cape_table_2")
     seconds = rows.drop_duplicates(KEYS)[[*KEYS, "training_seconds", "inference_seconds"]]
