@@ -15,7 +15,7 @@ from capelab.metrics.entities import Entity, entity_words, find_entities, known_
 from capelab.metrics.measures import Measures
 from capelab.metrics.wording import bigrams_copied, describing, rouge
 from capelab.models.checkpoint import locate
-from capelab.report.display.highlight import labelled, mark_support
+from capelab.report.display.highlight import texts
 
 TEXTS = st.lists(st.sampled_from(["bridge", "ferry", "closed", "council", "the"]), min_size=2).map(" ".join)
 
@@ -135,7 +135,7 @@ def test_a_missing_spacy_model_comes_with_its_command():
 
 
 def test_marked_text_is_never_html():
-    shown = labelled([("<i>", mark_support("<script>York</script>", [(8, 12)], []))]).data
+    shown = texts({"<i>": "<script>York</script>"}, [([(8, 12)], [])]).data
     assert "&lt;script&gt;<mark" in shown
     assert "<script>" not in shown and "<i>" not in shown
 

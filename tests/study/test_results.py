@@ -192,6 +192,14 @@ def test_a_study_that_only_reads_refuses_results_of_other_settings_and_leaves_th
     assert contents(out) == first
 
 
+def test_scores_are_not_added_to_rows_that_this_study_would_replace(open_own, out, first, monkeypatch):
+    scores = open_own().summaries().assign(mine=1)
+    monkeypatch.setattr("capelab.metrics.measures.VERSION", 99)
+    with pytest.raises(StudyError, match="were made with another version of the measures"):
+        open_own().add_scores(scores, "mine")
+    assert contents(out) == first
+
+
 def test_two_notebooks_with_other_settings_in_one_folder_lose_nothing(open_own, out):
     one, other = open_own("seed=1"), open_own("seed=2")
     say(one, "mine", "one"), say(other, "mine", "other")

@@ -119,7 +119,8 @@ class Study(Materials):
 
         If `blind`, each distinct summary comes once, with only its item, its article's id and its document.
         """
-        self._refuse_others_results()
+        if not self._joined:
+            self._require(self._data_facts() | self._model_facts())
         pairs, saved = self._first(split, articles), self.results.read("summaries")
         saved = pd.DataFrame(columns=[*records.ROW, "summary", "chosen"]) if saved is None else saved
         wanted = saved["system"].ne("lead") if systems is None else saved["system"].isin(pd.Series(systems))
@@ -190,7 +191,8 @@ class Study(Materials):
 
     @cached_property
     def record(self) -> Record:
-        self._refuse_others_results()
+        if not self._joined:
+            self._require(basis.of_settings(self.settings))
         return open_record(self.results.folders.results, self.profile.label, self.settings)
 
     def _draw(self, name: str) -> bool:
@@ -225,31 +227,29 @@ class Study(Materials):
 
     def _before_saving(self) -> None:
         if not self._joined:
-            self._join()
+            self.results.join(self._data_facts(), self._model_facts())
+            with self.results.changing() as manifest:
+                manifest.update(self._about())
             self._joined = True
         self._drawn.clear()
         vars(self).pop("record", None)
 
-    def _join(self, with_models: bool = True) -> None:
-        """Take the results folder for this study's data, and for its models."""
-        settings, of_models = self.settings, {}
-        of_data = basis.of_settings(settings, basis.DATA) | {
+    def _data_facts(self) -> basis.Facts:
+        return basis.of_settings(self.settings, basis.DATA) | {
             basis.MEASURES: measures.VERSION,
             "texts": basis.of_texts(self.corpus.splits.values()),
-            "corpus": settings.corpus.name if settings.corpus.name in TITLES else "your own",
+            "corpus": self.settings.corpus.name if self.settings.corpus.name in TITLES else "your own",
             "model weights": self.given.weights.fingerprint,
         }
-        if with_models:
-            of_models = basis.of_settings(settings, basis.MODELS) | {"base weights": self.base.weights.fingerprint}
-        self.results.join(of_data, of_models)
-        with self.results.changing() as manifest:
-            manifest.update(self._about())
+
+    def _model_facts(self) -> basis.Facts:
+        return basis.of_settings(self.settings, basis.MODELS) | {"base weights": self.base.weights.fingerprint}
 
     def _about(self) -> dict[str, Any]:
         settings = self.settings.model_dump(exclude={"description", "minutes", "downloads"})
         return {"profile": self.profile.label, "settings": settings}
 
-    def _refuse_others_results(self) -> None:
+    def _require(self, facts: basis.Facts) -> None:
         """Reading changes nothing, so it may not pass another study's results off as this one's."""
-        if not self._joined and (conflicts := self.results.conflicts(basis.of_settings(self.settings))):
+        if conflicts := self.results.conflicts(facts):
             raise StudyError(f"The results in {self.folder} were made with another {', '.join(conflicts)}.")

@@ -113,5 +113,5 @@ class NotebookStudy(Study):
     def _draw(self, name: str) -> bool:
         return self.computes and super()._draw(name)
 
-    def _join(self, with_models: bool = True) -> None:
-        super()._join(with_models=self.notebook.number != "01")  # which comes before any training
+    def _model_facts(self) -> dict[str, Any]:
+        return {} if self.notebook.number == "01" else super()._model_facts()  # it comes before any training

@@ -11,7 +11,6 @@ import pandas as pd
 from capelab.cape.noise import Support
 from capelab.common.progress import STYLE_VARIABLE, print_wrapped
 from capelab.metrics.entities import Span
-from capelab.metrics.measures import Measures
 
 # The marks differ by an element as well as in colour, because notebook viewers remove some styles or all of them.
 SUPPORTED = '<mark style="background:#cfe6f5;color:#000">{}</mark>'
@@ -34,13 +33,6 @@ def mark(text: str, spans: Iterable[tuple[int, int, str]] = ()) -> str:
 def mark_support(text: str, supported: Iterable[Span], unsupported: Iterable[Span]) -> str:
     """HTML for a text, with supported words in blue and unsupported ones in underlined orange."""
     return mark(text, [*((*span, SUPPORTED) for span in supported), *((*span, UNSUPPORTED) for span in unsupported)])
-
-
-def mark_entities(summaries: Iterable[str], documents: Iterable[str], measure: Measures) -> list[str]:
-    """HTML for each summary, with its entity words marked by whether its document has them."""
-    summaries = list(summaries)
-    supports = measure.entity_support(summaries, documents)
-    return [mark_support(summary, *support) for summary, support in zip(summaries, supports, strict=True)]
 
 
 def shaded(losses: pd.Series) -> Any:
@@ -73,16 +65,14 @@ def notice(*lines: str, **metadata: str) -> None:
 
 def texts(rows: Mapping[str, str] | Iterable[tuple[str, str]], marks: Iterable[Support] | None = None) -> Any:
     """A display of plain texts, each beside its label. `marks` has each one's supported and unsupported spans."""
-    pairs = list(rows.items() if isinstance(rows, Mapping) else rows)
-    spans = [([], [])] * len(pairs) if marks is None else marks
-    return labelled((label, mark_support(text, *each)) for (label, text), each in zip(pairs, spans, strict=True))
-
-
-def labelled(rows: Iterable[tuple[str, str]]) -> Any:
-    """A display of (label, HTML from `mark`) rows."""
     from IPython.display import HTML
 
+    pairs = list(rows.items() if isinstance(rows, Mapping) else rows)
+    spans = [([], [])] * len(pairs) if marks is None else marks
     left = "text-align:left;vertical-align:top"
     row = f'<tr><th style="{left};white-space:nowrap">{{}}</th><td style="{left}">{{}}</td></tr>'
-    lines = [row.format(html.escape(label), body) for label, body in rows]
+    lines = [
+        row.format(html.escape(label), mark_support(text, *each))
+        for (label, text), each in zip(pairs, spans, strict=True)
+    ]
     return HTML(f'<table class="tex2jax_ignore mathjax_ignore" style="max-width:60em">{"".join(lines)}</table>')

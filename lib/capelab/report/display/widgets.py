@@ -8,7 +8,7 @@ import pandas as pd
 from capelab.common.errors import StudyError
 from capelab.detectors.base import Detector
 from capelab.metrics.measures import Measures
-from capelab.report.display.highlight import labelled, mark, mark_entities
+from capelab.report.display.highlight import mark, texts
 from capelab.report.display.verdicts import judgement_html
 from capelab.report.evidence.comparisons import most_changed
 
@@ -19,17 +19,17 @@ def alpha_slider(swept: pd.DataFrame, measure: Measures) -> Any:
 
     articles = most_changed(swept)[:50]
     rows = swept[swept["id"].isin(articles)].fillna({"alpha": 0})
-    rows = rows.assign(html=mark_entities(rows["summary"], rows["document"], measure))
-    marked = rows.pivot(index="id", columns="alpha", values="html").loc[articles]
+    summaries = rows.pivot(index="id", columns="alpha", values="summary")
     documents = dict(zip(rows["id"], rows["document"], strict=True))
     openings = [(f"{place}. {shorten(documents[name], 70)}", name) for place, name in enumerate(articles, 1)]
     article = ipywidgets.Dropdown(options=openings, description="Article", layout={"width": "auto"})
-    alpha = ipywidgets.SelectionSlider(options=[(f"{value:g}", value) for value in marked.columns], description="α")
+    alpha = ipywidgets.SelectionSlider(options=[(f"{value:g}", value) for value in summaries.columns], description="α")
     shown = ipywidgets.HTML()
 
     def redraw(_: Any = None) -> None:
-        summary = (f"α = {alpha.value:g}", marked.at[article.value, alpha.value])
-        shown.value = labelled([summary, ("Article", mark(documents[article.value]))]).data
+        summary, document = summaries.at[article.value, alpha.value], documents[article.value]
+        marks = [*measure.entity_support([summary], [document]), ([], [])]
+        shown.value = texts({f"α = {alpha.value:g}": summary, "Article": document}, marks).data
 
     article.observe(redraw, "value")
     alpha.observe(redraw, "value")
