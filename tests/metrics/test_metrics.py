@@ -15,7 +15,7 @@ from capelab.metrics.entities import Entity, entity_words, find_entities, known_
 from capelab.metrics.measures import Measures
 from capelab.metrics.wording import bigrams_copied, describing, rouge
 from capelab.models.checkpoint import locate
-from capelab.report.display.highlight import texts
+from capelab.report.display.highlight import mark_support, texts
 
 TEXTS = st.lists(st.sampled_from(["bridge", "ferry", "closed", "council", "the"]), min_size=2).map(" ".join)
 
