@@ -54,7 +54,7 @@ def test_a_system_in_a_column_named_summary_is_not_its_own_reference(run):
     [
         (ROWS, "old", [], "two columns"),
         (ROWS, "old,old", [], "one column cannot be both"),
-        (ROWS, "old,newer", [], "none is named 'newer'"),
+        (ROWS, "old,newer", [], "no column named 'newer'"),
         (ROWS[:0], "old,new", [], "no rows to compare"),
         (ROWS.assign(gold="a", target="b"), "old,new", [], "Choose one with --reference-column"),
         (ROWS, "old,new", ["--out", "page.html"], "writes a table"),

@@ -100,11 +100,11 @@ def test_a_mean_over_fewer_sets_is_not_set_beside_the_papers():
 @pytest.mark.parametrize(
     ("profile", "name", "words"),
     [
-        ("xsum-cpu", "cape_table_2", ["XSum, 926 test articles", "google/flan-t5-small", "cover 3", "DAE 1"]),
-        ("xsum-cpu", "cape_table_3", ["60 test articles", "MNLI 1"]),
-        ("xsum-cpu", "llm_contrasts", ["human-labelled", "SummaC-ZS 1"]),
-        ("xsum-cpu", "summac_benchmark", ["human-labelled", "cover 3"]),
-        ("chat-cpu", "chat_openings", ["400 test articles", "cover 3"]),
+        ("xsum-cpu", "cape_table_2", ["XSum, 926 test articles", "google/flan-t5-small", "cover v3", "DAE v1"]),
+        ("xsum-cpu", "cape_table_3", ["60 test articles", "MNLI v1"]),
+        ("xsum-cpu", "llm_contrasts", ["human-labelled", "SummaC-ZS v1"]),
+        ("xsum-cpu", "summac_benchmark", ["human-labelled", "cover v3"]),
+        ("chat-cpu", "chat_openings", ["400 test articles", "cover v3"]),
     ],
 )
 def test_a_caption_names_the_profile_the_data_and_the_judges_versions(tmp_path, monkeypatch, profile, name, words):

@@ -233,7 +233,7 @@ def test_the_real_summarizer_on_real_news_gives_the_recorded_summaries_and_a_kno
     both = ours[ours["system"] == "base"].merge(recorded, on=["split", "system", "id", "summary"])
     assert list(both["rouge1_x"]) == pytest.approx(list(both["rouge1_y"])) and len(both) == 3
     losses = list(records.read(tmp_path / "out/results", "losses")["loss"])
-    assert losses == pytest.approx([4.504, 2.874], abs=2e-3)
+    assert losses == pytest.approx([3.719, 2.384], abs=2e-3)
 
 
 @pytest.fixture

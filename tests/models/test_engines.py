@@ -96,7 +96,8 @@ def test_batched_nli_equals_one_pair_at_a_time_in_the_order_e_n_c(tiny, tokenize
     pairs = [("a b c d e f", "g"), ("h", "i"), ("a b c d e f", "g"), ("j k", "l m n")]
     model = load_model(tiny("nli"), "AutoModelForSequenceClassification")
     with torch.no_grad():
-        alone = [model(**tokenizer(*pair, return_tensors="pt")).logits.softmax(-1)[0].flip(0) for pair in pairs]
+        inputs = [tokenizer(*pair, return_tensors="pt", return_token_type_ids=True) for pair in pairs]
+        alone = [model(**one).logits.softmax(-1)[0].flip(0) for one in inputs]
     np.testing.assert_allclose(NLIModel(str(tiny("nli").folder))(pairs), torch.stack(alone), atol=1e-5)
 
 

@@ -58,7 +58,9 @@ def open_detector(options: Namespace, folder: Path, needs_threshold: bool = Fals
 
 def in_chunks(table: Table) -> Iterator[tuple[dict[int, Row], dict[str, list[str]]]]:
     """`CHUNK` rows at a time by their numbers, and their texts by role. It names the columns, and shows a bar."""
-    print(" ".join(f"The {role} is the column {name!r}." for role, name in table.roles.items()), file=sys.stderr)
+    for role, name in table.roles.items():
+        if name != role:
+            print(f"The {role} is the column {name!r}.", file=sys.stderr)
     remaining = table.numbered()
     with bar("scoring", table.length, "rows") as progress:
         while rows := dict(islice(remaining, CHUNK)):
