@@ -11,7 +11,7 @@ from capelab.report.evidence.best import best_gaps
 from capelab.report.evidence.comparisons import KEYS, THRESHOLD, measured, with_bases
 from capelab.report.evidence.draws import UNTRAINED, first_draw, over_draws
 from capelab.report.exhibits import plots
-from capelab.report.exhibits.canvas import PALETTE, panels, shared_legend
+from capelab.report.exhibits.canvas import MARKERS, PALETTE, panels, shared_legend
 from capelab.report.exhibits.exhibit import Content, compared, exhibit
 from capelab.report.names import MAIN_METRICS, METRIC_NAMES, RIVALS, SWEPT, own_judges, own_systems, system_label
 from capelab.report.record import Record, present
@@ -129,12 +129,11 @@ def _gains_against_costs(table: pd.DataFrame) -> Figure:
         "entity_recall": ("Does it come from naming less?", "further left is worse"),
         "bigrams_copied": ("Is it only copying?", "further right is worse"),
     }
-    colours = dict(zip(points["label"].unique(), cycle(PALETTE)))
-    figure, axes = panels(3, 3, 13, 4.2 + 0.08 * len(colours), sharey=True)
+    systems = points["label"].unique()
+    looks = {"palette": dict(zip(systems, cycle(PALETTE))), "markers": dict(zip(systems, cycle(MARKERS)))}
+    figure, axes = panels(3, 3, 13, 4.2 + 0.08 * len(systems), sharey=True)
     for axis, (cost, (question, worse)) in zip(axes, questions.items(), strict=True):
-        sns.scatterplot(
-            points, x=cost, y="entity_precision", hue="label", style="label", palette=colours, s=60, ax=axis
-        )
+        sns.scatterplot(points, x=cost, y="entity_precision", hue="label", style="label", s=70, ax=axis, **looks)
         axis.plot(0, 0, "k+", markersize=14, label="Base")
         axis.set(title=question, xlabel=f"{METRIC_NAMES[cost]}: change in points\n({worse})")
         axis.set_ylabel("Change in entity precision (points)")

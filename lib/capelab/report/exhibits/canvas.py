@@ -16,6 +16,7 @@ from capelab.common.files import replacing
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#7f7f7f"
 PALE = "#bbbbbb"
 PALETTE = [BLUE, ORANGE, GREEN, PINK, "#e69f00", "#56b4e9", "#000000"]
+MARKERS = "osD^vP<X"  # one more than the colours, so that no two systems look alike
 _REAL_TEXT: dict[Any, Any] = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "capelab"}
 _STAMPS = {".png": "Software", ".pdf": "CreationDate", ".svg": "Date"}  # left out, so equal figures give equal files
 

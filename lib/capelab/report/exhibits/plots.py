@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from capelab.cape.sweep import Sweep
 from capelab.report.evidence.comparisons import base_of
-from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE, PALETTE, panels, shared_legend
+from capelab.report.exhibits.canvas import BLUE, GREY, MARKERS, ORANGE, PALETTE, panels, shared_legend
 from capelab.report.names import LOWER_IS_BETTER, METRIC_NAMES, own_judges, row_label, system_label
 from capelab.report.record import present
 from capelab.report.views import measure_labels
@@ -97,7 +97,7 @@ def sweep(table: pd.DataFrame, rule: Sweep | None = None) -> Figure:
     for axis, metric in zip(axes, metrics, strict=True):
         rows = table[table["metric"] == metric]
         groups = rows[rows["system"] != "base"].groupby(["system", "variant"], sort=False)
-        for ((system, variant), swept), colour, marker in zip(groups, cycle(PALETTE), cycle("osD^vP*X")):
+        for ((system, variant), swept), colour, marker in zip(groups, cycle(PALETTE), cycle(MARKERS)):
             base = base_of(swept, rows).assign(alpha=0, change=0, change_low=0, change_high=0)
             line = pd.concat([base, swept])
             ends = (line["mean"] + line[end] - line["change"] for end in ("change_low", "change_high"))
