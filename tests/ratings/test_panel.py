@@ -8,7 +8,7 @@ import ipywidgets
 import pytest
 
 from capelab.common.errors import StudyError
-from capelab.ratings import export_packet, rating_page, rating_panel, read_ratings
+from capelab.ratings import export_packet, open_packet, rating_page, rating_panel, read_ratings, returned_packet
 
 
 class Screen:
@@ -135,3 +135,13 @@ def test_the_raters_page_finds_its_sheet_resumes_and_names_the_file_to_hand_in(p
     shutil.copy(packet.handout / "rater-02.csv", home)
     assert "Pick your sheet" in Screen().text
     assert "4 of 4 rated" in Screen("sent (1).csv").text
+
+
+def test_a_tilde_is_the_home_folder_at_every_step(pairs, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    packet = export_packet(pairs, "~/class", raters=2)
+    Screen(packet.handout / "rater-01.csv", "~/class").click("Tie")
+    reopened = returned_packet("~/class", open_packet(f"~/class/keys/{packet.key.name}"))
+    assert list(read_ratings("~/class", reopened)[0]["value"]) == [0]
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]

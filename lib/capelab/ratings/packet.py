@@ -63,7 +63,7 @@ def export_packet(
             f"got articles={articles}, raters={raters}, overlap={overlap}."
         )
     texts = _texts(pairs)
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     sample = {name: texts[name] for name in _shuffled(texts, seed or 0, "sample")[:articles]}
     for tried in _private_seeds(folder) if seed is None else [seed]:
         entries, work = _share_out(sample, raters, overlap, tried)
@@ -121,7 +121,7 @@ def _fingerprint(entries: list[Entry], texts: dict[str, Entry]) -> str:
 
 def open_packet(key: Path | str) -> Packet:
     """Open an earlier packet by its key file, without the summaries that it was made from."""
-    key = Path(key)
+    key = Path(key).expanduser()
     content = _read_key(key)
     table = pd.DataFrame(content["articles"])[_ENTRY]
     table.insert(1, "identical", table["item"].isna())

@@ -45,7 +45,7 @@ def rating_panel(sheets: Path | str, folder: Path | str) -> ipywidgets.VBox:
     source = Path(sheets).expanduser()
     if not source.exists():
         raise StudyError(f"{source} does not exist. Give a handed-out sheet, or the folder of them.")
-    return _Panel(_sheets_in(source) if source.is_dir() else [source], Path(folder)).box
+    return _Panel(_sheets_in(source) if source.is_dir() else [source], Path(folder).expanduser()).box
 
 
 def rating_page(sheet: Path | str | None = None) -> ipywidgets.VBox:

@@ -17,7 +17,7 @@ _PASSED_OVER = re.compile(r"(?:^|/)(?:\.|~\$)|^README\.md|^keys/.*\.json$")
 
 def returned_packet(folder: Path | str, latest: Packet) -> Packet:
     """The packet that the answered sheets in `folder` belong to: `latest`, unless only others have any."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     sheets, _ = _returned(folder)
     keys = {key.stem for key in (folder / "keys").glob("*.json")}
     named = Counter(sheet.packet for sheet in sheets.values() if sheet.packet in keys)
@@ -32,7 +32,7 @@ def read_ratings(folder: Path | str, packet: Packet) -> tuple[pd.DataFrame, pd.D
     Ratings have the columns id, rater and value: 1 where CaPE's summary was preferred, -1 the base's, 0 for a tie.
     Notes (file, note) name the files and the answers that are missing or left out. A damaged sheet is an error.
     """
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     shown = packet.articles[~packet.articles["identical"]]
     key = {row["item"]: row for row in shown.to_dict("records")}
     returned, notes = _returned(folder)
