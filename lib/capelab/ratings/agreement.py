@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from capelab.common.errors import StudyError
+from capelab.common.stats import percentile_interval
 
 Level = Literal["nominal", "ordinal", "interval"]
 
@@ -25,24 +26,19 @@ def krippendorff_alpha(
         raise StudyError(f"The level of measurement is nominal, ordinal or interval; got {level!r}.")
     ratings = _checked(ratings)
     shared = ratings[ratings.duplicated("id", keep=False)]
-    result = {"alpha": math.nan, "low": math.nan, "high": math.nan}
-    result |= {"items": shared["id"].nunique(), "ratings": len(shared)}
-    if shared["value"].nunique() < 2:
-        return result
+    sizes = {"items": shared["id"].nunique(), "ratings": len(shared)}
     table = shared.groupby(["id", "value"]).size().unstack(fill_value=0)
     counts, values = table.to_numpy(), table.columns.to_numpy()
     unit = shared.groupby("id")["doc_id"].first() if "doc_id" in shared else table.index
     unit_of_item, units = pd.factorize(unit)
-    result["alpha"] = _alpha(counts, values, level)
 
     generator = np.random.default_rng(seed)
-    draws = []
+    draws = [_alpha(counts, values, level)]
     for _ in range(resamples if len(units) > 1 else 0):
         times = np.bincount(generator.integers(len(units), size=len(units)), minlength=len(units))
         draws.append(_alpha(np.repeat(counts, times[unit_of_item], axis=0), values, level))
-    if not np.isnan(draws).all():
-        result["low"], result["high"] = np.nanquantile(draws, [0.025, 0.975]).tolist()
-    return result
+    alpha, low, high = percentile_interval(np.array(draws))
+    return {"alpha": alpha, "low": low, "high": high, **sizes}
 
 
 def agreement_by_rater(ratings: pd.DataFrame) -> pd.DataFrame:
