@@ -101,7 +101,7 @@ def test_without_references_a_missing_summary_costs_no_document(load):
 
 
 def test_a_corpus_with_no_sound_pair_is_refused(load):
-    with pytest.raises(StudyError, match="has no usable training pairs"):
+    with pytest.raises(StudyError, match=r"has no usable training pairs\. 9 rows are left out .* is empty"):
         load({"train": articles(0, 9).assign(summary=None)})
 
 

@@ -67,7 +67,7 @@ def load_corpus(
     usable, left_out = _usable(pairs, list(texts))
     splits = {str(name): rows for name, rows in shuffled(usable, seed).groupby("split")}
     if "train" not in splits:
-        raise StudyError(f"{settings.name} has no usable training pairs.")
+        raise StudyError(f"{settings.name} has no usable training pairs. {Loaded(splits, left_out).omissions}".strip())
     if lacking := [name for name in SPLITS if name not in splits]:
         if unsized := [name for name in lacking if not sizes[name]]:
             raise StudyError(f"The corpus has no {unsized[0]} split, so corpus.{unsized[0]} must be a number.")
