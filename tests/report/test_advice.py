@@ -126,3 +126,9 @@ def test_a_corpus_with_little_noise_is_called_so_and_the_remedy_works(open_own, 
     assert len(open_own("selection.noisy=0.99", "selection.min_pairs=1").contrast().noisy) > 0
     assert noise_problem(pd.Series([1, 1, 0.5, np.nan]), pd.Index([2])) == ""
     assert "only 1 name" in noise_problem(pd.Series([1] * 9 + [0.5]), pd.Index([9]))
+
+
+def test_with_no_score_at_all_it_asks_for_no_number_of_articles(rows):
+    base = rows("base", entity_precision=[np.nan] * 250, rouge1=0.3, entity_recall=np.nan)
+    advice = recommend(pd.concat([base, base.assign(system="cape_pp")]), Sweep())
+    assert str(advice) == 'Too little data. No test article has a score of "Entity precision" for both models.'

@@ -82,8 +82,10 @@ def recommend(rows: pd.DataFrame, rule: Sweep) -> Advice:
 
 def _decide(conditions: list[_Condition], articles: int, scored: int) -> tuple[str, str]:
     """The verdict and its reason. Of the `articles`, the judge has `scored` both summaries of so many."""
+    if not scored:
+        return TOO_LITTLE, f'No test article has a score of "{conditions[0].name}" for both models.'
     if scored < FEWEST_ARTICLES:
-        needed = math.ceil(max(1, articles) * FEWEST_ARTICLES / max(1, scored))
+        needed = math.ceil(articles * FEWEST_ARTICLES / scored)
         return TOO_LITTLE, f"An interval needs at least {needed:,} test articles (corpus.test), not {articles:,}."
     if failed := [each for each in conditions if each.margins[2] < 0]:
         return KEEP, f"{failed[0]}, and it would have to be {failed[0].needed}."
