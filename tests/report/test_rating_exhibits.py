@@ -1,11 +1,15 @@
 import math
+from functools import partial
 
 import pandas as pd
 import pytest
 
-from capelab import ratings
+from capelab import StudyError, ratings
 from capelab.report import analyse_votes
 from capelab.report.course import EXHIBITS
+from capelab.report.record import Record
+from capelab.study import records
+from capelab.study.drawing import recorded
 
 
 def test_a_class_of_one_vote_reads_plainly():
@@ -52,3 +56,18 @@ def test_an_undefined_agreement_is_said_in_words(packet, given):
     verdict, tables = analyse_votes(votes(**given), packet, None)
     assert "Agreement is undefined" in verdict and "nan" not in verdict
     assert tables["ratings_against_metrics"] is None
+
+
+def test_a_raters_name_stays_text_even_if_it_is_a_number(tmp_path):
+    records.write(
+        tmp_path, "ratings_by_rater", ratings.agreement_by_rater(votes(**{"007": [1], "7": [1], "1.10": [0]}))
+    )
+    exhibit, record = EXHIBITS["ratings_by_rater"], Record(recorded("quick").about, partial(records.read, tmp_path))
+    assert exhibit.draw(record, tmp_path)
+    assert list(exhibit.view(exhibit.read(tmp_path))["Rater"]) == ["007", "1.10", "7"]
+
+
+def test_asking_for_the_table_of_a_mere_figure_is_a_plain_error(tmp_path):
+    assert EXHIBITS["ratings_power"].draw(recorded("quick"), tmp_path)
+    with pytest.raises(StudyError, match="no table of ratings_power"):
+        EXHIBITS["ratings_power"].read(tmp_path)

@@ -13,6 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from capelab.common import places
+from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.common.grids import CELL_START, as_text
 from capelab.report import typesetting
@@ -27,7 +28,7 @@ COMMITTED = ("quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm
 _VECTORS = ("pdf", "svg")
 _TYPESET = {"md": typesetting.markdown, "tex": typesetting.latex}
 _KEY = "Shares are in percent. A star marks p < 0.05, and a dagger a measure that chose the system's data."
-_NAMES = ("id", "doc_id", "recipe", "key", "system", "metric", "caption")
+_NAMES = ("id", "doc_id", "recipe", "key", "system", "metric", "rater", "caption")
 _TEXT_COLUMNS = ("variant", "base", "baseline", "note", "model", "summary", "chosen", "chosen_by")
 
 
@@ -111,9 +112,9 @@ class Exhibit:
 
     def read(self, folder: Path) -> pd.DataFrame:
         """Its table, as it was last drawn."""
-        return (
-            read_table(self.path(folder, "csv")).drop(columns=["profile", "caption"], errors="ignore").map(_unguarded)
-        )
+        if not (path := self.path(folder, "csv")).is_file():
+            raise StudyError(f"There is no table of {self.name}. If it is only a figure, `study.show` shows it.")
+        return read_table(path).drop(columns=["profile", "caption"], errors="ignore").map(_unguarded)
 
     def caption(self, folder: Path) -> str:
         """The caption that was saved with its table."""
