@@ -161,3 +161,15 @@ def test_no_recorded_table_is_shown_with_a_stored_name_or_a_p_of_zero(root):
     shown = [each.view(each.read(root / "figures" / "xsum-cpu")).to_csv() for each in tables]
     assert len(shown) > 20
     assert re.findall(r"\b[a-z]+_[a-z_]+\b|,of,|\b0\.000\b|\bnan\b", "\n".join(shown)) == []
+
+
+def test_examples_come_from_the_articles_that_both_systems_have(rows):
+    base = rows("base", entity_precision=[0.5, 0.5, 0.5], entity_recall=0.5)
+    cape = rows("cape_pp", 1, entity_precision=[1, 1], entity_recall=0.5)[::-1]
+    assert kinds_of_change(base, cape) == {"removed": [], "replaced": ["a0", "a1"], "introduced": []}
+
+
+def test_two_systems_under_one_name_are_asked_to_take_two(rows):
+    both = [rows("unnamed", rouge1=[score]) for score in (0.2, 0.3)]
+    with pytest.raises(StudyError, match="give each a name of its own"):
+        compare(pd.concat([rows("base", rouge1=[0.1]), *both]), ["rouge1"])

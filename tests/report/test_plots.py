@@ -58,3 +58,10 @@ def test_the_trade_offs_have_a_point_for_every_training(root):
 def test_a_table_keeps_a_formula_as_text(tmp_path):
     save_table(pd.DataFrame({"summary": ["=1+1"], "change": [-1.5], "tiny": [-1e-9]}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text() == "summary,change,tiny\n'=1+1,-1.5,0.0\n"
+
+
+def test_a_figure_that_needs_rouge_and_a_trained_system_is_left_out_without_them(rows, tmp_path):
+    scores = {"entity_precision": [0.5], "entity_recall": 0.5, "rouge1": 0.5, "bigrams_copied": 0.5}
+    untrained = {"summaries": pd.concat([rows("base", **scores), rows("lead", **scores)])}
+    assert not EXHIBITS["trade_offs"].draw(Record(recorded("quick").about, untrained.get), tmp_path)
+    assert not any(EXHIBITS[name].draw(recorded("chat-cpu"), tmp_path) for name in ("trade_offs", "cape_figure_2"))

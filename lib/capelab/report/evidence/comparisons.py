@@ -77,7 +77,10 @@ def compare(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
     for key, group in sorted(rows.groupby(KEYS, dropna=False), key=_place):
         base = base_of(group, rows)
         if base.empty or group.index.has_duplicates or base.index.has_duplicates:
-            raise StudyError(f"{system_label(*key)} needs a base to be compared with, and one row for each article.")
+            raise StudyError(
+                f"{system_label(*key)} needs a base to be compared with, and one row for each article. "
+                "If these are several systems, give each a name of its own."
+            )
         after, before = (each[list(metrics)].reindex(articles).to_numpy(float).T for each in (group, base))
         values.extend(after)
         differences.extend(after - before)
@@ -88,14 +91,12 @@ def compare(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
     intervals = mean_intervals([*values, *differences])
     table["n"] = np.isfinite(values).sum(axis=1)
     table[["mean", "low", "high"]] = intervals[: len(values)]
-    table["paired_n"] = np.isfinite(differences).sum(axis=1).astype(float)
+    table["paired_n"] = pd.array(np.isfinite(differences).sum(axis=1), "Int64")
     table[["change", "change_low", "change_high"]] = intervals[len(values) :]
     table["p"] = randomization_tests(differences)
     table.loc[(table["system"] == "base") & (table["variant"] == ""), _CHANGE] = np.nan
     baseline = ["baseline"] if table["baseline"].ne("").any() else []
-    return table[[*KEYS, "metric", "n", "mean", "low", "high", *_CHANGE, *baseline, "note"]].astype(
-        {"paired_n": "Int64"}
-    )
+    return table[[*KEYS, "metric", "n", "mean", "low", "high", *_CHANGE, *baseline, "note"]]
 
 
 def _place(group: tuple[Any, pd.DataFrame]) -> tuple[int, float]:
@@ -126,8 +127,7 @@ def kinds_of_change(base: pd.DataFrame, system: pd.DataFrame, count: int = 2) ->
     way the new summary must pass DAE, where DAE has read it. Each list holds the first ids in alphabetical order, so
     nobody picks them for their looks.
     """
-    before = base.set_index("id").sort_index()
-    after = system.set_index("id").loc[before.index]
+    before, after = base.set_index("id").sort_index().align(system.set_index("id"), "inner", axis="index")
     wrong_before = before["entity_precision"] < 1
     wrong_after = after["entity_precision"] < 1
     names_as_much = after["entity_precision"].notna() & (after["entity_recall"] >= before["entity_recall"])

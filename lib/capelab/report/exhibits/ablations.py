@@ -122,6 +122,7 @@ def _gains_against_costs(table: pd.DataFrame) -> Figure:
     import seaborn as sns
 
     points = table[~table["system"].isin(UNTRAINED)].pivot(index=KEYS, columns="metric", values="change").reset_index()
+    present(points.filter(["rouge1"]))  # there is none without a trained system, or without references
     labels = map(system_label, points["system"], points["alpha"])
     points["label"] = [re.sub("^_", " _", label) for label in labels]  # a legend leaves out what starts with _
     questions = {

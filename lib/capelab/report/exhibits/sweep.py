@@ -19,6 +19,7 @@ _examples = partial(plain, digits=2)
 def cape_figure_2(record: Record) -> Content:
     """What each alpha gains and costs."""
     rows = record.systems("validation", record.about.contrasts)
+    present(rows.filter(["rouge1"]).dropna())  # a study with no references has `chat_sweep` instead
     return compared(record, rows, SWEPT, partial(plots.sweep, rule=record.about.sweep))
 
 
