@@ -186,7 +186,7 @@ def test_each_precision_has_its_own_models_and_is_stated(open_own, monkeypatch):
         merged = with_cape(study)
         stated = environment("en_core_web_sm")["hardware"]["training_precision"]
         classifier = study.detectors.weights("factcc-style")
-        return (study.base.precision, merged.precision, stated), merged.weights.fingerprint, classifier
+        return (study.base.history.precision, merged.history.precision, stated), merged.weights.fingerprint, classifier
 
     monkeypatch.setattr("capelab.models.training.optimize.has_fast_bfloat16", lambda: True)
     rounded, exact = trained(""), trained("1")

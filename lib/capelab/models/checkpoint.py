@@ -145,7 +145,7 @@ def loading(checkpoint: Checkpoint) -> Iterator[None]:
     except pickle.UnpicklingError as error:
         cause = "its weights file is damaged, or holds objects other than tensors, which could run code."
         raise StudyError(f"{checkpoint.name} cannot be loaded: {cause}") from error
-    except (OSError, ValueError, RuntimeError, EOFError, KeyError, SafetensorError) as error:
+    except (OSError, ValueError, TypeError, RuntimeError, EOFError, KeyError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0] or "a file of it is empty."
         raise StudyError(f"{checkpoint.name} cannot be loaded: {cause}") from error
 
@@ -189,9 +189,10 @@ def empty_model(checkpoint: Checkpoint) -> Any:
 
 def generation_settings(checkpoint: Checkpoint) -> Any:
     settings = quiet_transformers().GenerationConfig
-    if (checkpoint.folder / "generation_config.json").is_file():
-        return settings.from_pretrained(checkpoint.folder)
-    return settings.from_model_config(json.loads((checkpoint.folder / "config.json").read_bytes()))  # an older one
+    with loading(checkpoint):
+        if (checkpoint.folder / "generation_config.json").is_file():
+            return settings.from_pretrained(checkpoint.folder)
+        return settings.from_model_config(json.loads((checkpoint.folder / "config.json").read_bytes()))  # an older one
 
 
 def _drop_unused(generation: Any) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from capelab.common.errors import StudyError
 from capelab.common.memo import Store
 from capelab.common.stats import shuffled
 from capelab.models import parallel
@@ -94,11 +95,6 @@ class Summarizer:
         return load_tokenizer(self.weights.origin)
 
     @property
-    def precision(self) -> str:
-        """That of the trainings behind this model, such as `bf16` or `fp32`. It is empty if there were none."""
-        return self.history.precision
-
-    @property
     def room(self) -> int:
         """The tokens that a document and the text before it may take. One is spared for the joint with the rest."""
         _, after = self.usage.around
@@ -117,6 +113,9 @@ class Summarizer:
         A `skipped` column holds spans of the summary that the loss leaves out. With a `rejected` column, the model
         learns by DPO to prefer the summary to that. `chosen_by` is the metric that picked the pairs, if one did.
         """
+        for column in ("id", "document", "summary"):
+            if column not in pairs or pairs[column].isna().any():
+                raise StudyError(f"Every pair to train on needs a value in the column {column}.")
         usage, texts = self.usage, hashlib.sha256()
         for example in (examples := self._examples(shuffled(pairs, usage.seed))):
             texts.update(json.dumps(example).encode())
@@ -173,11 +172,14 @@ class Summarizer:
             (folder / "losses.json").write_text(json.dumps(losses), encoding="utf-8")
 
     def _write(self, documents: Iterable[str], label: str, sampling: Sampling | None = None) -> list[Any]:
+        texts = list(documents)  # one text would give its letters, and a table the names of its columns
+        if isinstance(documents, str | pd.DataFrame) or not all(isinstance(text, str) for text in texts):
+            raise StudyError('Give a list of documents, such as [text] or pairs["document"], with none missing.')
         usage = self.usage
         write = Writer(self.weights, usage.source_tokens, usage.decoding, label, self.store.map, sampling, usage.seed)
         if usage.training.frozen_encoder and empty_model(self.weights.origin).config.is_encoder_decoder:
             write.states = self.store
-        return write([usage.prompted(document) for document in self._fitted(documents)])
+        return write([usage.prompted(document) for document in self._fitted(texts)])
 
     def _fitted(self, documents: Iterable[str]) -> Iterable[str]:
         """An input is cut at its end. So where the prompt goes on after the document, the document is cut first."""

@@ -9,7 +9,7 @@ from typing import Any
 from capelab.common.errors import StudyError
 from capelab.common.memo import Memo, Store, uncached
 from capelab.models.checkpoint import generation_settings, load_config, load_tokenizer, within_memory
-from capelab.models.decoding.chat import ALWAYS_THINKS
+from capelab.models.decoding.chat import ALWAYS_THINKS, check_chat_model
 from capelab.models.decoding.generate import Decoding, Generator, Loadable, choose_engine
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.memory import return_freed_memory
@@ -40,8 +40,12 @@ class Writer:
     @cached_property
     def _model(self) -> Generator:
         return_freed_memory()
-        tokenizer = load_tokenizer(self.weights.origin)
-        return Generator(self.weights.load(), tokenizer, self.source_tokens, self.decoding, self.engine, self.states)
+        if not load_config(origin := self.weights.origin).is_encoder_decoder:
+            check_chat_model(origin)
+        # A model in memory may have settings that its origin lacks, so it must qualify for CTranslate2 by itself.
+        engine = None if self.engine == "ctranslate2" else self.engine
+        model, tokenizer = self.weights.load(), load_tokenizer(origin)
+        return Generator(model, tokenizer, self.source_tokens, self.decoding, engine, self.states)
 
     def __call__(self, texts: Sequence[str]) -> list[Any]:
         # The versions count, because a release can change what is written. Transformers loads the model for either.
