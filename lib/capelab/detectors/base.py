@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from capelab.common.text import MAX_CHARACTERS, MAX_SUMMARY_CHARACTERS, canonica
 from capelab.detectors.judgement import NO_THRESHOLD, NOT_ENGLISH, NOTHING, Judgement, verdict_of
 
 Pair = tuple[str, str]
-Item = TypeVar("Item")
 
 OPERATORS: dict[str, Callable[..., Any]] = {"min": np.min, "mean": np.mean, "max": np.max}
 
@@ -109,6 +108,6 @@ def as_given(pairs: Iterable[Pair]) -> list[Pair]:
     return checked
 
 
-def regroup(values: np.ndarray, groups: Sequence[Sequence[Item]]) -> list[np.ndarray]:
+def regroup(values: np.ndarray, groups: Sequence[Sized]) -> list[np.ndarray]:
     """Undo a flattening: split `values` into one array for each group."""
     return np.split(values, np.cumsum([len(group) for group in groups])[:-1]) if groups else []

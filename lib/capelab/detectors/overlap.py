@@ -2,7 +2,7 @@
 
 from capelab.detectors.base import Detector, Pair
 from capelab.detectors.evidence import read_article
-from capelab.metrics.entities import entity_words, find_entities, known_words, share_found
+from capelab.metrics.measures import Measures
 from capelab.metrics.wording import bigrams_copied
 
 
@@ -18,5 +18,4 @@ class Entities(Detector):
 
     def _score(self, pairs: list[Pair]) -> list[float]:
         summaries = [" ".join(read_article(document).sentences_of(summary)) for document, summary in pairs]
-        named = map(entity_words, summaries, find_entities(summaries))
-        return list(map(share_found, named, (known_words(document) for document, _ in pairs)))
+        return Measures().entity_precision(summaries, (document for document, _ in pairs))

@@ -111,12 +111,10 @@ class _SummaC(Detector):
         matrices = iter(pair_matrices(self.nli, filter(has_text, checked), self.cut))
         found = []
         for pair in checked:
-            columns = zip(self._columns(*pair), next(matrices)[:, :, 0].T, strict=True) if has_text(pair) else ()
+            by_summary_block = zip(*self.cut.grid(*pair), strict=True)
+            columns = zip(by_summary_block, next(matrices)[:, :, 0].T, strict=True) if has_text(pair) else ()
             found.append([evidence_entry(calls[0][1], e.max(), [calls[e.argmax()][0]]) for calls, e in columns])
         return found
-
-    def _columns(self, document: str, summary: str) -> list[tuple[Pair, ...]]:
-        return list(zip(*self.cut.grid(document, summary), strict=True))
 
     def _truncated(self, document: str, summary: str) -> bool:
         too_many = len(blocks(document, self.cut.document)) > self.cut.limit

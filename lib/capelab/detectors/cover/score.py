@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, partial
 from itertools import accumulate, chain, compress, groupby
 from typing import Any
 
 import numpy as np
 
-from capelab.common.errors import StudyError, one_of
+from capelab.common.errors import one_of
 from capelab.common.language import is_english_pair
 from capelab.detectors.base import OPERATORS, Detector, Pair, as_given, evidence_entry, has_text
 from capelab.detectors.cover.claims import not_judged, readable
@@ -59,9 +59,7 @@ class Cover(Detector):
         over_summary: str = "min",
         english_only: bool = True,
     ) -> None:
-        if evidence < 1:
-            raise StudyError(f"At least one sentence of evidence must be read, not {evidence}.")
-        self.nli, self.head, self._second = nli, head, second if overlap else None
+        self.nli, self.head, self._second = nli, head, cache(second) if second and overlap else None
         self._evidence, self._overlap, self._english_only = evidence, overlap, english_only
         self._reduce = OPERATORS[one_of("operator", over_summary, OPERATORS)]
 
@@ -133,7 +131,7 @@ class Cover(Detector):
         """Read each claim that has not been read, and then each summary's weakest claims again."""
         found = self._read(found, [each for each in chain(*found) if not each.passes], self.nli, self.head)
         while self._second and self.head.second and (doubted := list(chain(*map(_to_read_again, found)))):
-            found = self._read(found, doubted, self._larger, self.head.second)
+            found = self._read(found, doubted, self._second(), self.head.second)
         return found
 
     def _less_remarks(self, found: Findings, summaries: list[str]) -> dict[Finding, Finding | None]:
@@ -154,11 +152,6 @@ class Cover(Detector):
                 text = each.source.respell(text[:1].upper() + text[1:])
                 rest[each] = self._examine(each, start=offset + start, end=offset + end, text=text)
         return rest
-
-    @cached_property
-    def _larger(self) -> NLI:
-        assert self._second
-        return self._second()
 
     def _read(self, found: Findings, chosen: list[Finding], nli: NLI, head: CoverHead) -> Findings:
         """The findings, once the chosen ones have had their next reading."""

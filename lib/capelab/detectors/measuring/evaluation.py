@@ -48,13 +48,13 @@ def fit_threshold(labels: ArrayLike, scores: ArrayLike) -> float:
     return float(np.inf if best == len(values) else values[best - 1 : best + 1].mean())
 
 
-def article_weights(doc_ids: ArrayLike, resamples: int = RESAMPLES) -> np.ndarray:
+def article_weights(doc_ids: ArrayLike) -> np.ndarray:
     """A row of ones, then a row for each resample: how often it holds each row's article (a Poisson bootstrap).
 
     An article's weights depend on its id alone, so detectors, and data sets that share articles, stay paired.
     """
     articles, position = np.unique(np.asarray(doc_ids, dtype=str), return_inverse=True)
-    counts = [np.random.default_rng(zlib.crc32(article.encode())).poisson(size=resamples) for article in articles]
+    counts = [np.random.default_rng(zlib.crc32(article.encode())).poisson(size=RESAMPLES) for article in articles]
     return np.vstack([np.ones(len(articles)), np.transpose(counts)])[:, position]
 
 
