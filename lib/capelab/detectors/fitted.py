@@ -22,6 +22,8 @@ class Fitted:
     def load(cls, path: Path) -> Self:
         from pydantic import TypeAdapter
 
+        if not path.exists() or path.is_dir():
+            raise StudyError(f"There is no file {path}, which should hold the detector's weights.")
         try:
             stored = json.loads(path.read_bytes())
             known = stored["format"] == FORMAT
