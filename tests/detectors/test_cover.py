@@ -132,6 +132,31 @@ def test_no_model_is_asked_whether_news_is_a_remark(claim):
     assert (judgement.verdict, judgement.not_judged) == ("inconsistent", [])
 
 
+def test_an_emoji_that_is_left_beside_a_remark_is_no_claim():
+    remark = "You are welcome - 👍"
+    nli = Says({remark: [0, 0, 1], "👍": [0, 1, 0]})
+    (judgement,) = Cover(nli, EAGER).judge([(FERRY, f"The ferry runs daily. {remark}")])
+    assert (judgement.verdict, judgement.not_judged) == ("consistent", ["You are welcome"])
+
+
+@pytest.mark.xdist_group("deberta")
+def test_an_emoji_makes_no_claim_of_a_courtesy_and_no_courtesy_of_a_claim():
+    endings = [
+        "Have a lovely weekend! 🎉",
+        "Enjoy your stay! ✨",
+        "Thanks for your patience! ❤️",
+        "Tickets are free! 🎉",
+    ]
+    report = capelab.judge([(FERRY, f"The ferry runs daily. {ending}") for ending in endings], passes=1)
+    assert [judgement.verdict for judgement in report] == ["consistent"] * 3 + ["inconsistent"]
+
+
+def test_a_sentence_with_half_of_an_emoji_can_fail():
+    summary = "The ferry sank \ud83d today."
+    (judgement,) = Cover(Says({"The ferry sank? today.": [0, 0, 1]}), EAGER).judge([(FERRY, summary)])
+    assert (judgement.verdict, judgement.weakest.text) == ("inconsistent", summary)
+
+
 def test_long_documents_are_not_all_kept_in_memory(monkeypatch):
     monkeypatch.setattr("capelab.detectors.cover.score.AT_ONCE", 50_000, raising=False)
     held = []

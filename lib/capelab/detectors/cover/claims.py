@@ -53,7 +53,7 @@ class Claim(NamedTuple):
 
 def statements(text: str) -> Iterator[Claim]:
     """Every sentence, and every cell of a table. Only markup is left out."""
-    marked = markup.without_html(text.encode(errors="replace").decode())
+    marked = markup.without_html(text)
     plain = markup.without_inline(marked)
     caption = ""
     gaps = [gap.start() for gap in re.finditer(r"\n[ \t\r]{0,80}\n", text)]  # a blank line ends a table

@@ -25,6 +25,7 @@ MARKER = re.compile(r"[\s>]*(?:#{1,6}\s|[-*+–—]\s|[•◦▪●·]|\(?(?:\d{
 
 def without_html(text: str) -> str:
     """Tags become the Markdown that they stand for. One that is never closed is text, as in `the <b> tag`."""
+    text = text.encode(errors="replace").decode()  # no parser reads half of an emoji
     paired = {"br", "hr"} | {tag[1].lower() for tag in _TAG.finditer(text) if tag[0].startswith("</")}
 
     def replace(tag: re.Match[str]) -> str:

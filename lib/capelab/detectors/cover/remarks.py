@@ -37,6 +37,7 @@ _DENIES = re.compile(r"\b(?:no(?:t|ne|thing)?|cannot|neither|un\w+|silent|lack\w
 _NOBODY = ("it", "this", "that", "there", "anything", "nothing", "none")
 _LIKELY = {NOTHING: 0.85, REFUSAL: 0.6}  # the least probability of entailment
 _CONTENT = ("NOUN", "PROPN", "NUM", "ADJ", "VERB", "AUX")
+_EMOJI = re.compile(r"[\U0001f000-\U0001faff\u2600-\u27bf\ufe0f\u200d]")  # to a model, an unknown word that adds a fact
 # Neither the reader's name nor the topic of an offer is asserted.
 _ADDRESS = re.compile(r"^(?:Hi|Hello|Dear|Thanks|Good (?:morning|afternoon|evening)),?(?: [A-Z][\w.'’-]*){0,3}\W*$")
 _TOPIC = re.compile(r"(\bif you\b.*?|^(?=.*\?$).*?) (?:about|on|with|regarding) .*", re.IGNORECASE)
@@ -93,7 +94,7 @@ def _tests(spans: list[Span]) -> Iterator[tuple[Span, Pair, str]]:
         if not subject and span[0].lower_ in ("a", "an", "the", "this"):
             continue  # in `The ferry sinks`, the parser sees only nouns
         who = subject.lemma_.lower() if subject else ""
-        text = " ".join(span.text.split())
+        text = " ".join(_EMOJI.sub(" ", span.text).split())
         names_the_source = any(token.lemma_ in THE_SOURCE for token in span)
         is_story = any(token.tag_ == "VBD" or token.lower_ == "been" for token in span) and not names_the_source
         is_personal = who in ("", "i", "we", "you")

@@ -10,6 +10,7 @@ import numpy as np
 
 from capelab.common.errors import one_of
 from capelab.common.language import is_english_pair
+from capelab.common.text import words
 from capelab.detectors.base import OPERATORS, Detector, Pair, as_given, evidence_entry, has_text
 from capelab.detectors.cover.claims import not_judged, readable
 from capelab.detectors.cover.finding import Finding, examine, findings
@@ -144,7 +145,8 @@ class Cover(Detector):
         }
         rest: dict[Finding, Finding | None] = {}
         for (each, written), parts in zip(failed.items(), clauses([*failed.values()], self.nli), strict=True):
-            if not (stated := [part for part in parts if not part.remark]):
+            stated = [part for part in parts if not part.remark]
+            if not any(words(written[part.start : part.end]) for part in stated):  # an emoji alone claims nothing
                 rest[each] = None
             elif parts[0].remark or parts[-1].remark:
                 start, end, offset = stated[0].start, stated[-1].end, each.claim.start
