@@ -100,6 +100,14 @@ def test_released_results_can_be_redrawn(tmp_path, name):
     assert table["mean"].iloc[0] == pytest.approx(100 * rows["bigrams_copied"].mean(), abs=1e-4, nan_ok=True)
 
 
+def test_a_script_reads_format_1_with_the_settings_that_made_it_and_no_others(tmp_path):
+    folder = shutil.copytree(RELEASED / "results-plain", tmp_path / "results")
+    (profile := tmp_path / "mine.yaml").write_text(yaml.safe_dump(records.read_manifest(folder)["settings"]))
+    assert "cape_pp" in set(capelab.open_study(profile, out_dir=tmp_path).table("cape_table_2")["system"])
+    with pytest.raises(capelab.StudyError, match=r"were made with another seed\.$"):
+        capelab.open_study(profile, out_dir=tmp_path, overrides="seed=1").table("cape_table_2")
+
+
 def test_a_released_key_and_its_sheets_give_the_same_votes():
     (key,) = (RELEASED / "ratings" / "keys").iterdir()
     votes, notes = ratings.read_ratings(RELEASED / "ratings", ratings.open_packet(key))

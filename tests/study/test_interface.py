@@ -111,6 +111,14 @@ def test_scores_that_cannot_be_taken_are_refused_by_their_cause(study, scores, c
     ("mistake", "message"),
     [
         (lambda study, _: study.evaluate(lambda documents: "One text."), "must return as many texts"),
+        (lambda study, _: study.evaluate(lambda texts: dict.fromkeys(texts, "A text.")), "as many texts, in a list"),
+        (lambda study, _: study.evaluate(first_words, name=0.5), "`name` must be a text, and not 0.5"),
+        (lambda study, _: study.evaluate(first_words, name="mine", variant=1), "`variant` must be a text"),
+        (lambda study, _: study.sweep(lambda alpha: first_words, 1), "`name` must be a text"),
+        (lambda study, _: study.test(lambda alpha: first_words, "base"), "the study's own base"),
+        (lambda study, _: study.judge(study.summaries(blind=True), "bigrams"), "not its blind ones"),
+        (lambda study, _: study.contrast(clean=["001"], noisy=["002"]), "rows of the training split"),
+        (lambda *_: capelab.open_study(overrides="model.prompt=What's"), "No closing quotation in the overrides"),
         (lambda study, _: study.evaluate(study.contrast()), r"give `contrast.at\(alpha\)`"),
         (lambda study, tiny: study.evaluate(tiny("bart").load()), "of another kind"),
         (lambda study, _: study.evaluate(first_words, name="base"), "the study's own base"),
@@ -124,6 +132,23 @@ def test_scores_that_cannot_be_taken_are_refused_by_their_cause(study, scores, c
 def test_a_mistake_in_a_script_names_its_remedy(study, tiny, mistake, message):
     with pytest.raises(StudyError, match=message):
         mistake(study, tiny)
+
+
+def test_judging_saves_the_new_scores_and_nothing_else_of_the_rows(study):
+    study.evaluate(first_words, name="mine", articles=2)
+    study.add_scores(study.summaries().assign(stars=1), "stars")
+    before = study.summaries().assign(topic="sport")
+    study.add_scores(before.assign(stars=5), "stars")
+    assert {"topic", "bigrams"} < set(study.judge(before, "bigrams"))
+    after = study.summaries(systems=["mine"])
+    assert (set(after["stars"]), after["bigrams"].count(), "topic" in after) == ({5}, 2, False)
+
+
+@pytest.mark.parametrize("alpha", [0.1 + 0.2, 4 / 3, 1 / 30])
+def test_an_alpha_of_many_digits_names_one_system(study, alpha):
+    for _ in range(2):
+        study.evaluate(first_words, name="mine", alpha=alpha, chosen_by="entity_precision")
+    assert list(study.summaries(systems=["mine"])["chosen_by"]) == ["entity_precision"] * 6
 
 
 def test_the_references_script_runs_as_it_is_written(root, own_profile, monkeypatch):

@@ -143,6 +143,45 @@ def test_scores_by_another_version_of_a_judge_are_not_mixed_in(open_own, out, mo
     assert saved(*earlier(out))["bigrams"].count() == 6
 
 
+def test_a_judge_that_is_added_later_reads_the_base_too(open_own, out, first):
+    say(study := open_own("metrics.test=bigrams"), "own", "a b")
+    (paired,) = study.table("cape_table_2").query("system == 'own' and metric == 'bigrams'")["paired_n"]
+    assert paired == study.evaluate(study.base)["bigrams"].count() > 0
+
+
+def test_what_another_run_added_since_this_ones_copy_is_kept_too(open_own, out, first):
+    say(study := open_own(), "cape_pp", "In Paris.", alpha=1.0)
+    other = open_own()
+    other.add_scores(other.summaries().assign(stars=3), "stars")
+    say(study, "cape_pp", "In Rome.", alpha=1.0)
+    assert sorted("stars" in saved(aside) for aside in earlier(out)) == [False, True]
+
+
+def test_notebook_01_alone_states_nothing_of_the_models(open_own, out):
+    pairs = pd.DataFrame({"id": ["a"], "against_whole": [0.5], "against_visible": [0.5], "dae_errors": [1]})
+    open_own("training.epochs=2", notebook="01").keep(training_pairs=pairs)
+    open_own("training.epochs=2", notebook="08").keep(mine=pairs)
+    study = open_own("training.epochs=2")
+    assert study.summaries().empty
+    with pytest.raises(StudyError, match="is a picture with no table"):
+        study.table("entity_precision")
+    say(study, "own", "x")
+    assert earlier(out) == []
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "summaries.jsonl.gz", "systems.csv", "training_pairs.csv.gz"])
+def test_a_file_that_was_cut_short_is_named(out, first, name):
+    (out / "results" / name).write_bytes(first[Path("results", name)][:15])
+    with pytest.raises(StudyError, match=f"{name} cannot be read"):
+        records.read(out / "results", "training_pairs" if name.startswith("training") else "summaries")
+
+
+def test_a_benchmark_that_was_stopped_has_nothing_to_redraw(out, capsys):
+    records.write_manifest(out / "results", records.read_manifest(out / "results"))
+    assert main(["redraw", "--profile", str(out)]) == 1
+    assert "No notebook has finished" in capsys.readouterr().err
+
+
 def test_a_score_stays_as_long_as_the_summary_that_it_is_of(open_own, out, first):
     study = open_own()
     study.add_scores(study.summaries(systems=["cape_pp"]).assign(mine=0.25), "mine")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import nbformat
 import papermill
@@ -28,13 +28,6 @@ from capelab.study.results import RUN_VARIABLE, new_run_name
 CORPUS_TAG = "corpus-text"  # a cell whose output quotes the corpus, and so is never committed
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _STAMP = "capelab_executed"  # in a notebook's metadata: a hash of its cells as a run left them
-
-
-class Said(NamedTuple):
-    """What a notebook has for the terminal."""
-
-    finding: str
-    advice: str
 
 
 def notebooks_folder(work: Path) -> Path:
@@ -60,8 +53,8 @@ def _sources(notebook: Any) -> str:
     return digest([cell.source for cell in notebook.cells])
 
 
-def execute(notebook: Notebook, parameters: dict[str, Any], folder: Path, record: bool) -> Said:
-    """Run the notebook, and save it in `folder` even if it fails."""
+def execute(notebook: Notebook, parameters: dict[str, Any], folder: Path, record: bool) -> tuple[str, str]:
+    """Run the notebook, and save it in `folder` even if it fails. It returns its finding and any advice."""
     source = notebook.path.read_bytes()
     target = folder / notebook.path.name
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
@@ -92,7 +85,7 @@ def execute(notebook: Notebook, parameters: dict[str, Any], folder: Path, record
     )
     if record and notebook.path.read_bytes() == source:  # edits made during the run are worth more than its outputs
         _write(for_commit(executed), notebook.path)
-    return Said(finding, advice)
+    return finding, advice
 
 
 def _write(notebook: Any, path: Path) -> None:

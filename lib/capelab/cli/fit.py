@@ -3,7 +3,6 @@
 import argparse
 import shutil
 
-from capelab.common import places
 from capelab.common.errors import StudyError
 from capelab.common.files import replacing
 from capelab.study.materials import Materials
@@ -17,7 +16,7 @@ def main(options: argparse.Namespace) -> None:
     profile = load_profile(options.profile, options.set)
     if profile.settings.detectors.dae == "shipped":
         profile = load_profile(options.profile, [*options.set, "detectors.dae=head"])
-    detectors = Materials(profile.settings, options.cache or places.runs() / "cache", options.data).detectors
+    detectors = Materials(profile.settings, options.cache, options.data).detectors
     if options.detector == "summac-conv":
         detectors.fit_conv().fitted.save(options.out)
     else:

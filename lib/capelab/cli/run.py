@@ -47,8 +47,7 @@ def main(options: argparse.Namespace) -> None:
     with lock, kernel_environment():
         print(_plan(profile, notebooks, options.parts), file=sys.stderr, flush=True)
         began = time.monotonic()
-        cache = options.cache or places.runs() / "cache"
-        check_inputs(Materials(profile.settings, cache.absolute(), options.data), notebooks)
+        check_inputs(materials := Materials(profile.settings, options.cache, options.data), notebooks)
         advice = ""
         earlier = _set_aside(folders)
         executed = notebooks_folder(folders.work)
@@ -68,7 +67,7 @@ def main(options: argparse.Namespace) -> None:
     made = [("Executed notebooks", executed), ("Per-example results", folders.results)]
     made.append(("Figures and tables", folders.figures))
     if advice:
-        made.append(("The merged model", folders.work / "models" / f"cape_{profile.settings.cape.variants[0]}"))
+        made.append(("The merged model", folders.work / "models" / materials.headline))
     made += [("Earlier results", folder) for folder in sorted(_set_aside(folders) - earlier)]
     for label, folder in made:
         print(f"{label + ':':<21}{folder}")

@@ -28,11 +28,10 @@ JUDGE_OF |= {f"bertscore_{part}": "bertscore" for part in ("precision", "recall"
 
 
 def differences(saved: Facts, ours: Facts) -> list[str]:
-    """The facts that conflict. A setting that did not exist when the results were saved was at its default."""
-    if not saved:
-        return []
-    ours = json.loads(json.dumps(ours))
-    return [key for key, value in ours.items() if saved.get(key, DEFAULTS.get(key, value)) != value]
+    """The facts that conflict. A setting that its saved section lacks did not exist yet, and so was at its default."""
+    sections = {key.partition(".")[0] for key in saved}
+    stated = {key: value for key, value in DEFAULTS.items() if key.partition(".")[0] in sections} | saved
+    return [key for key, value in json.loads(json.dumps(ours)).items() if stated.get(key, value) != value]
 
 
 def of_settings(settings: Profile, sections: Collection[str] = (*DATA, *MODELS)) -> Facts:

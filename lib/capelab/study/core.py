@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,9 @@ _HELD_OUT = ("validation", "test")
 class Study(Materials):
     """A profile's corpus and models, with a folder of results. Whatever is given a name is saved there."""
 
-    def __init__(self, profile: NamedProfile, folders: Folders, cache_dir: Path, data_dir: Path | None = None) -> None:
+    def __init__(
+        self, profile: NamedProfile, folders: Folders, cache_dir: Path | None, data_dir: Path | None = None
+    ) -> None:
         super().__init__(profile.settings, cache_dir, data_dir)
         self.profile = profile
         self.folder = folders.work
@@ -59,9 +62,7 @@ class Study(Materials):
         function from a list of documents to their summaries. With a `name` the rows are saved, and so are the base's.
         `labels` set the rows' `alpha`, `variant`, `chosen` or `chosen_by`.
         """
-        labels = {one_of("label", key, _LABELS): value for key, value in labels.items()}
-        if name == "base" and system is not self.base:
-            raise StudyError("The name base is that of the study's own base. Give your system another.")
+        self._check_labels(system, name, labels)
         pairs = self._first(split, articles)
         model = as_system(system, self.given, pairs["id"])
         with self.cache.metered() as meter:
@@ -90,6 +91,7 @@ class Study(Materials):
 
     def sweep(self, at: Callable[[float], Any], name: str | None = None, **labels: Any) -> pd.DataFrame:
         """Validation rows of the system `at(alpha)`, such as `contrast.at`, at each of the profile's alphas."""
+        self._check_labels(at, name, labels)
         alphas = sorted(set(self.settings.sweep.alphas))
         rows = pd.concat([self.evaluate(at(alpha), "validation", alpha=alpha, **labels) for alpha in alphas])
         return self._save(named({name: rows})) if name else rows
@@ -120,7 +122,7 @@ class Study(Materials):
         If `blind`, each distinct summary comes once, with only its item, its article's id and its document.
         """
         if not self._joined:
-            self._require(self._data_facts() | self._model_facts())
+            self.results.require(self._data_facts() | self._model_facts())
         pairs, saved = self._first(split, articles), self.results.read("summaries")
         saved = pd.DataFrame(columns=[*records.ROW, "summary", "chosen"]) if saved is None else saved
         wanted = saved["system"].ne("lead") if systems is None else saved["system"].isin(pd.Series(systems))
@@ -134,12 +136,19 @@ class Study(Materials):
         rows = pd.concat([self.summaries(split) for split in _HELD_OUT])
         if unknown := sorted(set(by_item.index) - set(rows["item"])):
             raise StudyError(f"{len(unknown)} items, such as {unknown[0]}, are no saved summary of this study.")
-        self._save(rows.assign(**{column: rows["item"].map(by_item)}).dropna(subset=column), judges=[])
+        scored = rows[rows["item"].isin(by_item.index)]
+        self._save_scores(scored, scored["item"].map(by_item).to_frame(column), [])
         print(f"Saved {column} for {len(by_item):,} of the {rows['item'].nunique():,} items.", file=sys.stderr)
 
     def judge(self, rows: pd.DataFrame, *detectors: str) -> pd.DataFrame:
         """Rows from `summaries`, with the scores of these detectors, which are saved."""
-        return self._save(rows.assign(**self.detectors.judge(detectors, rows)), detectors) if len(rows) else rows
+        if not {"item", "document", *records.ROW} <= set(rows):
+            raise StudyError("Give `judge` the saved rows that `summaries` returns, and not its blind ones.")
+        if rows.empty:
+            return rows
+        scores = self.detectors.judge(detectors, rows)
+        self._save_scores(rows, scores, detectors)
+        return rows.assign(**scores)
 
     # Saving and showing
 
@@ -179,6 +188,8 @@ class Study(Materials):
         """The values behind one of the study's tables or figures, drawn afresh from its results."""
         if not self._draw(name):
             raise StudyError(f"The saved results have no {name}. Run the notebook or the part that makes it.")
+        if not EXHIBITS[name].path(self.results.folders.figures, "csv").is_file():
+            raise StudyError(f"{name} is a picture with no table. Its values are in {self.results.folders.results}.")
         return EXHIBITS[name].read(self.results.folders.figures)
 
     def show(self, *names: str, recorded: bool = False) -> None:
@@ -192,7 +203,7 @@ class Study(Materials):
     @cached_property
     def record(self) -> Record:
         if not self._joined:
-            self._require(basis.of_settings(self.settings))
+            self.results.require(basis.of_settings(self.settings))
         return open_record(self.results.folders.results, self.profile.label, self.settings)
 
     def _draw(self, name: str) -> bool:
@@ -200,6 +211,14 @@ class Study(Materials):
             exhibit = EXHIBITS[one_of("exhibit", name, EXHIBITS)]
             self._drawn[name] = exhibit.draw(self.record, self.results.folders.figures)
         return self._drawn[name]
+
+    def _check_labels(self, system: Any, name: Any, labels: dict[str, Any]) -> None:
+        if name == "base" and system is not self.base:
+            raise StudyError("The name base is that of the study's own base. Give your system another.")
+        given = {one_of("label", key, _LABELS): value for key, value in labels.items()}
+        for key, value in (given | {"name": "" if name is None else name}).items():
+            if not isinstance(value, Real if key == "alpha" else str):
+                raise StudyError(f"`{key}` must be {'a number' if key == 'alpha' else 'a text'}, and not {value!r}.")
 
     def _first(self, split: str, articles: int | None) -> pd.DataFrame:
         if articles is not None and articles < 1:
@@ -212,18 +231,30 @@ class Study(Materials):
             return self.settings.metrics.validation
         return [*self.settings.metrics.test, *(["consistent"] if self.settings.reference_free else [])]
 
-    def _save(self, rows: pd.DataFrame, judges: Sequence[str] | None = None) -> pd.DataFrame:
-        """Save rows that these `judges` have just scored. New summaries come with the base's of the same articles."""
+    def _save(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Save rows from `evaluate`, beside the base's of the same articles, by the same judges."""
         self._before_saving()
-        together, split = rows, rows["split"].iloc[0]
-        if judges is None:
-            judges = self._judges(split)
-            if not set(rows["id"]) <= set(pd.concat([rows, self.summaries(split)]).query("system == 'base'")["id"]):
-                together = pd.concat([self.evaluate(self.base, split, articles=rows["id"].nunique()), rows])
-        by_judge = {basis.JUDGE_OF.get(name, name) for name in judges}
-        scores = {column: judge for column, judge in basis.JUDGE_OF.items() if judge in by_judge and column in rows}
-        self.results.add_rows(together, {name: basis.of_judge(self.settings, judge) for name, judge in scores.items()})
+        split, articles = rows["split"].iloc[0], rows["id"].nunique()
+        together, judges = rows, self._judges(split)
+        if not set(rows["id"]) <= set(pd.concat([rows, self.summaries(split)]).query("system == 'base'")["id"]):
+            together = pd.concat([self.evaluate(self.base, split, articles=articles), rows])
+        self.results.add_rows(together, facts := self._judge_facts(judges, rows))
+        if facts:  # the base may have been saved before a judge was added or changed
+            base = self.summaries(split, ["base"], articles).query("variant == ''")
+            if base.reindex(columns=list(facts)).count().eq(0).any():
+                self.judge(base, *judges)
         return rows
+
+    def _save_scores(self, rows: pd.DataFrame, scores: pd.DataFrame, judges: Sequence[str]) -> None:
+        """Save new scores of saved rows. Their other columns stay out, since those may be older, or a reader's own."""
+        self._before_saving()
+        self.results.add_rows(rows.filter(records.NOT_SCORES).assign(**scores), self._judge_facts(judges, scores))
+
+    def _judge_facts(self, judges: Sequence[str], scores: pd.DataFrame) -> dict[str, basis.Facts]:
+        """What each of these judges' columns stands on."""
+        wanted = {basis.JUDGE_OF.get(name, name) for name in judges}
+        columns = {column: judge for column, judge in basis.JUDGE_OF.items() if judge in wanted and column in scores}
+        return {column: basis.of_judge(self.settings, judge) for column, judge in columns.items()}
 
     def _before_saving(self) -> None:
         if not self._joined:
@@ -248,8 +279,3 @@ class Study(Materials):
     def _about(self) -> dict[str, Any]:
         settings = self.settings.model_dump(exclude={"description", "minutes", "downloads"})
         return {"profile": self.profile.label, "settings": settings}
-
-    def _require(self, facts: basis.Facts) -> None:
-        """Reading changes nothing, so it may not pass another study's results off as this one's."""
-        if conflicts := self.results.conflicts(facts):
-            raise StudyError(f"The results in {self.folder} were made with another {', '.join(conflicts)}.")

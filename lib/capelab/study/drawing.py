@@ -6,12 +6,12 @@ from functools import cache, partial
 from pathlib import Path
 
 from capelab.common import places
-from capelab.common.errors import one_of
+from capelab.common.errors import StudyError, one_of
 from capelab.metrics import measures
 from capelab.models.checkpoint import unpinned
 from capelab.report.course import NOTEBOOKS, find_notebook
 from capelab.report.record import About, Record
-from capelab.study import records
+from capelab.study import basis, records
 from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile
 
@@ -32,8 +32,8 @@ def open_record(folder: Path, label: str, settings: Profile) -> Record:
         judges=settings.metrics.test,
         human_labels=settings.benchmark.data == "human",
         built_in=_subject(settings) in _built_in_subjects(),
-        measures=manifest.get("basis", {}).get("version of the measures", measures.VERSION),
-        versions=manifest.get("versions", {}),
+        measures=manifest["basis"].get(basis.MEASURES, measures.VERSION),
+        versions=manifest["versions"],
     )
     return Record(about, cache(partial(records.read, folder)))
 
@@ -51,6 +51,8 @@ def saved_study(folder: Path, number: str | None = None) -> tuple[str, Profile]:
     """The label and settings with which that notebook last wrote to the folder, or else the last writer's."""
     manifest = records.read_manifest(folder)
     writer = manifest | (manifest["stages"].get(find_notebook(number).name, {}) if number else {})
+    if "profile" not in writer:
+        raise StudyError(f"No notebook has finished in {folder}, so there is nothing to draw. Run it again to resume.")
     return writer["profile"], Profile.model_validate(writer["settings"])
 
 

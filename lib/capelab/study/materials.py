@@ -11,6 +11,7 @@ import yaml
 
 from capelab.cape.contrasts import VARIANTS, Contrast, at_random
 from capelab.cape.noise import Noise
+from capelab.common import places
 from capelab.common.errors import StudyError, one_of
 from capelab.data.corpora import Loaded, load_corpus
 from capelab.metrics.measures import Measures
@@ -28,11 +29,12 @@ from capelab.study.settings import Profile
 class Materials:
     """The corpus, the models and the detectors of a profile. Each is opened only when it is first needed."""
 
-    def __init__(self, settings: Profile, cache_dir: Path, data_dir: Path | None = None) -> None:
+    def __init__(self, settings: Profile, cache_dir: Path | None, data_dir: Path | None = None) -> None:
         self.settings = settings
         self.data_dir = data_dir
         if settings.device:  # in the environment, it reaches Accelerate's processes too
             os.environ[DEVICE_VARIABLE] = settings.device
+        cache_dir = (cache_dir or places.runs() / "cache").absolute()
         self.cache = _shared_cache(cache_dir, settings.accelerate) if settings.accelerate else Cache(cache_dir)
         self.measure = Measures(settings.entities.model, settings.entities.found_among, self.cache.map)
         self.detectors = Detectors(settings, self.cache, self.split, data_dir)
@@ -113,8 +115,8 @@ class Materials:
         recipe = VARIANTS[one_of("variant", variant or first, VARIANTS)]
         if clean is None and noisy is None:
             return Contrast(base, *recipe.subsets(noise), recipe.rank, recipe.experts)
-        if clean is None or noisy is None or clean.empty or noisy.empty:
-            raise StudyError("A contrast of your own needs some pairs on both sides, `clean` and `noisy`.")
+        if not isinstance(clean, pd.DataFrame) or not isinstance(noisy, pd.DataFrame) or clean.empty or noisy.empty:
+            raise StudyError("Your contrast needs rows of the training split on both sides, `clean` and `noisy`.")
         return Contrast(base, clean, noisy, rank=recipe.rank if variant else None)
 
     @property

@@ -8,7 +8,8 @@ import pandas as pd
 
 from capelab.cape.sweep import Sweep, choose_alpha
 from capelab.report.evidence.comparisons import base_of
-from capelab.study.basis import JUDGE_OF, MEASURES
+from capelab.study.basis import JUDGE_OF, MEASURES, of_settings
+from capelab.study.settings import Profile
 
 # Tables of scores for some of the summaries, which are now columns of those.
 JUDGED = {"judgements": ["summac-zs", "summac-conv", "cover"], "table_3": ["mnli", "qafacteval-style"]}
@@ -26,7 +27,9 @@ def manifest(old: dict[str, Any], tables: list[str]) -> dict[str, Any]:
     """The manifest, with the facts that its format left unsaid, or kept elsewhere. Its `format` stays."""
     stages = sorted(old["stages"].items(), key=lambda item: item[0][:2] not in ("03", "06", "09"))
     settings = stages[0][1]["settings"] if stages else {}
-    basis = dict(old.get("basis") or ({MEASURES: 1} if old["format"] == 1 else {}))
+    basis = dict(old.get("basis", {}))
+    if old["format"] == 1:
+        basis = {MEASURES: 1} | (of_settings(Profile.model_validate(settings)) if settings else {})
     if rule := old.get("rule") or settings.get("sweep"):
         basis |= {f"sweep.{key}": value for key, value in Sweep.model_validate(rule).model_dump().items()}
     stated = {key.removeprefix("judge "): basis.pop(key) for key in list(basis) if key.startswith("judge ")}

@@ -9,7 +9,6 @@ from typing import Any, get_args
 import pandas as pd
 
 from capelab.cape.matching import ModelWeights
-from capelab.common import places
 from capelab.common.errors import StudyError, one_of
 from capelab.common.text import spacy_version
 from capelab.data.labelled import dae_training_rows
@@ -40,15 +39,14 @@ def study_for(
     profile = load_profile(str(name), parse_overrides(overrides) | own)
     data, out, cache = (None if each in (None, "") else Path(str(each)).expanduser().absolute() for each in folders)
     results = choose_folders(profile, out, by_runner=RUN_VARIABLE in os.environ)
-    arguments = profile, results, cache or places.runs() / "cache", data
     if not notebook:
-        return Study(*arguments)
+        return Study(profile, results, cache, data)
     _refuse_unknown_parameters(notebook)
     check_kind(profile.settings, [notebook])
     parts = chosen_parts(parameters.get("parts"), notebook)
     pd.set_option("display.max_colwidth", None, "display.max_rows", 200)
     say(_introduction(notebook, profile, own))
-    return NotebookStudy(notebook, parts, *arguments)
+    return NotebookStudy(notebook, parts, profile, results, cache, data)
 
 
 def chosen_parts(parts: str | Sequence[str] | None, notebook: Notebook) -> list[str] | None:
@@ -79,7 +77,7 @@ def check_inputs(study: Materials, notebooks: Sequence[Notebook]) -> None:
         return
     study.split("train")
     spacy_version()
-    spacy_version(study.settings.entities.model)
+    spacy_version(settings.entities.model)
     best_device()
     if settings.benchmark.data == "human":
         if settings.detectors.dae != "shipped":

@@ -88,8 +88,12 @@ def parse_overrides(overrides: Overrides) -> dict[str, Any]:
         return dict(_flatten(overrides))
     if not isinstance(overrides, Sequence | None):
         raise StudyError(f"An override is written key=value, not {overrides!r}.")
+    try:
+        items = shlex.split(overrides) if isinstance(overrides, str) else overrides or ()
+    except ValueError as error:
+        raise StudyError(f"{error} in the overrides {overrides!r}. Put such a value in double quotes.") from error
     parsed: dict[str, Any] = {}
-    for item in shlex.split(overrides) if isinstance(overrides, str) else overrides or ():
+    for item in items:
         key, equals, value = (part.strip() for part in item.partition("="))
         if not equals:
             raise StudyError(f"An override is written key=value, not {item!r}.")

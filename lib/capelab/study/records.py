@@ -2,12 +2,15 @@
 
 import gzip
 import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from capelab.common.errors import StudyError
+from capelab.common.errors import StudyError, describe
 from capelab.common.files import replacing
 from capelab.report.exhibits.exhibit import read_table
 from capelab.study import older
@@ -24,7 +27,10 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     """The folder's manifest in the present form, but with the number of the format that its files are in."""
     path = folder / "manifest.json"
     if path.is_file():
-        manifest: dict[str, Any] = json.loads(path.read_bytes())
+        with _reading(path):
+            manifest: dict[str, Any] = json.loads(path.read_bytes())
+            if not isinstance(manifest, dict) or not {"format", "stages"} <= manifest.keys():
+                raise ValueError("it is not a study's manifest")
     else:  # format 1 wrote it last
         manifest = {"format": 1 if saved_names(folder) else FORMAT, "stages": {}}
     if manifest["format"] > FORMAT:
@@ -45,7 +51,8 @@ def read(folder: Path, name: str) -> pd.DataFrame | None:
         return None
     if name == "summaries":
         return _read_summaries(folder)
-    table = read_table(folder / f"{name}.csv.gz")
+    with _reading(path := folder / f"{name}.csv.gz"):
+        table = read_table(path)
     return older.detector_runs(table) if name == "detector_runs" else table
 
 
@@ -82,14 +89,23 @@ def metric_columns(rows: pd.DataFrame) -> list[str]:
     return sorted(rows.columns.difference(NOT_SCORES))
 
 
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise StudyError(f"{path} cannot be read ({describe(error)}). Restore it, or use another folder.") from error
+
+
 def _read_summaries(folder: Path) -> pd.DataFrame:
     """Ids and text are exactly as they were written."""
-    path = folder / "summaries.jsonl.gz"
-    rows = pd.read_json(path, lines=True, dtype=False, convert_dates=False, precise_float=True)
+    with _reading(path := folder / "summaries.jsonl.gz"):
+        rows = pd.read_json(path, lines=True, dtype=False, convert_dates=False, precise_float=True)
     rows = rows.astype(dict.fromkeys(["alpha", *metric_columns(rows)], float))
     rows["variant"] = rows["variant"].fillna("").astype(str)
     rows["length"] = rows["summary"].str.split().str.len().where(rows["system"] != "lead").astype(float)
-    systems = read_table(folder / "systems.csv").astype({"alpha": float})
+    with _reading(path := folder / "systems.csv"):
+        systems = read_table(path).astype({"alpha": float})
     systems["baseline"] = systems.pop("base") if "base" in systems else ""
     systems["precision"] = systems["precision"].astype(object).fillna("") if "precision" in systems else ""
     rows = rows.merge(systems, "left", SYSTEM).fillna(dict.fromkeys(["chosen", "chosen_by", "baseline"], ""))

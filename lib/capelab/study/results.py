@@ -33,6 +33,7 @@ from capelab.study.records import ROW, SYSTEM
 # Set by `capelab run`, the only caller that may rewrite the committed figures and results. It names the run.
 RUN_VARIABLE = "CAPELAB_RUN"
 _REPLACED = "this run replaces some of them"
+_ALPHA_DECIMALS = 7  # alpha names a system, so it must come back from both of its files as it went in
 _MODEL_MARK = ".recipe"  # marks a model's folder as the study's own, and says what it holds
 
 
@@ -65,13 +66,15 @@ class Results:
         self.folders = folders
         self._run = os.environ.get(RUN_VARIABLE) or new_run_name()
         self._facts: Facts = {}
+        self._last_write: int | None = None  # the manifest's time, as this run left it
 
     def read(self, name: str) -> pd.DataFrame | None:
         return records.read(self.folders.results, name)
 
-    def conflicts(self, facts: Facts) -> list[str]:
-        """Those of the facts in which the saved results differ."""
-        return basis.differences(records.read_manifest(self.folders.results)["basis"], facts)
+    def require(self, facts: Facts) -> None:
+        """Reading changes nothing, so it may not pass another study's results off as those of these facts."""
+        if conflicts := basis.differences(records.read_manifest(self.folders.results)["basis"], facts):
+            raise StudyError(f"The results in {self.folders.work} were made with another {', '.join(conflicts)}.")
 
     def join(self, of_data: Facts, of_models: Facts) -> None:
         """Stand on these facts. Saved results that stand on others give way, except for the detectors' benchmark."""
@@ -97,7 +100,7 @@ class Results:
         A summary that is unchanged keeps its other scores, unless they are by another form of one of these judges.
         """
         rows = rows.assign(summary=rows["summary"].where(rows["system"] != "lead", ""))  # it is the corpus's own text
-        rows = rows.assign(recipe=basis.recipe(self._facts))
+        rows = rows.assign(recipe=basis.recipe(self._facts), alpha=rows["alpha"].astype(float).round(_ALPHA_DECIMALS))
         with self.changing() as manifest:
             if (saved := self.read("summaries")) is not None:
                 outdated = [
@@ -143,7 +146,7 @@ class Results:
     @contextmanager
     def changing(self) -> Iterator[dict[str, Any]]:
         """Yield the manifest to change. Notebooks that are open side by side take turns."""
-        folder = self.folders.results
+        folder, path = self.folders.results, self.folders.results / "manifest.json"
         self.folders.work.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folders.work / ".saving.lock"):
             manifest = records.read_manifest(folder)
@@ -152,13 +155,16 @@ class Results:
                     f"A run with other settings has taken over {folder}, and has kept this one's results in "
                     f"{self.folders.work / 'earlier'}. Give each run an output folder of its own."
                 )
+            if self._last_write and path.exists() and path.stat().st_mtime_ns != self._last_write:
+                self._run = new_run_name()  # any copy so far lacks what another run has added since
             if manifest["format"] < records.FORMAT:
                 self._keep_a_copy(f"this run brings them from format {manifest['format']} to format {records.FORMAT}")
                 records.upgrade(folder, manifest)
-            if not (folder / "manifest.json").exists():  # a table without one would be taken for format 1
+            if not path.exists():  # a table without one would be taken for format 1
                 records.write_manifest(folder, manifest)
             yield manifest
             records.write_manifest(folder, manifest)
+            self._last_write = path.stat().st_mtime_ns
 
     def _keep_a_copy(self, why: str) -> Path:
         """This run's folder under `earlier/`, which is filled with the results and figures the first time."""

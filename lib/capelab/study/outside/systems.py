@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -72,7 +72,7 @@ class InMemory:
 
 def _summaries_by(function: Callable[[list[str]], Any], documents: Iterable[str]) -> list[str]:
     written = function(documents := list(documents))
-    summaries = list(written) if isinstance(written, Iterable) and not isinstance(written, str) else []
+    summaries = list(written) if isinstance(written, Iterable) and not isinstance(written, str | Mapping | set) else []
     if len(summaries) != len(documents) or not all(isinstance(summary, str) for summary in summaries):
-        raise StudyError(f"The function was given a list of {len(documents)} documents, and must return as many texts.")
+        raise StudyError(f"The function got {len(documents)} documents, and must return as many texts, in a list.")
     return summaries
