@@ -105,7 +105,7 @@ def test_a_run_warns_before_training_and_ends_with_its_advice(everything):
     assert before_training.count("The model on ") == 3
     assert "are clean and" in before_training and "The base is not summarizing" in before_training
     assert re.search(
-        r"Finished in .* Recommendation: Too little data\. .* test articles .*cape_pp, with its card.$", out
+        r"Finished in .* Recommendation: Too little data\. No test article has .*cape_pp, with its card.$", out
     )
 
 
