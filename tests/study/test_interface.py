@@ -9,6 +9,7 @@ import torch
 import capelab
 from capelab import StudyError
 from capelab.cli import main
+from capelab.study.outside.systems import InMemory
 
 
 @pytest.fixture
@@ -38,6 +39,13 @@ def test_a_model_that_changes_in_place_is_not_taken_for_the_one_before(study):
     before = list(study.evaluate(model)["summary"])
     model.load_state_dict(study.contrast().at(2).load().state_dict())
     assert before == list(study.evaluate(study.base)["summary"]) != list(study.evaluate(model)["summary"])
+
+
+def test_a_model_with_another_config_is_another_system(study):
+    model = study.base.load()
+    before = InMemory(model, study.base.weights.origin).fingerprint
+    model.config.relative_attention_max_distance = 64
+    assert InMemory(model, study.base.weights.origin).fingerprint != before
 
 
 def test_a_peft_model_is_run_with_its_adapter_and_keeps_it(study, tiny_adapter):
@@ -121,6 +129,7 @@ def test_scores_that_cannot_be_taken_are_refused_by_their_cause(study, scores, c
         (lambda *_: capelab.open_study(overrides="model.prompt=What's"), "No closing quotation in the overrides"),
         (lambda study, _: study.evaluate(study.contrast()), r"give `contrast.at\(alpha\)`"),
         (lambda study, tiny: study.evaluate(tiny("bart").load()), "of another kind"),
+        (lambda study, tiny: study.evaluate(tiny("bart", max_position_embeddings=16).folder), "reads at most 16"),
         (lambda study, _: study.evaluate(first_words, name="base"), "the study's own base"),
         (lambda study, _: study.compare(study.evaluate(study.base), []), r"compare\(base, one, other\)"),
         (lambda study, _: study.evaluate(first_words, "train"), "Unknown split"),

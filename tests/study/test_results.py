@@ -405,6 +405,21 @@ def test_scores_of_another_model_are_known_as_stale_and_kept(score, out, tiny, c
     assert set(records.read(earlier(out)[0] / "results", "detectors")["detector"]) == {"bigrams", "cover"}
 
 
+def test_a_stale_runs_timing_goes_with_its_scores(score, open_own, out, tiny):
+    score(["cover", "overlap"])
+    timings = pd.DataFrame({"detector": ["bigrams", "cover"], "variant": "", "seconds": [0.1, 2.0], "rows": 4})
+    open_own(notebook="07", parts=[]).keep(detector_seconds=timings)
+    score([], f"detectors.cover_model={tiny('nli', 1).folder}")
+    assert list(records.read(out / "results", "detector_seconds")["detector"]) == ["bigrams"]
+
+
+def test_a_finding_is_shown_as_text(open_own, monkeypatch):
+    shown = []
+    monkeypatch.setattr("IPython.display.display", lambda bundle, **_: shown.append(bundle["text/markdown"]))
+    open_own(notebook="08").finish("The sheet <b>*ann*</b>.csv was left out.")
+    assert shown[-1].startswith(r"**Finding.** The sheet \<b\>\*ann\*\</b\>.csv was")
+
+
 def test_an_earlier_versions_scores_hold_until_the_new_one_has_scored(score, out, monkeypatch):
     def version():
         return records.read(out / "results", "detector_runs").set_index("detector").at["cover", "version"]

@@ -172,6 +172,11 @@ def summarizer_config(checkpoint: Checkpoint) -> Any:
     return config
 
 
+def check_reads(checkpoint: Checkpoint, source_tokens: int) -> None:
+    if source_tokens > (most := getattr(load_config(checkpoint), "max_position_embeddings", None) or source_tokens):
+        raise StudyError(f"model.source_tokens is {source_tokens}, but {checkpoint.name} reads at most {most}.")
+
+
 def auto_class(config: Any) -> str:
     """The class in transformers that opens this kind of summarizer."""
     return "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"

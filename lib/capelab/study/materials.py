@@ -16,7 +16,7 @@ from capelab.common.errors import StudyError, one_of
 from capelab.data.corpora import Loaded, load_corpus
 from capelab.metrics.measures import Measures
 from capelab.models.adapters import with_its_adapter
-from capelab.models.checkpoint import DEVICE_VARIABLE, load_tokenizer, summarizer_config
+from capelab.models.checkpoint import DEVICE_VARIABLE, check_reads, load_tokenizer, summarizer_config
 from capelab.models.decoding.chat import check_chat_model
 from capelab.models.memory import reuse_freed_memory
 from capelab.models.summarizer import Summarizer, Usage, visible
@@ -61,9 +61,7 @@ class Materials:
             if settings.training.frozen_encoder:
                 raise StudyError(f"{checkpoint.name} has no encoder to freeze. Set training.frozen_encoder to false.")
             check_chat_model(checkpoint)
-        tokens = settings.model.source_tokens
-        if tokens > (most := getattr(config, "max_position_embeddings", None) or tokens):
-            raise StudyError(f"model.source_tokens is {tokens}, but {checkpoint.name} reads at most {most}.")
+        check_reads(checkpoint, tokens := settings.model.source_tokens)
         if len(load_tokenizer(checkpoint).tokenize(settings.model.prompt)) >= tokens - 2:
             raise StudyError(f"model.prompt leaves no room for a document. Raise model.source_tokens above {tokens}.")
         recipe = (settings.training, settings.decoding, settings.seed)

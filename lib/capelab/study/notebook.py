@@ -16,6 +16,7 @@ from capelab.models.summarizer import Summarizer
 from capelab.report.course import EXHIBITS, Notebook
 from capelab.report.display.highlight import notice, say
 from capelab.report.display.showing import recorded_folder
+from capelab.report.typesetting import as_markdown
 from capelab.study.core import Study
 from capelab.study.scoring import score_runs
 from capelab.study.settings import ChatExperiment, Experiment, Part
@@ -108,7 +109,7 @@ class NotebookStudy(Study):
             if self.parts:  # this entry outlasts later runs of the other parts
                 stages[f"{self.notebook.name}, parts {','.join(self.parts)}"] = stage
             manifest.update(self._about() | manifest, stages=dict(sorted(stages.items())))
-        say(f"**Finding.** {finding}", **{FINDING: finding})
+        say(f"**Finding.** {as_markdown(finding)}", **{FINDING: finding})
 
     def _draw(self, name: str) -> bool:
         return self.computes and super()._draw(name)

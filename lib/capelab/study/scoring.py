@@ -66,9 +66,18 @@ def _still_valid(study: Materials, results: Results, runs: Sequence[Run]) -> Don
             facts = _of_rows(every_row[every_row["id"].isin(groups[name]["id"])])
         if conflicts := basis.differences(json.loads(entry["facts"]), facts):
             print(f"The saved scores of {run_name(*name)} are stale in: {', '.join(conflicts)}.", file=sys.stderr)
+            _drop_what_follows(results, name)
         else:
             done[name] = entry, groups[name]
     return done
+
+
+def _drop_what_follows(results: Results, name: tuple[str, str]) -> None:
+    """A stale run's timing goes with its scores, and so does DAE's check against the marked words."""
+    if (seconds := results.read("detector_seconds")) is not None:
+        results.put("detector_seconds", seconds[seconds[RUN].ne(name).any(axis=1)])
+    if name == ("dae", ""):
+        results.put("detector_arcs", None)
 
 
 def _save(results: Results, done: Done, runs: Sequence[Run]) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from capelab.cape.rivals import Pipeline
 from capelab.common.errors import StudyError
 from capelab.data.own import read_predictions
 from capelab.models.adapters import with_its_adapter
-from capelab.models.checkpoint import Checkpoint, load_config
+from capelab.models.checkpoint import Checkpoint, check_reads, load_config
 from capelab.models.summarizer import Summarizer
 
 
@@ -25,7 +25,9 @@ def as_system(system: Any, given: Summarizer, ids: pd.Series) -> Summarizer | Pi
     if isinstance(system, str | Path) and (path := Path(system).expanduser()).is_file():
         return Pipeline(lambda _: read_predictions(path, ids))
     if isinstance(system, str | Path):
-        return replace(given, weights=with_its_adapter(system))
+        weights = with_its_adapter(system)
+        check_reads(weights.origin, given.usage.source_tokens)
+        return replace(given, weights=weights)
     if hasattr(system, "state_dict"):
         return replace(given, weights=InMemory(system, given.weights.origin))
     if callable(system):
@@ -54,8 +56,9 @@ class InMemory:
 
     @cached_property
     def fingerprint(self) -> str:
-        hashed = hashlib.sha256(f"{self.origin.fingerprint} {self._plain.generation_config}".encode())
-        for name, weight in self._plain.state_dict().items():
+        model = self._plain
+        hashed = hashlib.sha256(f"{self.origin.fingerprint} {model.config} {model.generation_config}".encode())
+        for name, weight in model.state_dict().items():
             hashed.update(name.encode())
             hashed.update(weight.contiguous().numpy().data)
         return hashed.hexdigest()
