@@ -20,12 +20,13 @@ from capelab.study.drawing import saved_record
 SHOWN = ["entity_precision", "dae_summary", "rouge1", "bigrams_copied"]
 
 
-def changes(table, shown=SHOWN, label=row_label):
+def changes(table, shown):
     """Some changes of a larger table, with a row for each system."""
     cells = []
     for _, row in table[(table["system"] != "base") & table["metric"].isin(shown)].iterrows():
         dagger = " †" if CHOSE_DATA in row.get("note", "") else ""
-        cells.append((label(row), row["metric"], signed(row["change"], row["change_low"], row["change_high"]) + dagger))
+        change = signed(row["change"], row["change_low"], row["change_high"])
+        cells.append((row_label(row), row["metric"], change + dagger))
     return grid(cells)[shown].rename(columns=METRIC_NAMES)
 
 
@@ -39,7 +40,6 @@ def recorded_tables(root):
         return EXHIBITS[name].view(read(profile, name))
 
     notes = read("xsum-cpu", "controls").query("variant == ''")[["system", "alpha", "variant", "metric", "note"]]
-    others = read("quick", "across_models").query("study in ['xsum-bart', 'cnndm-cpu']")
     bart, chat = (
         read(*each).query("system != 'lead'") for each in [("cnndm-bart", "controls"), ("chat-cpu", "chat_effect")]
     )
@@ -51,14 +51,11 @@ def recorded_tables(root):
         "docs/results.md": [view("quick", "claims")],
         "docs/tables.md": [
             view("xsum-cpu", "judges_errors"),
-            view("xsum-scale", "best_result"),
-            view("xsum-cpu", "best_result"),
             changes(notes.merge(read("xsum-cpu", "seeds")), [*SHOWN, "entity_recall"]),
-            changes(others, label=lambda row: f"{row['study']}, α = {row['alpha']:g}"),
             changes(bart, ["entity_precision", "dae_summary", "cover", "rouge1", "entity_recall", "bigrams_copied"]),
             changes(chat, ["consistent", "describing", "length", "bigrams_copied"]),
             view("xsum-cpu", "summac_benchmark"),
-            view("xsum-cpu", "llm_benchmark"),
+            view("xsum-cpu", "llm_benchmark").loc[["cover"]],
         ],
     }
     return {page: list(map(markdown, tables)) for page, tables in pages.items()}
