@@ -40,7 +40,7 @@ EVERYTHING = [
     "selection.pairs=2 selection.min_pairs=2 selection.dae_clean_share=0.1 sweep.alphas=1",
     "cape.variants=pp,dp,dd,pd,token,ss,token_d,self",
     f"selection.gap=1e-6 selection.likeness=1 cape.experiments={','.join(get_args(Experiment))}",
-    "cape.seeds=1 cape.seeded=pp,expert_only,random_control",
+    "cape.seeds=1 cape.seeded=pp,expert_only,anti_only,ensemble,random_control cape.copy_rewards=2",
     "cape.editor_pairs=4 cape.precision_thresholds=0.5 cape.dae_thresholds=1",
     "metrics.test=cover metrics.sampled=bertscore metrics.costly_rows=2 corpus.predictions=mine.csv",
     f"benchmark.parts={','.join(PARTS)} benchmark.costly_rows=4 benchmark.costly_validation_rows=2",

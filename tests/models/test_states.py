@@ -186,7 +186,31 @@ def test_a_model_with_no_encoder_is_refused(frozen):
         _ = frozen("llama").given
 
 
-def test_the_large_profile_freezes_its_encoder_and_announces_no_time():
+def test_the_large_profile_freezes_its_encoder():
     settings = load_profile("xsum-large").settings
-    assert settings.training.frozen_encoder and not settings.minutes
-    assert (settings.corpus.name, settings.corpus.validation, settings.corpus.test) == ("xsum", 200, None)
+    assert settings.training.frozen_encoder
+    assert (settings.corpus.name, settings.corpus.validation, settings.corpus.test) == ("xsum", 200, 600)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("t5", "training.frozen_encoder=true"),
+        ("bart", "training.frozen_encoder=true"),
+        ("t5", "decoding.beams=2"),
+        ("llama", "decoding.beams=1"),
+    ],
+)
+def test_a_steering_function_meets_each_text_with_its_own_input_whatever_the_batch(
+    open_own, tiny, corpus, kind, settings
+):
+    base = open_own(f"model.name={tiny(kind).folder}", settings).base
+    documents = list(uneven(corpus)["document"][:6])
+
+    def only_its_own(read, logits):
+        return torch.full_like(logits, -1e4).scatter(1, read, logits.gather(1, read))
+
+    unsteered = base.summarize(documents)
+    steered = base.summarize(documents, only_its_own)
+    assert steered == [base.summarize([document], only_its_own)[0] for document in documents] != unsteered
+    assert base.summarize(documents, lambda read, logits: logits) == unsteered == base.summarize(documents)

@@ -83,6 +83,6 @@ def test_a_claim_agrees_with_the_table_of_the_same_draws(notebook):
 )
 def test_a_run_reproduces_the_record_only_within_its_interval(change, said):
     recorded = pd.DataFrame(
-        {"system": ["cape_pp"], "metric": "rouge1", "change": 9, "change_low": 6, "change_high": 12}
+        {"system": ["cape_pp"], "alpha": 1, "metric": "rouge1", "change": 9, "change_low": 6, "change_high": 12}
     )
     assert said in agreement(recorded.assign(change=change), recorded)

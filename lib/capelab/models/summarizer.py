@@ -13,13 +13,13 @@ from typing import Any
 import pandas as pd
 
 from capelab.common.errors import StudyError
-from capelab.common.memo import Store
+from capelab.common.memo import Store, uncached
 from capelab.common.stats import shuffled
 from capelab.models import parallel
 from capelab.models.adapters import Adapted, add_lora, as_adapted
 from capelab.models.checkpoint import Checkpoint, empty_model, load_tokenizer, save_model
 from capelab.models.decoding.chat import fitting_ends
-from capelab.models.decoding.generate import Decoding, Loadable
+from capelab.models.decoding.generate import Decoding, Loadable, Steer
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.decoding.writer import Writer
 from capelab.models.memory import return_freed_memory
@@ -100,8 +100,9 @@ class Summarizer:
         _, after = self.usage.around
         return self.usage.source_tokens - (len(self.tokenizer.tokenize(after)) + 1 if after else 0)
 
-    def summarize(self, documents: Iterable[str]) -> list[str]:
-        return self._write(documents, f"summarizing, {self.weights.name}")
+    def summarize(self, documents: Iterable[str], steer: Steer | None = None) -> list[str]:
+        """A summary of each document. What a function has steered is not cached, since the function may be edited."""
+        return self._write(documents, f"summarizing, {self.weights.name}", steer=steer)
 
     def sample(self, documents: Iterable[str], sampling: Sampling) -> list[list[str]]:
         """Several summaries of each document, drawn at random."""
@@ -171,12 +172,16 @@ class Summarizer:
         if parallel.is_first():
             (folder / "losses.json").write_text(json.dumps(losses), encoding="utf-8")
 
-    def _write(self, documents: Iterable[str], label: str, sampling: Sampling | None = None) -> list[Any]:
+    def _write(
+        self, documents: Iterable[str], label: str, sampling: Sampling | None = None, steer: Steer | None = None
+    ) -> list[Any]:
         texts = list(documents)  # one text would give its letters, and a table the names of its columns
         if isinstance(documents, str | pd.DataFrame) or not all(isinstance(text, str) for text in texts):
             raise StudyError('Give a list of documents, such as [text] or pairs["document"], with none missing.')
-        usage = self.usage
-        write = Writer(self.weights, usage.source_tokens, usage.decoding, label, self.store.map, sampling, usage.seed)
+        usage, memo = self.usage, uncached if steer else self.store.map
+        write = Writer(
+            self.weights, usage.source_tokens, usage.decoding, label, memo, sampling, usage.seed, steer=steer
+        )
         if usage.training.frozen_encoder and empty_model(self.weights.origin).config.is_encoder_decoder:
             write.states = self.store
         return write([usage.prompted(document) for document in self._fitted(texts)])

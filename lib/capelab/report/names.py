@@ -81,6 +81,7 @@ _PLACED = {
     "expert_only": "Expert only",
     "anti_only": "Anti-expert only",
     "random_control": "Random control",
+    "copying": "Rewarded for copying",
     "lead": "Lead sentence",
 }
 _OTHERS = {"dpo": "DPO", "asking": "Asked to be faithful", "best_of": "Best of the samples", "own": "Your system"}

@@ -102,9 +102,9 @@ class Study(Materials):
         return choose_alpha(swept, self.evaluate(self.base, "validation"), rule)
 
     def test(self, at: Callable[[float], Any], name: str) -> pd.DataFrame:
-        """Sweep, choose alpha, and save the test rows there. As in the paper, one with references tests at 1 too."""
+        """Sweep, choose alpha, and save the test rows there. With references, an alpha under 1 is tested at 1 too."""
         choice = self.choose(self.sweep(at, name))
-        marks = ({} if self.settings.reference_free else {1.0: ""}) | {choice.alpha: choice.by}
+        marks = ({} if self.settings.reference_free else {max(1.0, choice.alpha): ""}) | {choice.alpha: choice.by}
         rows = pd.concat([self.evaluate(at(alpha), "test", alpha=alpha, chosen=by) for alpha, by in marks.items()])
         return self._save(named({name: rows}))
 

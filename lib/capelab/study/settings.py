@@ -21,13 +21,13 @@ SUMMARIZER = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
 ENCODER = "distilbert/distilroberta-base@fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b"
 
 Variant = Annotated[str, AfterValidator(lambda name: one_of("variant", name, VARIANTS))]
-Seeded = Annotated[
-    str, AfterValidator(lambda name: one_of("system", name, [*VARIANTS, "best", "expert_only", "random_control"]))
-]
+_SEEDED = [*VARIANTS, "best", "expert_only", "anti_only", "ensemble", "random_control"]
+Seeded = Annotated[str, AfterValidator(lambda name: one_of("system", name, _SEEDED))]
 # What notebooks 06, 09 and 07 can run. Each is also a name for `--parts`.
 Experiment = Literal[
     "filtered", "ensemble", "pp", "pp_clean", "pp_cc", "start", "single", "threshold", "table_3",
-    "lead", "random_control", "cape_ss", "cape_token", "cape_token_d", "cape_lean", "seeds", "second_opinion",
+    "lead", "copying", "random_control", "cape_ss", "cape_token", "cape_token_d", "cape_lean", "seeds",
+    "second_opinion",
 ]  # fmt: skip
 ChatExperiment = Literal["lead", "expert_alone", "random_ranks", "asking", "best_of", "dpo", "other_pairs"]
 Part = Literal[
@@ -55,6 +55,7 @@ class Cape(Section):
     experiments: Annotated[list[Literal[Experiment, ChatExperiment]], Listed] = []
     seeds: Annotated[list[Count], Listed] = [1, 2]
     seeded: Annotated[list[Seeded], Listed] = ["best"]
+    copy_rewards: Annotated[list[Annotated[float, Field(gt=0)]], Listed] = [1, 2, 3]
     editor_pairs: Count | None = 1500
     start_epochs: Count = 1
     precision_thresholds: Annotated[list[Fraction], Listed] = [0.1, 0.25, 0.5, 0.75, 0.9]
@@ -66,6 +67,7 @@ class Metrics(Section):
     test: Annotated[list[DetectorName], Listed] = []
     sampled: Annotated[list[DetectorName | Literal["bertscore"]], Listed] = ["bertscore"]
     table_3: Annotated[list[DetectorName], Listed] = ["mnli", "qafacteval-style"]
+    second_opinion: Annotated[list[DetectorName], Listed] = []
     costly_rows: Count = 60
     bertscore_model: str = ENCODER
     bertscore_layer: Count = 5

@@ -39,6 +39,9 @@ _CHAT_BATCH_TOKENS = 8_192  # fewer, since every layer keeps each prompt
 _GPU_BYTES = 2**32  # a GPU takes that many tokens for each such part of its free memory
 _WORKERS = 2  # one step is too small to keep several threads busy, so two batches run side by side
 
+# Changes the logits of the next token, given the input's tokens. Both tensors have a row for each text being written.
+Steer = Callable[[Any, Any], Any]
+
 
 @dataclass(frozen=True)
 class Decoding:
@@ -118,8 +121,10 @@ class Generator:
         decoding: Decoding,
         engine: str | None = None,
         states: Store | None = None,
+        steer: Steer | None = None,
     ) -> None:
         self._tokenizer = tokenizer
+        self._steer = steer
         self._source_tokens = source_tokens
         self._decoding = decoding
         self._is_chat = not model.config.is_encoder_decoder
@@ -176,7 +181,7 @@ class Generator:
         return [results[position] for position in range(len(sources))]
 
     def _search(self, sources: list[list[int]]) -> list[list[int]]:
-        if self._can_answer and self._decoding.beams == 1:
+        if self._can_answer and self._decoding.beams == 1 and not self._steer:
             return chat.answer(self._model, sources, 1, lambda logits, _: logits.argmax(-1), self._options)
         loop = {"custom_generate": shortcuts.greedy} if self._is_greedy else {}
         return self._generate(sources, self._options | loop)
@@ -200,6 +205,10 @@ class Generator:
 
         model = self._model
         tokens, mask = (each.to(model.device) for each in chat.padded(sources, "left" if self._is_chat else "right"))
+        if steer := self._steer:  # a row's padding repeats its own tokens, so that its batch does not matter
+            read = tokens.where(mask.bool(), tokens.gather(1, mask.argmax(1, keepdim=True)))
+            read = read.repeat_interleave(self._decoding.beams, 0)
+            options = options | {"logits_processor": [lambda _, logits: steer(read, logits)]}
         with torch.inference_mode():
             inputs = {"inputs_embeds": model.get_input_embeddings()(tokens)} if self._is_chat else {"input_ids": tokens}
             return [row.tolist() for row in model.generate(**inputs, attention_mask=mask, **options)]

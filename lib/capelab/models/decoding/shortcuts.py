@@ -4,21 +4,24 @@ from functools import partial
 from typing import Any
 
 
-def greedy(model: Any, tokens: Any, logits_processor: Any, stopping_criteria: Any, **given: Any) -> list[Any]:
-    """The loop for `generate`, as its `custom_generate`. A finished text leaves the batch."""
+def greedy(model: Any, tokens: Any, logits_processor: Any, stopping_criteria: Any, **given: Any) -> Any:
+    """The loop for `generate`, as its `custom_generate`. A finished text is padded, and the model skips it."""
     import torch
 
     states, mask, cache = given["encoder_outputs"][0], given["attention_mask"], given["past_key_values"]
     running = torch.arange(len(tokens), device=tokens.device)
-    written: dict[int, Any] = {}
     while len(running):
-        output = model(None, mask, tokens[:, -1:], encoder_outputs=(states,), past_key_values=cache, use_cache=True)
-        tokens = torch.cat([tokens, logits_processor(tokens, output.logits[:, -1]).argmax(-1, keepdim=True)], 1)
-        if (done := stopping_criteria(tokens, None)).any():
-            written |= zip(running[done].tolist(), tokens[done], strict=True)
+        last = tokens[running, -1:]
+        output = model(None, mask, last, encoder_outputs=(states,), past_key_values=cache, use_cache=True)
+        logits = output.logits.new_zeros(len(tokens), output.logits.shape[-1])
+        logits[running] = output.logits[:, -1]
+        chosen = torch.full_like(tokens[:, :1], model.config.pad_token_id)
+        chosen[running, 0] = logits_processor(tokens, logits)[running].argmax(-1)
+        tokens = torch.cat([tokens, chosen], 1)
+        if (done := stopping_criteria(tokens[running], None)).any():
             cache.reorder_cache((~done).nonzero()[:, 0])
-            running, tokens, states, mask = (each[~done] for each in (running, tokens, states, mask))
-    return [written[row] for row in sorted(written)]
+            running, states, mask = (each[~done] for each in (running, states, mask))
+    return tokens
 
 
 def attend_to_states(model: Any) -> None:

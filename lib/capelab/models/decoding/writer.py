@@ -10,7 +10,7 @@ from capelab.common.errors import StudyError
 from capelab.common.memo import Memo, Store, uncached
 from capelab.models.checkpoint import generation_settings, load_config, load_tokenizer, within_memory
 from capelab.models.decoding.chat import ALWAYS_THINKS, check_chat_model
-from capelab.models.decoding.generate import Decoding, Generator, Loadable, choose_engine
+from capelab.models.decoding.generate import Decoding, Generator, Loadable, Steer, choose_engine
 from capelab.models.decoding.sampling import Sampling
 from capelab.models.memory import return_freed_memory
 
@@ -30,10 +30,11 @@ class Writer:
     sampling: Sampling | None = None
     seed: int = 0
     states: Store | None = None  # where to keep the encoder's states, if anywhere
+    steer: Steer | None = None
 
     @property
     def engine(self) -> str:
-        if self.sampling or self.states:
+        if self.sampling or self.states or self.steer:
             return "transformers"
         return choose_engine(load_config(self.weights.origin), generation_settings(self.weights.origin))
 
@@ -45,7 +46,7 @@ class Writer:
         # A model in memory may have settings that its origin lacks, so it must qualify for CTranslate2 by itself.
         engine = None if self.engine == "ctranslate2" else self.engine
         model, tokenizer = self.weights.load(), load_tokenizer(origin)
-        return Generator(model, tokenizer, self.source_tokens, self.decoding, engine, self.states)
+        return Generator(model, tokenizer, self.source_tokens, self.decoding, engine, self.states, self.steer)
 
     def __call__(self, texts: Sequence[str]) -> list[Any]:
         # The versions count, because a release can change what is written. Transformers loads the model for either.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from capelab.cape.contrasts import VARIANTS
-from capelab.report.evidence.comparisons import ADJUSTED, adjusted, base_of, in_points, measured
+from capelab.report.evidence.comparisons import ADJUSTED, adjusted, at_full_step, base_of, in_points, measured
 from capelab.report.evidence.draws import CHANGE, counted, mean_change, trainings
 from capelab.report.record import Record
 
@@ -54,7 +54,7 @@ def _changes(side: list[pd.DataFrame], rows: pd.DataFrame, metric: str) -> Itera
     yield "the base", [each[metric] for each in changes]
     if metric in _GAINS:
         yield f"the base, {ADJUSTED}", [adjusted(each, metric) for each in changes]
-    control = rows[rows["system"].eq("random_control") & rows["variant"].eq("") & rows["alpha"].eq(1)]
+    control = at_full_step(rows[rows["system"].eq("random_control") & rows["variant"].eq("")])
     controls = trainings(control[control["baseline"] == side[0]["baseline"].iloc[0]], rows, metric)
     if len(controls) == len(side):  # with fewer, the interval would leave out the control's own luck
         yield "the random control", [ours[metric] - theirs[metric] for ours, theirs in zip(side, controls, strict=True)]

@@ -48,6 +48,11 @@ def with_bases(rows: pd.DataFrame, among: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([among[(among["system"] == "base") & among["variant"].isin(needed)], others])
 
 
+def at_full_step(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each contrast's rows at its *full step*, which is alpha 1 unless it was tested at a larger one."""
+    return rows[rows["alpha"] == rows.groupby("system")["alpha"].transform("max").clip(lower=1)]
+
+
 def measured(rows: pd.DataFrame) -> list[str]:
     """The measures that have a score in these rows: the known ones in the tables' order, and then any others.
 

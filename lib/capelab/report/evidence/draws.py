@@ -11,7 +11,7 @@ import pandas as pd
 from capelab.common.stats import mean_over_trainings
 from capelab.report.evidence.comparisons import base_of, in_points
 
-UNTRAINED = {"base", "lead"}
+UNTRAINED = {"base", "lead", "copying"}
 CHANGE = ["paired_n", "change", "change_low", "change_high"]
 _KINDS = ("draw=", "seed=")
 

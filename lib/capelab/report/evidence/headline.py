@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from capelab.report.evidence.comparisons import compare
+from capelab.report.evidence.comparisons import at_full_step, compare
 from capelab.report.names import METRIC_NAMES, system_label
 from capelab.report.record import Record
 
@@ -10,17 +10,17 @@ _METRICS = ["entity_precision", "rouge1", "bigrams_copied"]
 
 
 def headline_figures(record: Record) -> pd.DataFrame:
-    """The headline variant's paired changes at alpha 1, on the test split."""
+    """The headline variant's paired changes at its full step, on the test split."""
     rows = record.systems("test", [record.about.headline])
-    table = compare(rows[(rows["system"] == "base") | (rows["alpha"] == 1)], _METRICS)
-    return table.loc[table["system"] != "base", ["system", "metric", "change", "change_low", "change_high"]]
+    table = compare(record.with_bases(at_full_step(rows)), _METRICS)
+    return table.loc[table["system"] != "base", ["system", "alpha", "metric", "change", "change_low", "change_high"]]
 
 
 def agreement(ours: pd.DataFrame, recorded: pd.DataFrame) -> str:
     """Lines for the terminal. Training amplifies rounding, so the tolerance is the recorded 95% interval."""
     both = ours[["metric", "change"]].merge(recorded, on="metric", suffixes=("_ours", ""))
     inside = both["change_ours"].between(both["change_low"], both["change_high"])
-    title = f"{system_label(both['system'].iloc[0])} at alpha 1, in points"
+    title = f"{system_label(ours['system'].iloc[0])} at alpha {ours['alpha'].iloc[0]:g}, in points"
     lines = [f"{title:<38}This run  Recorded  Tolerance"]
     for row in both.itertuples():
         tolerance = f"{row.change_low:+.1f} to {row.change_high:+.1f}"

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from capelab.report.evidence.best import best_gaps
-from capelab.report.evidence.comparisons import KEYS, THRESHOLD, measured, with_bases
+from capelab.report.evidence.comparisons import KEYS, THRESHOLD, at_full_step, measured, with_bases
 from capelab.report.evidence.draws import UNTRAINED, first_draw, over_draws
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.canvas import MARKERS, PALETTE, panels, shared_legend
@@ -71,10 +71,11 @@ def cape_figure_5(record: Record) -> Content:
     "summaries", view=lambda table: by_system(with_bases(first_draw(table), table)), recorded=["xsum-cpu", "cnndm-bart"]
 )
 def controls(record: Record) -> Content:
-    """Every contrast at alpha 1, the controls, and any system of your own."""
+    """Every contrast at alpha 1 or its larger chosen alpha, the controls, and any system of your own."""
     rows = record.split("test")
     unmerged = rows["alpha"].isna() & ~rows["system"].isin(RIVALS)
-    rows = record.with_bases(rows[(rows["alpha"] == 1) | unmerged | rows["system"].isin(own_systems(rows["system"]))])
+    is_full, is_own = rows.index.isin(at_full_step(rows).index), rows["system"].isin(own_systems(rows["system"]))
+    rows = record.with_bases(rows[is_full | unmerged | is_own])
     return compared(record, rows, [*_test_metrics(record), *own_judges(measured(rows))], paper="cape_table_2")
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from capelab.report.evidence.comparisons import KEYS, kinds_of_change, measured, most_changed, with_bases
+from capelab.report.evidence.comparisons import KEYS, at_full_step, kinds_of_change, measured, most_changed, with_bases
 from capelab.report.exhibits import plots
 from capelab.report.exhibits.exhibit import Content, compared, exhibit
 from capelab.report.names import MAIN_METRICS, RIVALS, SWEPT, own_judges, own_systems
@@ -80,9 +80,9 @@ def cape_table_9(record: Record) -> Content:
 
 
 def _picked(record: Record, *kinds: str) -> Content:
-    """From the test rows of the base and of the headline at alpha 1, a few articles for each kind of change."""
+    """From the test rows of the base and of the headline at its full step, a few articles for each kind of change."""
     rows = record.systems("test", [record.about.headline])
-    rows = present(record.with_bases(rows[rows["alpha"] == 1]))
+    rows = present(record.with_bases(at_full_step(rows)))
     ids = kinds_of_change(rows[rows["system"] == "base"], rows[rows["system"] != "base"])
     picked = pd.concat(
         rows[rows["id"].isin(ids[kind])].assign(kind=kind).sort_values("id", kind="stable") for kind in kinds

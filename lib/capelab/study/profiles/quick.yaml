@@ -1,4 +1,4 @@
-description: CaPE_PP, the lean contrast and SummaC on the News Articles corpus, with small models
+description: CaPE_PP and SummaC on the News Articles corpus, with small models
 
 corpus: {name: news-articles, validation: 80, test: 250}
 model:
@@ -9,7 +9,7 @@ model:
 selection: {clean: 1.0, noisy: 0.2, pairs: 128}
 sweep: {alphas: [0.2, 0.6, 1.0]}
 training: {epochs: 1, batch_size: 8, learning_rate: 3.0e-4}
-cape: {variants: [pp, lean], experiments: [lead]}
+cape: {variants: [pp], experiments: [lead, copying], copy_rewards: [2]}
 metrics: {costly_rows: 60}
 # Ten sentences are a little more than the summarizer reads.
 summac: {max_blocks: 10, train_articles: 40, validation_articles: 20, test_articles: 40}

@@ -11,7 +11,8 @@ sweep: {alphas: [1.0]}
 cape:
   variants: [dp, pp, dd, pd, token, self]
   experiments: [filtered, ensemble, pp, pp_clean, pp_cc, start, single, threshold, table_3,
-                lead, random_control, cape_ss, cape_token, cape_token_d, cape_lean, seeds, second_opinion]
+                lead, copying, random_control, cape_ss, cape_token, cape_token_d, cape_lean, seeds, second_opinion]
+  copy_rewards: [1]
   seeds: [1]
   seeded: [pp]
   editor_pairs: 4

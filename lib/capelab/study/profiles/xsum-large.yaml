@@ -1,8 +1,8 @@
 extends: xsum-cpu
-description: three draws of CaPE_PP, the lean contrast and a random control on XSum, with the published Flan-T5-large and its encoder frozen
+description: CaPE_PP and the copying controls on XSum, with the published Flan-T5-large and its encoder frozen
 cape_only: true
 
-corpus: {validation: 200}
+corpus: {validation: 200, test: 600}
 model:
   name: google/flan-t5-large@0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a
   source_tokens: 512
@@ -12,10 +12,10 @@ training: {frozen_encoder: true, lora_rank: 8, learning_rate: 1.0e-3}
 # A contrast of adapters is a short step, so the sweep goes well past 1.
 sweep: {rule: smooth, alphas: [1, 2, 4, 6, 8]}
 cape:
-  variants: [pp, lean]
-  experiments: [lead, seeds]
-  seeded: [pp, lean, random_control]
-metrics: {validation: [], test: [cover], sampled: []}
+  variants: [pp]
+  experiments: [copying, second_opinion]
+  seeded: [pp, expert_only, anti_only, lean, random_control, ensemble]
+metrics: {validation: [], test: [], sampled: []}
 
 minutes: {}
 downloads:
