@@ -28,7 +28,7 @@ SECRET = "zanzibar"
 def checkout(root, tmp_path_factory):
     """A copy of the project, in which a lecturer has left files of their own."""
     copy, private = tmp_path_factory.mktemp("checkout"), [*PRIVATE]
-    for name in ("lib", "docs", "figures", "notebooks", "data/adapter", "data/results"):
+    for name in ("lib", "docs", "figures", "notebooks", "data/adapter", "data/reading", "data/results"):
         shutil.copytree(root / name, copy / name)
     for name in ("README.md", "CHANGELOG.md", "LICENSE", "CITATION.cff"):
         shutil.copy(root / name, copy)

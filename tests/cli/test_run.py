@@ -84,7 +84,7 @@ def test_every_notebook_variant_and_part_runs(everything, tiny):
     expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(2, 6)}
     assert expected | {"summac_speed.png", "seeds.csv"} <= {path.name for path in figures.iterdir()}
     trained_again = pd.read_csv(figures / "seeds.csv").set_index("system")["trainings"].to_dict()
-    assert trained_again == dict.fromkeys(["cape_pp", "expert_only", "random_control"], "2 draws")
+    assert trained_again == dict.fromkeys(["cape_pp", "expert_only", "anti_only", "random_control"], "2 draws")
     assert tiny("t5").fingerprint in records.read_manifest(results)["stages"]["03_alpha_sweep"]["models"].values()
     assert not (folder / "out" / "earlier").exists()
 
@@ -192,7 +192,14 @@ def test_the_best_variant_alone_is_drawn_again_and_gets_a_second_opinion(everyth
     ((system, again),) = rows[rows["variant"].isin(["draw=1", "seed=1"])].groupby(["system", "variant"]).groups
     assert system == best
     judged = rows.dropna(subset="cover")
-    expected = {("base", ""), (best, ""), (best, again), ("random_control", "")}
+    expected = {
+        ("base", ""),
+        ("cape_pp", ""),
+        (best, ""),
+        (best, again),
+        ("random_control", ""),
+        ("copying", "reward=2"),
+    }
     assert set(zip(judged["system"], judged["variant"], strict=True)) == expected
     first_draws = judged.merge(before, on=records.ROW, suffixes=("", "_before"))
     assert list(first_draws["cover"]) == pytest.approx(list(first_draws["cover_before"]))

@@ -167,3 +167,10 @@ def test_the_references_script_runs_as_it_is_written(root, own_profile, monkeypa
     exec(script.replace('"quick"', '"mine.yaml"'), variables := {})
     table = variables["study"].table("cape_table_2")
     assert table.query("system == 'decoder only' and metric == 'brief'")["paired_n"].tolist() == [6]
+
+
+@pytest.mark.parametrize(("alpha", "tested"), [(0.5, {0.5, 1}), (4, {4})])
+def test_a_short_step_is_tested_at_1_too_and_the_tables_take_the_longer(open_own, alpha, tested):
+    study = open_own(f"sweep.alphas={alpha}")
+    assert set(study.test(study.contrast().at, study.headline)["alpha"]) == tested
+    assert set(study.table("controls")["alpha"].dropna()) == {max(tested)}

@@ -439,7 +439,7 @@ def test_white_space_in_the_labelled_rows_makes_no_score_stale(open_own, score):
     assert len(study.score([Run("cover", "cover", respaced)])) == len(rows)
 
 
-RECORDED = ["quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm-bart", "chat-cpu"]
+RECORDED = ["quick", "xsum-large", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm-bart", "chat-cpu"]
 
 
 @pytest.mark.parametrize("name", RECORDED)

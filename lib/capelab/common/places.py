@@ -14,6 +14,7 @@ ROOT = _PACKAGE.parents[1] if IN_CHECKOUT else _PACKAGE / "bundled"
 FIGURES = ROOT / "figures"
 RESULTS = ROOT / "data" / "results"
 ADAPTER = ROOT / "data" / "adapter"  # the lean contrast of Flan-T5-base, from the study xsum-scale
+READING = ROOT / "data" / "reading"  # a language model's labels of recorded summaries
 FICTIONAL = ROOT / "data" / "fictional.csv"
 PROFILES = _PACKAGE / "study" / "profiles"
 

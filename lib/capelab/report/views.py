@@ -92,6 +92,16 @@ def by_system(table: pd.DataFrame) -> pd.DataFrame:
     return grid(((row_label(row), line), labels[row["metric"]], text) for row, line, text in _lines(table))
 
 
+def by_rival(table: pd.DataFrame) -> pd.DataFrame:
+    """One system's changes, with a row for each measure and a column for each thing that it is set `against`."""
+    cells = []
+    for row in table.itertuples():
+        cells.append((METRIC_NAMES[row.metric], "Base", f"{row.base_mean:.1f}"))
+        change = signed(row.change, row.change_low, row.change_high)
+        cells.append((METRIC_NAMES[row.metric], f"Against {row.against}", change))
+    return grid(cells).replace("", "not computed")
+
+
 def measure_labels(table: pd.DataFrame) -> dict[str, str]:
     """A label for each metric of a comparison. That of a judge that read only a sample gives its size."""
     sizes = table.groupby("metric", sort=False)["n"].max()

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+import pandas as pd
+
 from capelab.common import places
 from capelab.common.errors import StudyError, one_of
 from capelab.metrics import measures
@@ -12,6 +14,7 @@ from capelab.models.checkpoint import unpinned
 from capelab.report.course import NOTEBOOKS, find_notebook
 from capelab.report.record import About, Record
 from capelab.study import basis, records
+from capelab.study.outside.judging import items
 from capelab.study.profile import built_in_profiles, load_profile
 from capelab.study.settings import Profile
 
@@ -69,6 +72,14 @@ def recorded_profiles() -> list[str]:
 def recorded(profile: str) -> Record:
     """The results of a committed study, such as `xsum-cpu`."""
     return saved_record(places.RESULTS / one_of("recorded profile", profile, recorded_profiles()))
+
+
+def reading(profile: str) -> pd.DataFrame:
+    """A committed study's test rows, once for each `reader` who labelled the summary's `support` and `story`."""
+    labels = pd.read_csv(places.READING / f"{profile}.csv")
+    rows = recorded(profile).split("test").assign(item=items).merge(labels, on="item")
+    articles = rows.groupby(records.SYSTEM, dropna=False)["id"].transform("nunique")
+    return rows[articles == articles.max()]  # an unread system shares only some summaries with those that were read
 
 
 def redraw(

@@ -15,7 +15,7 @@ from capelab.report.exhibits.canvas import MARKERS, PALETTE, panels, shared_lege
 from capelab.report.exhibits.exhibit import Content, compared, exhibit
 from capelab.report.names import MAIN_METRICS, METRIC_NAMES, RIVALS, SWEPT, own_judges, own_systems, system_label
 from capelab.report.record import Record, present
-from capelab.report.views import by_system, grid, side_by_side, signed
+from capelab.report.views import by_rival, by_system, grid, side_by_side, signed
 
 
 def _test_metrics(record: Record) -> list[str]:
@@ -97,16 +97,7 @@ def seeds(record: Record) -> Content:
     return Content(present(over_draws(rows, _test_metrics(record))), record.sample(rows))
 
 
-def _by_rival(table: pd.DataFrame) -> pd.DataFrame:
-    cells = []
-    for row in table.itertuples():
-        cells.append((METRIC_NAMES[row.metric], "Base", f"{row.base_mean:.1f}"))
-        change = signed(row.change, row.change_low, row.change_high)
-        cells.append((METRIC_NAMES[row.metric], f"Against {row.against}", change))
-    return grid(cells).replace("", "not computed")
-
-
-@exhibit("summaries", view=_by_rival, recorded=["xsum-scale", "xsum-cpu"])
+@exhibit("summaries", view=by_rival, recorded=["xsum-scale", "xsum-cpu"])
 def best_result(record: Record) -> Content:
     """The variant that validation favours, against the base and the random control, in points out of 100."""
     table = present(best_gaps(record))

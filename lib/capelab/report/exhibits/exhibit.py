@@ -24,7 +24,7 @@ from capelab.report.published import beside_published
 from capelab.report.record import NotRecorded, Record, present
 
 # The committed studies, whose folders in figures/ hold only the exhibits that name them.
-COMMITTED = ("quick", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm-bart", "chat-cpu")
+COMMITTED = ("quick", "xsum-large", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm-bart", "chat-cpu")
 _VECTORS = ("pdf", "svg")
 _TYPESET = {"md": typesetting.markdown, "tex": typesetting.latex}
 _KEY = "Shares are in percent. A star marks p < 0.05, and a dagger a measure that chose the system's data."

@@ -1,4 +1,4 @@
-"""Notebook 08's tables and figures: the verdicts, and CaPE with each recorded summarizer.
+"""Notebook 08's tables and figures: the main result, the verdicts, and CaPE with each recorded summarizer.
 
 The notebook measures them on committed studies, which each row names. So none `needs` a table of the reader's study.
 """
@@ -6,11 +6,58 @@ The notebook measures them on committed studies, which each row names. So none `
 import pandas as pd
 
 from capelab.report.exhibits import plots
+from capelab.report.exhibits.canvas import BLUE, GREY, ORANGE, PALE, panels, shared_legend
 from capelab.report.exhibits.exhibit import Content, exhibit
 from capelab.report.names import DATA_NAMES, system_label
 from capelab.report.published import published
 from capelab.report.record import Record
-from capelab.report.views import plain
+from capelab.report.views import by_rival, plain
+
+_FATES = {"Good": BLUE, "Faithful, but misses the story": "#56b4e9", "Adds a detail": PALE, "Wrong": ORANGE}
+_AXES = {"entity_precision": "Names and numbers that the article has", "Good": "Good summaries, by a blind reading"}
+
+
+def _main_source(record: Record) -> str:
+    return str(record.table("main_result")["source"].iloc[0])
+
+
+@exhibit(view=by_rival, recorded=["quick"])
+def main_result(record: Record) -> Content:
+    """What CaPE gains and costs in the main study, in points, with 95% intervals."""
+    return Content(record.table("main_result").drop(columns="source"), _main_source(record))
+
+
+@exhibit(recorded=["quick"])
+def copying_curve(record: Record) -> Content:
+    """CaPE against what copying alone buys. Its bar is the 95% interval of its height above the curve."""
+    table = record.table("copying_curve")
+    figure, axes = panels(2, 2, 9.5, 4)
+    for axis, (metric, title) in zip(axes, _AXES.items(), strict=True):
+        curve, ours = (table[table["metric"].eq(metric) & table["low"].isna().eq(side)] for side in (True, False))
+        axis.plot(
+            curve["copied"], curve["mean"], "s-", color=GREY, label="The base, rewarded more and more for copying"
+        )
+        axis.plot(curve["copied"].iloc[0], curve["mean"].iloc[0], "ks", label="The base")
+        bars = [ours["mean"] - ours["low"], ours["high"] - ours["mean"]]
+        axis.errorbar(ours["copied"], ours["mean"], bars, fmt="o", color=BLUE, markersize=8, capsize=4, label="CaPE")
+        axis.set(title=title, xlabel="Word pairs copied from the article (%)", ylabel="Share (%), higher is better")
+    shared_legend(figure, axes)
+    return Content(table, _main_source(record), figure)
+
+
+@exhibit(recorded=["quick"])
+def kinds_of_summary(record: Record) -> Content:
+    """What becomes of the summaries: how many are good, add a detail that the article lacks, or are wrong."""
+    table = record.table("kinds_of_summary")
+    figure, (axis,) = panels(1, 1, 9.5, 1.3 + 0.5 * len(table))
+    starts = table[list(_FATES)].cumsum(axis=1) - table[list(_FATES)]
+    for fate, colour in _FATES.items():
+        bars = axis.barh(table["label"], table[fate], left=starts[fate], color=colour, label=fate)
+        axis.bar_label(bars, fmt="%.0f", label_type="center", color="white" if colour in (BLUE, ORANGE) else "black")
+    axis.set(xlabel="Share of the summaries (%); more dark blue is better", xlim=(0, 100))
+    axis.invert_yaxis()
+    shared_legend(figure, [axis])
+    return Content(table, _main_source(record), figure)
 
 
 @exhibit(view=lambda table: plain(table[["claim", "verdict", "study"]]), recorded=["quick"])
