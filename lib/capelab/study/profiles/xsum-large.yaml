@@ -8,9 +8,9 @@ model:
   source_tokens: 512
 selection: {pairs: 300}
 # The paper trains every weight. With only an adapter on the decoder, each article is encoded once for all systems.
-training: {frozen_encoder: true, lora_rank: 8, learning_rate: 1.0e-3}
+training: {frozen_encoder: true, lora_rank: 8, learning_rate: 3.0e-3}
 # A contrast of adapters is a short step, so the sweep goes well past 1.
-sweep: {rule: smooth, alphas: [1, 2, 4, 6, 8]}
+sweep: {rule: smooth, alphas: [1, 2, 3, 4]}
 cape:
   variants: [pp]
   experiments: [copying, second_opinion]
