@@ -213,9 +213,10 @@ def test_the_saved_tours_success_has_been_read_and_it_ends_on_the_recorded_gain_
     code = [cell for cell in nbformat.read(TOUR.path, 4).cells if cell.cell_type == "code"]
     (success,) = [cell for cell in code if cell.source.endswith("show_mended(0)")]
     assert success.outputs[-1].data["text/markdown"].startswith("This one is a real gain.")
-    result = pd.read_csv(places.FIGURES / "xsum-scale" / "best_result.csv").set_index(["against", "metric"])["change"]
-    for metric in ("entity_precision", "rouge1", "bigrams_copied"):
-        assert f"by {abs(result['the base', metric]):.1f} points" in code[-1].outputs[0].data["text/markdown"]
+    result = pd.read_csv(places.FIGURES / "quick" / "main_result.csv").query("against == 'the base'")
+    for row in result.query("metric in ['Good', 'entity_recall']").itertuples():
+        said = f"from {row.base_mean:.0f}% to {row.base_mean + row.change:.0f}%"
+        assert said in code[-1].outputs[0].data["text/markdown"]
 
 
 @pytest.mark.parametrize("name", ["00_tour", "lab_where_the_contrast_lives"])

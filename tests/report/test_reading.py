@@ -1,0 +1,29 @@
+"""The committed labels of a language model, and what the pages say of them."""
+
+import pandas as pd
+import pytest
+
+from capelab.common import places
+from capelab.data.samples import read_labelled
+from capelab.study import drawing
+
+
+@pytest.mark.parametrize(
+    ("profile", "systems"), [("xsum-large", {"base", "cape_pp", "copying"}), ("xsum-scale", {"base", "cape_lean"})]
+)
+def test_every_summary_of_a_system_was_read_once_and_a_tenth_twice(profile, systems):
+    rows = drawing.reading(profile)
+    sizes = rows.groupby(["reader", "system", "variant"]).size()
+    assert set(rows["system"]) == systems
+    assert set(sizes[1]) == {600} and set(sizes[2]) == {60}
+    assert set(rows["support"]) == {"faithful", "adds", "wrong"} and set(rows["story"]) <= {"main", "side", "nothing"}
+    assert set(rows["item"]) == set(pd.read_csv(places.READING / f"{profile}.csv")["item"])
+
+
+def test_the_pages_give_the_readers_agreement_with_people(root, real_data):
+    rows = read_labelled(real_data, ["cliff"]).merge(pd.read_csv(places.READING / "cliff.csv"), on="id")
+    passed = rows["support"].eq("faithful").groupby(rows["label"]).agg(["sum", "size"])
+    for page in ("docs/human-evaluation.md", "notebooks/05_human_evaluation.ipynb"):
+        text = (root / page).read_text(encoding="utf-8")
+        assert "It passed {} of the {} that".format(*passed.loc[0]) in text
+        assert "and {} of the {} that they passed".format(*passed.loc[1]) in text
