@@ -44,12 +44,9 @@ def recorded_tables(root):
         read(*each).query("system != 'lead'") for each in [("cnndm-bart", "controls"), ("chat-cpu", "chat_effect")]
     )
     pages = {
-        "README.md": [
-            view("xsum-scale", "best_result"),
-            view("xsum-cpu", "judges_errors"),
-        ],
-        "docs/results.md": [view("quick", "claims")],
+        "docs/results.md": [view("quick", "main_result"), view("quick", "claims")],
         "docs/tables.md": [
+            view("xsum-scale", "best_result"),
             view("xsum-cpu", "judges_errors"),
             changes(notes.merge(read("xsum-cpu", "seeds")), [*SHOWN, "entity_recall"]),
             changes(bart, ["entity_precision", "dae_summary", "cover", "rouge1", "entity_recall", "bigrams_copied"]),
@@ -95,10 +92,19 @@ def test_the_results_page_quotes_the_recorded_changes(root):
         assert sentence in page
 
 
-def test_the_readme_shows_the_lines_that_the_recorded_run_printed(root, readme):
-    folder = root / "data" / "results" / "quick"
+def test_the_readme_and_the_findings_open_with_the_recorded_gain(root, readme):
+    result = EXHIBITS["main_result"].read(root / "figures" / "quick").set_index(["metric", "against"])
+    gain, above = (result.loc["Good", against] for against in ("the base", "the copying curve"))
+    for page in (readme, (root / "notebooks" / "08_findings.ipynb").read_text(encoding="utf-8")):
+        assert f"from {gain.base_mean:.0f}% to {gain.base_mean + gain.change:.0f}%" in page
+        assert f"(95% interval {gain.change_low:.1f} to {gain.change_high:.1f})" in page
+        assert f"gains about {gain.change - above.change:.0f}." in page
+
+
+@pytest.mark.parametrize("profile", ["quick", "xsum-large"])
+def test_the_recorded_headline_is_that_of_the_recorded_rows(root, profile):
+    folder = root / "data" / "results" / profile
     recorded = read_table(folder / "headline.csv")
-    assert agreement(recorded, recorded) in readme
     assert "\nReproduced: " in agreement(headline_figures(saved_record(folder, "03")), recorded)
 
 

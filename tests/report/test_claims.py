@@ -86,3 +86,9 @@ def test_a_run_reproduces_the_record_only_within_its_interval(change, said):
         {"system": ["cape_pp"], "alpha": 1, "metric": "rouge1", "change": 9, "change_low": 6, "change_high": 12}
     )
     assert said in agreement(recorded.assign(change=change), recorded)
+
+
+def test_the_copying_curve_passes_through_each_control_and_is_straight_between_them(notebook):
+    copied, good = (notebook["controls"](metric).mean() for metric in ("bigrams_copied", "Good"))
+    at = [notebook["on_the_curve"]("Good", place).mean() for place in [*copied, copied.iloc[1:3].mean(), 0]]
+    assert at == pytest.approx([*good, good.iloc[1:3].mean(), good.iloc[0]])

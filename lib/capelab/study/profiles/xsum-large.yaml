@@ -13,11 +13,10 @@ training: {frozen_encoder: true, lora_rank: 8, learning_rate: 3.0e-3}
 sweep: {rule: smooth, alphas: [1, 2, 3, 4]}
 cape:
   variants: [pp]
-  experiments: [copying, second_opinion]
+  experiments: [copying]
   seeded: [pp, expert_only, anti_only, lean, random_control, ensemble]
 metrics: {validation: [], test: [], sampled: []}
 
-minutes: {}
+minutes: {"03": 85, "06": 20}
 downloads:
   google/flan-t5-large: 3140
-  MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli: 380
