@@ -14,7 +14,10 @@ from capelab.report.record import Record
 from capelab.report.views import by_rival, plain
 
 _FATES = {"Good": BLUE, "Faithful, but misses the story": "#56b4e9", "Adds a detail": PALE, "Wrong": ORANGE}
-_AXES = {"Good": "Good summaries, by a blind reading", "entity_precision": "Names and numbers found in the article"}
+_AXES = {
+    "Good": "Good summaries, as a language model judged",
+    "entity_precision": "Summary's names found in the article",
+}
 
 
 def _main_source(record: Record) -> str:

@@ -16,7 +16,7 @@ summac: {max_blocks: 10, train_articles: 40, validation_articles: 20, test_artic
 detectors:
   cover_model: cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d
 
-minutes: {"01": 1, "02": 5.5, "03": 5.5, "04": 2.5, "05": 0.6, "06": 0.5, "07": 0.6, "08": 0.2, "09": 0.2}
+minutes: {"01": 1, "02": 3, "03": 2.5, "04": 2.5, "05": 0.5, "06": 1.5, "07": 0.5, "08": 0.2, "09": 0.2}
 downloads:
   News Articles corpus: 11
   google/flan-t5-small: 310
