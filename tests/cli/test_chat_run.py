@@ -114,7 +114,7 @@ def test_a_long_document_is_cut_inside_its_prompt_for_writing_and_for_training(o
     assert visible(model, [long]) == [seen]
     batch = model.encode(pd.DataFrame({"document": [long], "summary": ["q"]}))
     assert f"x {seen} y z <eos>" in model.tokenizer.decode(batch.inputs["input_ids"][0])
-    monkeypatch.setattr("capelab.models.summarizer.Writer", lambda *_: list)
+    monkeypatch.setattr("capelab.models.summarizer.Writer", lambda *_, steer: list)
     assert model.summarize([long, "a"]) == [f"x {seen} y z", "x a y z"]
 
 

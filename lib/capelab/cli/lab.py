@@ -13,7 +13,8 @@ from capelab.common.files import replacing
 
 def copy_notebooks(home: Path) -> None:
     """Put the notebooks, the pages that they link to, and the adapter in `home`. A file already there is left alone."""
-    for pattern in ("notebooks/*.ipynb", "notebooks/solutions/*.py", "docs/*.md", "data/adapter/*.*"):
+    pages = ("docs/*.md", "data/reading/rubric.md")
+    for pattern in ("notebooks/*.ipynb", "notebooks/solutions/*.py", *pages, "data/adapter/*.*"):
         for source in places.ROOT.glob(pattern):
             if not (target := home / source.relative_to(places.ROOT)).exists():
                 with replacing(target) as scratch:

@@ -29,7 +29,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     if path.is_file():
         with _reading(path):
             manifest: dict[str, Any] = json.loads(path.read_bytes())
-            if not isinstance(manifest, dict) or not {"format", "stages"} <= manifest.keys():
+            if not isinstance(manifest, dict) or (manifest["format"] <= FORMAT and "stages" not in manifest):
                 raise ValueError("it is not a study's manifest")
     else:  # format 1 wrote it last
         manifest = {"format": 1 if saved_names(folder) else FORMAT, "stages": {}}
