@@ -37,7 +37,8 @@ def score(tmp_path, capsys):
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         code = main(["score", str(tmp_path / name), "--detector", "bigrams", *map(str, options)])
         out, error = capsys.readouterr()
-        return code, up_to_the_score(out), re.sub(r"(?m)^(The \w+ is the column|.*no threshold|\d+ summar).*\n", "", error)
+        usual = r"(?m)^(The \w+ is the column|.*no threshold|\d+ summar).*\n"
+        return code, up_to_the_score(out), re.sub(usual, "", error)
 
     return run
 
