@@ -11,9 +11,10 @@ _ABOUT_THE_FILES = ("_name_or_path", "architectures", "dtype", "transformers_ver
 
 
 def reuse_states(model: Any, store: Store) -> Any:
-    """The same model, whose encoder now reads only the inputs that the store lacks, in fp32 and with no dropout.
+    """The same model, whose encoder now reads only the inputs that the store lacks, with no dropout.
 
     States are kept under a hash of the encoder's weights and the model's settings, so neither may change from here on.
+    Those that a training in bf16 computed are kept apart, so that decoding always reads fp32's.
     """
     import torch
 
@@ -24,15 +25,16 @@ def reuse_states(model: Any, store: Store) -> Any:
     key = digest("encoder states", 1, weights, str(sorted(settings.items())), metadata.version("transformers"))
 
     def run(tokens: Any) -> Any:
-        with torch.no_grad(), torch.autocast(tokens.device.type, enabled=False):
+        with torch.no_grad():
             return type(encoder).forward(encoder.eval(), input_ids=tokens[None])
 
     def as_bytes(tokens: Any) -> bytes:
-        return bytes(run(tokens).last_hidden_state.cpu().numpy().tobytes())
+        return bytes(run(tokens).last_hidden_state.float().cpu().numpy().tobytes())
 
     def forward(input_ids: Any, attention_mask: Any, **_: Any) -> Any:
         rows = [tokens[read.bool()] for tokens, read in zip(input_ids, attention_mask, strict=True)]
-        found = bytearray().join(store.blob([key, row.tolist()], partial(as_bytes, row)) for row in rows)
+        in_bf16 = torch.is_autocast_enabled(input_ids.device.type)
+        found = bytearray().join(store.blob([key, in_bf16, row.tolist()], partial(as_bytes, row)) for row in rows)
         flat = torch.frombuffer(found, dtype=torch.float32).view(sum(map(len, rows)), -1).to(input_ids.device)
         states = flat.new_zeros(*input_ids.shape, flat.shape[1])
         states[attention_mask.bool()] = flat
