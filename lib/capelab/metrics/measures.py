@@ -20,7 +20,7 @@ from capelab.metrics.entities import (
     share_found,
     split_by_support,
 )
-from capelab.metrics.wording import bigrams_copied, coverage, describing, rouge
+from capelab.metrics.wording import bigrams_copied, coverage, describing, rouge, words_copied
 
 VERSION = 4  # of these measures and of BERTScore. Results by different versions are not compared.
 
@@ -56,6 +56,7 @@ class Measures:
             "entity_precision": self.entity_precision(summaries, documents),
             "entity_recall": list(map(share_found, self._entity_words(references), named)),
             "no_entity": [float(not found) for found in named],
+            "words_copied": list(map(words_copied, summaries, documents)),
             "bigrams_copied": list(map(bigrams_copied, summaries, documents)),
             "length": [float(len(summary.split())) for summary in summaries],
         }

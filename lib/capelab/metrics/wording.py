@@ -30,6 +30,12 @@ def rouge(summary: str, reference: str) -> dict[str, float]:
     return {name.removesuffix("sum"): float(score.fmeasure) for name, score in scores.items()}
 
 
+def words_copied(summary: str, document: str) -> float:
+    """The share of the summary's words that occur in the document; NaN if it has none."""
+    said, available = words(summary), set(words(document))
+    return sum(word in available for word in said) / len(said) if said else math.nan
+
+
 def bigrams_copied(summary: str, document: str) -> float:
     """The share of the summary's word pairs that occur in the document; NaN for fewer than two words."""
     bigrams = list(pairwise(words(summary)))

@@ -22,6 +22,7 @@ _MEASURES = {
     "rouge1": "ROUGE-1",
     "rouge2": "ROUGE-2",
     "rougeL": "ROUGE-L",
+    "words_copied": "Words copied",
     "bigrams_copied": "Bigrams copied",
     "coverage": "Coverage of the document",
     "describing": "Describes the text",
@@ -109,7 +110,7 @@ SWEPT = [*MAIN_METRICS, "dae_arc", "dae_summary"]
 # The main ones for a study with no references.
 SELF_METRICS = ["consistent", "coverage", "length", "bigrams_copied", "describing"]
 # A rise in one of these is a cost.
-LOWER_IS_BETTER = ("bigrams_copied", "no_entity", "describing")
+LOWER_IS_BETTER = ("words_copied", "bigrams_copied", "no_entity", "describing")
 
 
 def is_judge(metric: str) -> bool:

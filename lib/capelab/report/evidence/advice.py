@@ -7,14 +7,14 @@ import pandas as pd
 
 from capelab.cape.sweep import SMALL_COST, Sweep
 from capelab.common.stats import Estimate, growth_to_decide, mean_intervals
-from capelab.report.evidence.comparisons import ADJUSTED, adjusted, base_of, in_points
+from capelab.report.evidence.comparisons import ADJUSTED, STYLE, adjusted, base_of, in_points
 from capelab.report.names import MAIN_METRICS, METRIC_NAMES, SELF_METRICS
 from capelab.report.views import signed
 
 USE, KEEP, TOO_LITTLE = "Use this model", "Keep your base", "Too little data"
 
 _JUDGES = ["consistent", "dae_summary"]  # the first that read most summaries decides, or else entity precision
-_MEASURES = {*_JUDGES, *MAIN_METRICS, *SELF_METRICS, "no_entity"}
+_MEASURES = {*_JUDGES, *MAIN_METRICS, *SELF_METRICS, *STYLE}
 _WORTHWHILE = 3.0  # points of faithfulness; one of the recorded random contrasts gains nearly as much, at no cost
 FEWEST_ARTICLES = 30  # a bootstrap interval from fewer is too narrow
 

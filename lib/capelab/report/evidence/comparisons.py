@@ -22,7 +22,7 @@ _COVERS = ("cover", "cover-fast", "consistent")
 _SAME_JUDGE = {"dae": ("dae", "dae_arc", "dae_summary"), "cover": _COVERS, "cover-fast": _COVERS}
 _NOT_MEASURES = ["alpha", "training_seconds", "inference_seconds", "bertscore_truncated"]
 _OF_EVERY_SUMMARY = ("entity_precision", "entity_recall", "bigrams_copied")
-_STYLE = ["bigrams_copied", "length", "no_entity", "describing"]
+STYLE = ["words_copied", "bigrams_copied", "length", "no_entity", "describing"]
 THRESHOLD = r"(?:precision|errors)[<>=]+([\d.]+)"  # the variants of an anti-expert, such as errors>=5
 CHOSE_DATA = "this metric chose the system's data"
 ADJUSTED = "adjusted for copying and style"
@@ -119,10 +119,10 @@ def chose_data(rows: pd.DataFrame, metric: str) -> bool:
 def adjusted(changes: pd.DataFrame, metric: str) -> pd.Series:
     """From each article's changes in every measure: values whose mean is the metric's gain at equal copying and style.
 
-    That gain is the intercept of a regression on the changes in copying, in length, and in whether the summary names
-    nothing or only describes the text, as far as those were measured.
+    That gain is the intercept of a regression on the changes in words and word pairs copied, in length, and in whether
+    the summary names nothing or only describes the text, as far as those were measured.
     """
-    return pd.Series(adjusted_values(changes[metric], changes.filter(_STYLE).fillna(0)), changes.index)
+    return pd.Series(adjusted_values(changes[metric], changes.filter(STYLE).fillna(0)), changes.index)
 
 
 def kinds_of_change(base: pd.DataFrame, system: pd.DataFrame, count: int = 2) -> dict[str, list[str]]:

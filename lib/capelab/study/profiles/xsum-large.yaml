@@ -15,7 +15,7 @@ cape:
   variants: [pp]
   experiments: [copying]
   seeded: [pp, expert_only, anti_only, lean, random_control, ensemble]
-metrics: {validation: [], test: [], sampled: []}
+metrics: {validation: [], test: [dae], sampled: []}
 
 minutes: {"03": 85, "06": 20}
 downloads:
