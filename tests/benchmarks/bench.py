@@ -10,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import paper_size
 import sides
 
 
@@ -94,6 +95,11 @@ def merge():
     return versus(*runs, f"{runs[0].gigabytes / runs[1].gigabytes:.0%} of the memory; weights within {gap:.0e}")
 
 
+def at_the_papers_size():
+    run = alone(paper_size.whole_job)
+    return f"{run} ({run.output})"
+
+
 def growth(side, rows, more_rows, longer):
     usual, larger = alone(side, rows, 1), alone(side, rows * more_rows, longer)
     return f"{larger.seconds / usual.seconds:.1f}x the time ({rows} rows: {usual}; ten times the input: {larger})"
@@ -110,6 +116,7 @@ BENCHMARKS = {
     "train-lora": train_lora,
     "cape": partial(cape, sides.Job()),
     "merge": merge,
+    "paper-size": at_the_papers_size,
     "score-rows": partial(growth, sides.score, 128, 10, 1),
     "score-length": partial(growth, sides.score, 128, 1, 10),
     "annotate-rows": partial(growth, sides.annotate, 1000, 10, 1),

@@ -151,13 +151,21 @@ def test_states_are_stored_as_bytes_without_dropout_or_rounding_and_damaged_ones
     inputs = {"input_ids": torch.tensor([[7, 8, 9]]), "attention_mask": torch.ones(1, 3)}
     expected = tiny("t5").load().get_encoder()(**inputs)[0]
     encoder = reuse_states(tiny("t5").load(), Cache(tmp_path)).train().get_encoder()
-    with torch.autocast("cpu", torch.bfloat16):
-        torch.testing.assert_close(encoder(**inputs)[0], expected)
+    torch.testing.assert_close(encoder(**inputs)[0], expected)
     with closing(sqlite3.connect(tmp_path / "cache.sqlite")) as database, database:
         assert database.execute("SELECT typeof(value), length(value) FROM entries").fetchall() == [("blob", 3 * 32 * 4)]
         database.execute("UPDATE entries SET value = zeroblob(384)")
     torch.testing.assert_close([encoder(**inputs)[0] for _ in range(2)], [expected] * 2)
     assert len(encoded) == 2
+
+
+def test_decoding_never_gets_the_rounded_states_of_a_training(tiny, tmp_path):
+    inputs = {"input_ids": torch.tensor([[7, 8, 9]]), "attention_mask": torch.ones(1, 3)}
+    plain, ours = tiny("t5").load().get_encoder(), reuse_states(tiny("t5").load(), Cache(tmp_path)).get_encoder()
+    with torch.autocast("cpu", torch.bfloat16):
+        torch.testing.assert_close(rounded := ours(**inputs)[0], plain(**inputs)[0].float())
+    torch.testing.assert_close(exact := ours(**inputs)[0], plain(**inputs)[0])
+    assert not torch.allclose(rounded, exact, atol=1e-4)
 
 
 def test_an_entrys_seconds_include_its_blob_whether_or_not_that_was_found(tmp_path, monkeypatch):
