@@ -80,7 +80,8 @@ def test_the_metrics_of_one_summary_by_hand(open_own):
     document, reference = "Engineers from London came.", "Engineers left London for Paris and Berlin."
     rows = open_own().measure.of(summaries, [document] * 3, [reference] * 3)
     expected = {"entity_precision": 1 / 2, "entity_recall": 1 / 3, "no_entity": 0, "bigrams_copied": 2 / 4, "length": 5}
-    assert rows.iloc[0].to_dict() == pytest.approx(expected | {"rouge1": 4 / 12, "rouge2": 0, "rougeL": 4 / 12})
+    expected |= {"words_copied": 3 / 5, "rouge1": 4 / 12, "rouge2": 0, "rougeL": 4 / 12}
+    assert rows.iloc[0].to_dict() == pytest.approx(expected)
     assert rows["entity_precision"].isna().tolist() == [False, True, True]
     assert rows["no_entity"].tolist() == [0, 1, 1]
 

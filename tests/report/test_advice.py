@@ -15,10 +15,10 @@ from capelab.report.evidence.advice import recommend
 def advise(rows):
     """The advice for true changes in points. Each article's change in precision is off by 10 points, up or down."""
 
-    def make(gain, articles=400, rouge=0, recall=0, copying=0):
+    def make(gain, articles=400, rouge=0, recall=0, copying=0, words=0):
         noise = np.resize([10, -10], articles)
-        base = {"entity_precision": 50, "rouge1": 30, "entity_recall": 30, "bigrams_copied": 20}
-        changes = dict(zip(base, [gain + noise, rouge, recall, copying], strict=True))
+        base = {"entity_precision": 50, "rouge1": 30, "entity_recall": 30, "bigrams_copied": 20, "words_copied": 70}
+        changes = dict(zip(base, [gain + noise, rouge, recall, copying, words], strict=True))
         before = {metric: np.full(articles, value / 100) for metric, value in base.items()}
         after = {metric: before[metric] + np.asarray(changes[metric]) / 100 for metric in base}
         return recommend(pd.concat([rows("base", **before), rows("cape_pp", 1, **after)]), Sweep())
@@ -41,6 +41,7 @@ COPYING = np.resize([0, 0, 8, 8], 400)
         ({"gain": 1.5 * COPYING, "copying": COPYING}, "Keep your base", 'copying and style" is +0.0'),
         ({"gain": 6 - 1.5 * COPYING, "copying": -COPYING}, "Keep your base", '"Entity precision" is +0.0'),
         ({"gain": 5, "copying": 4}, "Too little data", "cannot be estimated"),  # no article tells the two apart
+        ({"gain": 5, "words": 2 * COPYING}, "Keep your base", 'minus words copied" is -3.0'),
         ({"gain": 5, "rouge": -1}, "Use this model", "every cost is within its limit"),
         ({"gain": 5, "rouge": -2}, "Keep your base", "would have to be above -1.5"),
         ({"gain": 5, "recall": -4}, "Keep your base", '"Entity recall" is -4.0'),
@@ -60,7 +61,7 @@ def test_the_rule(advise, changes, verdict, reason):
 
 def test_the_table_has_each_change_and_what_is_needed_of_it(advise):
     table = advise(5, rouge=-1).table
-    assert list(table["Needed"]) == ["above +3.0", "above +3.0", "above -1.5", "above -3.0"]
+    assert list(table["Needed"]) == ["above +3.0", "above +3.0", "above +0.0", "above -1.5", "above -3.0"]
     assert table.at["ROUGE-1", "Change [95% interval]"] == "-1.0 [-1.0, -1.0]"
 
 

@@ -16,6 +16,7 @@ from capelab.cape.sweep import SMALL_COST, Sweep, choose_alpha
 from capelab.common.stats import mean_intervals
 from capelab.report.evidence import advice
 from capelab.report.evidence.advice import recommend
+from capelab.report.evidence.comparisons import STYLE
 from capelab.report.names import MAIN_METRICS, SELF_METRICS
 from capelab.study.drawing import saved_record
 
@@ -67,7 +68,7 @@ def fewer_resamples(monkeypatch):
 
 def approvals(rows, query, without=(), count=SAMPLES):
     """For each training of these systems, and each number of articles: how often it gets "Use this model"."""
-    measures = {*MAIN_METRICS, *SELF_METRICS, "no_entity", "dae_summary"}.difference(without)
+    measures = {*MAIN_METRICS, *SELF_METRICS, *STYLE, "dae_summary"}.difference(without)
     rows, random, shares = rows.sort_values("id"), np.random.default_rng(0), {}
     base = rows.query("system == 'base'")
     for key, system in rows.query(query).groupby(["system", "alpha", "variant"]):
@@ -88,6 +89,13 @@ def test_a_random_contrast_is_hardly_ever_recommended(root, name, without):
     rows = saved_record(root / "data" / "results" / name, STUDIES.get(name, "06")).split("test")
     print(name)
     assert approvals(rows, "system == 'random_control'", without).max(axis=None) <= 0.05
+
+
+@pytest.mark.parametrize("name", ["xsum-large", "quick"])
+@pytest.mark.parametrize("without", [(), ("dae_summary",)])
+def test_a_model_that_only_copies_is_hardly_ever_recommended(root, name, without):
+    rows = saved_record(root / "data" / "results" / name, "06").split("test").fillna({"alpha": 1})
+    assert approvals(rows, "system == 'copying'", without).max(axis=None) <= 0.05
 
 
 def test_a_vaguer_style_is_not_recommended():

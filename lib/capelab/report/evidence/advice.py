@@ -71,6 +71,9 @@ def recommend(rows: pd.DataFrame, rule: Sweep) -> Advice:
     gain, fair, *costs = mean_intervals([changes[metric], adjusted(changes, metric), *map(changes.get, limits)])
     name = METRIC_NAMES[metric]
     conditions = [_Condition(name, gain, _WORTHWHILE), _Condition(f"{name}, {ADJUSTED}", fair, _WORTHWHILE)]
+    if metric == "entity_precision":  # a model that only copies gains as much of it as of words copied
+        (beyond,) = mean_intervals(changes[metric] - changes.get("words_copied", 0))
+        conditions.append(_Condition(f"{name} minus words copied", beyond, 0))
     for (guard, (lowest, highest)), cost in zip(limits.items(), costs, strict=True):
         limit, sign = (lowest, 1) if math.isfinite(lowest) else (highest, -1)
         conditions.append(_Condition(METRIC_NAMES[guard], cost, limit - means[guard], sign))
