@@ -20,6 +20,7 @@ from capelab.study.results import choose_folders
 ROOT = Path(__file__).resolve().parents[1]
 
 os.environ["CAPELAB_TRAIN_FP32"] = "1"  # so that the tests' tolerances mean the same on every processor
+os.environ.setdefault("CAPELAB_DEVICE", "cpu")  # set it to cuda to test a GPU
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

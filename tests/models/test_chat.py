@@ -78,7 +78,7 @@ def test_an_adapter_learns_its_pairs_and_the_base_stays(tiny, tokenizer, kind):
         "k l m n",
         "p",
     ]
-    torch.testing.assert_close(model.unload().state_dict(), tiny(kind).load().state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(model.unload().cpu().state_dict(), tiny(kind).load().state_dict(), rtol=0, atol=0)
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this PyTorch has no oneDNN")
@@ -108,7 +108,7 @@ def test_dpo_starts_at_log_two_and_widens_each_margin(tiny, tokenizer, kind):
     assert before.tolist() == pytest.approx(by_hand, abs=1e-3)
     first, *_ = fine_tune(model, tokenizer, pairs, 16, Training(epochs=1, learning_rate=1e-3), 0)
     assert first == pytest.approx(math.log(2), abs=1e-4)
-    assert (margins(model, tokenizer, pairs, 16, 8) > before).all()
+    assert (margins(model, tokenizer, pairs, 16, 8).cpu() > before).all()
 
 
 def test_dpo_takes_the_same_steps_as_trls_trainer(tiny, tokenizer, tmp_path, monkeypatch):
@@ -139,7 +139,7 @@ def test_dpo_takes_the_same_steps_as_trls_trainer(tiny, tokenizer, tmp_path, mon
 
 def test_dpo_measures_its_reference_in_the_precision_of_its_steps(tiny, tokenizer, monkeypatch):
     autocast = torch.autocast
-    monkeypatch.setattr(torch, "autocast", lambda *_, **__: autocast("cpu", torch.bfloat16))
+    monkeypatch.setattr(torch, "autocast", lambda device, *_, **__: autocast(device, torch.bfloat16))
     model, precisions = AutoModelForCausalLM.from_pretrained(tiny("gpt2").folder), []
     model.lm_head.register_forward_hook(lambda *call: precisions.append(call[2].dtype))
     fine_tune(model, tokenizer, [Preference("a b c", "d e", "f g h")], 16, Training(), 0)
@@ -152,7 +152,7 @@ def test_a_rule_against_repeating_counts_the_summary_and_not_the_prompt(tiny, to
     model = tiny("llama").load()
     liking = torch.full([len(tokenizer)], -1e4)  # whatever it has read, this model likes b best, then c, then d
     liking[tokenizer.convert_tokens_to_ids(["b", "c", "d"])] = torch.tensor([-1.0, -2.0, -3.0])
-    model.lm_head.register_forward_hook(lambda *call: liking.log_softmax(0).expand_as(call[2]).clone())
+    model.lm_head.register_forward_hook(lambda *call: liking.to(call[2]).log_softmax(0).expand_as(call[2]).clone())
     model.generation_config.repetition_penalty = rule.get("repetition_penalty")
     model.generation_config.suppress_tokens = [3] if way == "sampling by generate" else None
     decoding = Decoding(2 if way == "beams" else 1, max_tokens=3, no_repeat_ngram=rule.get("no_repeat_ngram", 0))

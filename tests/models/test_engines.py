@@ -173,6 +173,6 @@ def test_lora_adapters_train_and_merge_on_onednn_layers_as_on_the_usual_ones(tin
 
 
 def test_a_pinned_model_is_known_without_a_download(monkeypatch):
-    monkeypatch.delattr("huggingface_hub.snapshot_download")
+    monkeypatch.setattr("huggingface_hub.snapshot_download", None)
     name = "someone/model@" + "0123456789" * 4
     assert (fingerprint(name), unpinned(name)) == (name, "someone/model")

@@ -84,7 +84,7 @@ def test_training_is_that_of_the_same_layers_with_no_cache(frozen, corpus, encod
     start, weights = base.load().state_dict(), tuned.load().state_dict()
     # Attention ignores its keys' bias, so that gradient is only rounding, which Adam blows up.
     names = [name for name in weights if not name.endswith("k_proj.bias")]
-    expected = (model.merge_and_unload() if rank else model).state_dict()
+    expected = (model.merge_and_unload() if rank else model).cpu().state_dict()
     torch.testing.assert_close(*([each[name] for name in names] for each in (weights, expected)), atol=1e-4, rtol=0)
     moved = [name for name in weights if not weights[name].equal(start[name])]
     assert all("decoder." in name and "embed_tokens" not in name for name in moved)
@@ -163,7 +163,7 @@ def test_decoding_never_gets_the_rounded_states_of_a_training(tiny, tmp_path):
     inputs = {"input_ids": torch.tensor([[7, 8, 9]]), "attention_mask": torch.ones(1, 3)}
     plain, ours = tiny("t5").load().get_encoder(), reuse_states(tiny("t5").load(), Cache(tmp_path)).get_encoder()
     with torch.autocast("cpu", torch.bfloat16):
-        torch.testing.assert_close(rounded := ours(**inputs)[0], plain(**inputs)[0].float())
+        torch.testing.assert_close(rounded := ours(**inputs)[0], plain(inputs["input_ids"])[0].float())
     torch.testing.assert_close(exact := ours(**inputs)[0], plain(**inputs)[0])
     assert not torch.allclose(rounded, exact, atol=1e-4)
 
