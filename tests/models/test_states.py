@@ -162,7 +162,7 @@ def test_states_are_stored_as_bytes_without_dropout_or_rounding_and_damaged_ones
 def test_decoding_never_gets_the_rounded_states_of_a_training(tiny, tmp_path):
     inputs = {"input_ids": torch.tensor([[7, 8, 9]]), "attention_mask": torch.ones(1, 3)}
     plain, ours = tiny("t5").load().get_encoder(), reuse_states(tiny("t5").load(), Cache(tmp_path)).get_encoder()
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16), torch.no_grad():
         torch.testing.assert_close(rounded := ours(**inputs)[0], plain(inputs["input_ids"])[0].float())
     torch.testing.assert_close(exact := ours(**inputs)[0], plain(**inputs)[0])
     assert not torch.allclose(rounded, exact, atol=1e-4)
