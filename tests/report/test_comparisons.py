@@ -147,6 +147,12 @@ def test_the_spread_over_draws_covers_only_systems_that_were_trained_again(rows)
     assert list(spread["ROUGE-1"]["CaPE_PP, α = 1, 2 draws"]) == ["+20.0 [-107.1, +147.1]", "+10.0 to +30.0"]
 
 
+def test_a_system_with_no_alpha_has_its_draws_too(rows):
+    draws = [rows("ensemble", rouge1=[0.3, 0.5]).assign(variant=variant) for variant in ("", "draw=1")]
+    found = over_draws(pd.concat([rows("base", rouge1=[0.2, 0.4]), *draws]), ["rouge1"])
+    assert found[["system", "trainings"]].to_numpy().tolist() == [["ensemble", "2 draws"]]
+
+
 def test_a_systems_interval_over_draws_is_its_own_whatever_its_siblings_do(rows):
     def drawn(name, *scores):
         return [rows(name, 1, rouge1=[x] * 2).assign(variant=f"draw={n}" if n else "") for n, x in enumerate(scores)]

@@ -46,7 +46,7 @@ def mean_change(changes: Sequence[pd.Series]) -> tuple[int, float, float, float]
 def over_draws(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
     """For each system that was trained again: its mean change from the base, and the lowest and the highest."""
     rows, entries = in_points(rows, metrics).set_index("id").sort_index(), []
-    for (system, alpha), first in rows[rows["variant"] == ""].groupby(["system", "alpha"]):
+    for (system, alpha), first in rows[rows["variant"] == ""].groupby(["system", "alpha"], dropna=False):
         for metric in metrics:
             if len(side := trainings(first, rows, metric)) > 1:
                 changes = [each[metric] - base_of(each, rows)[metric] for each in side]
