@@ -129,7 +129,7 @@ def _gains_against_costs(table: pd.DataFrame) -> Figure:
         sns.scatterplot(points, x=cost, y="entity_precision", hue="label", style="label", s=70, ax=axis, **looks)
         axis.plot(0, 0, "k+", markersize=14, label="Base")
         axis.set(title=question, xlabel=f"{METRIC_NAMES[cost]}: change in points\n({worse})")
-        axis.set_ylabel("Change in entity precision (points)")
+        axis.set_ylabel("Change in entity precision (points)\nHigher is better")
         axis.legend().remove()
     shared_legend(figure, axes)
     return figure

@@ -78,10 +78,8 @@ def summac_benchmark(record: Record) -> Content:
     table = _figures(record, "all")
     means = table[table["dataset"] == "mean"]
     labels = [f"{run_label(run.detector, run.variant)} (n = {run.rows:,})" for run in means.itertuples()]
-    source = f"The mean of {', '.join(dict.fromkeys(table['dataset'].drop(means.index)))}. {_source(table, record)}"
-    figure = plots.intervals(
-        means.assign(label=labels, panel=means["measure"].map(MEASURE_NAMES)), "Points (chance is 50)", 50
-    )
+    source = f"Sets averaged: {', '.join(dict.fromkeys(table['dataset'].drop(means.index)))}. {_source(table, record)}"
+    figure = plots.against_chance(means.assign(label=labels, panel=means["measure"].map(MEASURE_NAMES)))
     return Content(table, source, figure)
 
 
@@ -137,7 +135,7 @@ def summac_speed(record: Record) -> Content:
     table = present(record.table("detector_seconds")).merge(figures, on=RUN).sort_values("seconds")
     labels = [f"{run_label(run.detector, run.variant)}: {run.seconds:.2g} s a summary" for run in table.itertuples()]
     source = f"{_source(table, record)} The times are from {table['timed_rows'].max()} rows."
-    return Content(table, source, plots.intervals(present(table).assign(label=labels, panel=""), "ROC-AUC", 50))
+    return Content(table, source, plots.against_chance(present(table).assign(label=labels, panel=""), "ROC-AUC"))
 
 
 @exhibit("detector_figures", view=_by_run, recorded=_RECORDED)
@@ -161,7 +159,7 @@ def llm_benchmark(record: Record) -> Content:
     table = pd.concat([_on_llms(record, "all"), paper], ignore_index=True).fillna({"kind": ""})
     shown = table[(table["measure"] == "accuracy_at_threshold") & (table["dataset"] != "mean")]
     source = f"{_source(table, record, by_people=True)} Published figures are others' runs, on other rows."
-    figure = plots.intervals(shown.assign(panel=shown["dataset"].map(DATA_NAMES)), "Balanced accuracy", 50)
+    figure = plots.against_chance(shown.assign(panel=shown["dataset"].map(DATA_NAMES)), "Balanced accuracy")
     return Content(table, source, figure)
 
 
@@ -170,5 +168,5 @@ def llm_sample(record: Record) -> Content:
     """Every detector on the same sample of LLMs' summaries."""
     table = _on_llms(record, "sample")
     shown = table[table["measure"] == "auc"]
-    figure = plots.intervals(shown.assign(panel=shown["dataset"].map(DATA_NAMES)), "ROC-AUC", 50)
+    figure = plots.against_chance(shown.assign(panel=shown["dataset"].map(DATA_NAMES)), "ROC-AUC")
     return Content(table, _source(shown, record, by_people=True), figure)

@@ -23,7 +23,7 @@ def training_loss(record: Record) -> Content:
         axis.scatter(own["step"], own["loss"], 16, colour, alpha=0.4)
         smooth = own["loss"].rolling(5, min_periods=1, center=True).mean()
         axis.plot(own["step"], smooth, color=colour, label=model)
-    axis.set(xlabel="Step", ylabel="Cross-entropy per token (nats)")
+    axis.set(xlabel="Step", ylabel="Cross-entropy per token (nats)\nLower is a closer fit")
     axis.legend()
     pairs = " and ".join(
         f"{count:,} pairs for the {model}" for model, count in losses.groupby("model")["pairs"].max().items()

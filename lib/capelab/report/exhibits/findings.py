@@ -3,6 +3,8 @@
 The notebook measures them on committed studies, which each row names. So none `needs` a table of the reader's study.
 """
 
+from typing import Any
+
 import pandas as pd
 
 from capelab.report.exhibits import plots
@@ -14,9 +16,11 @@ from capelab.report.record import Record
 from capelab.report.views import by_rival, plain
 
 _FATES = {"Good": BLUE, "Faithful, but misses the story": "#56b4e9", "Adds a detail": PALE, "Wrong": ORANGE}
-_AXES = {
-    "Good": "Good summaries, as a language model judged",
-    "entity_precision": "Summary's names found in the article",
+_MARKS: dict[str, dict[str, Any]] = {
+    "The base, made to copy more and more": {"fmt": "s-", "color": GREY},
+    "The base": {"fmt": "s", "color": "black"},
+    "CaPE, each training": {"fmt": "o", "color": BLUE, "markerfacecolor": "white"},
+    "CaPE, their mean": {"fmt": "o", "color": BLUE, "markersize": 9, "capsize": 4},
 }
 
 
@@ -34,17 +38,12 @@ def main_result(record: Record) -> Content:
 def copying_curve(record: Record) -> Content:
     """CaPE against what copying alone buys. Its bar is the 95% interval of its height above the curve."""
     table = record.table("copying_curve")
-    figure, axes = panels(2, 2, 9.5, 4)
-    for axis, (metric, title) in zip(axes, _AXES.items(), strict=True):
-        curve, ours = (table[table["metric"].eq(metric) & table["low"].isna().eq(side)] for side in (True, False))
-        axis.plot(
-            curve["copied"], curve["mean"], "s-", color=GREY, label="The base, rewarded more and more for copying"
-        )
-        axis.plot(curve["copied"].iloc[0], curve["mean"].iloc[0], "ks", label="The base")
-        bars = [ours["mean"] - ours["low"], ours["high"] - ours["mean"]]
-        axis.errorbar(ours["copied"], ours["mean"], bars, fmt="o", color=BLUE, markersize=8, capsize=4, label="CaPE")
-        axis.set(title=title, xlabel="Word pairs copied from the article (%)", ylabel="Share (%), higher is better")
-    shared_legend(figure, axes)
+    figure, (axis,) = panels(1, 1, 7.5, 4.4)
+    for label, points in table.groupby("label", sort=False):
+        bars = [points["mean"] - points["low"], points["high"] - points["mean"]]
+        axis.errorbar(points["copied"], points["mean"], bars, label=label, **_MARKS[str(label)])
+    axis.set(xlabel="Word pairs copied from the article (%)", ylabel="Good summaries (%), higher is better")
+    axis.legend()
     return Content(table, _main_source(record), figure)
 
 
@@ -76,9 +75,8 @@ def verdicts(record: Record) -> Content:
     table = record.table("verdicts")
     labels = [f"{row.Index + 1}. {row.claim} (n = {row.rows:,})" for row in table.itertuples()]
     shown = table.assign(label=labels, panel="", value=table["ours"], kind=table["verdict"])
-    figure = plots.intervals(
-        shown, "Difference in points, or in percent for a cost, with its 95% interval", table["bar"]
-    )
+    xlabel = "Difference in points, or in percent for a cost, with its 95% interval\nFurther right favours the claim"
+    figure = plots.intervals(shown, xlabel, table["bar"])
     return Content(None, " ".join([claims.build(record).source, *filter(None, table["note"])]), figure)
 
 

@@ -52,6 +52,11 @@ def intervals(table: pd.DataFrame, xlabel: str, bar: float | pd.Series, same_sca
     return figure
 
 
+def against_chance(table: pd.DataFrame, measure: str = "Score") -> Figure:
+    """The `intervals` of detectors' figures, for which guessing gets 50."""
+    return intervals(table, f"{measure} (%)\nHigher is better\nChance is 50", 50)
+
+
 def gains_and_costs(table: pd.DataFrame, titles: Mapping[str, str] = METRIC_NAMES) -> Figure:
     """The `intervals` of each labelled `change`, with a panel for each metric. Only points share a scale."""
     table = table.assign(value=table["change"], low=table["change_low"], high=table["change_high"])
@@ -108,5 +113,6 @@ def sweep(table: pd.DataFrame, rule: Sweep | None = None) -> Figure:
         if metric in limits:  # one of its two ends is infinite
             axis.axhline(min(limits[metric], key=abs), color=GREY, linestyle="--", label="the rule's limit")
         axis.set(xlabel="α (0 is the base)", ylabel=METRIC_NAMES[metric] + ("" if metric == "length" else " (%)"))
+        axis.set_title(_way(metric))
     shared_legend(figure, axes)
     return figure

@@ -69,6 +69,6 @@ def ratings_power(record: Record) -> Content:
         axis.plot(sizes, power, label=f"{DATA_NAMES[test.corpus]}: {test.wins} wins to {test.losses}")
     axis.axhline(80, color=GREY, linewidth=1)
     axis.axvline(100, color=GREY, linestyle=":", label="the paper's 100 articles")
-    axis.set(xlabel="Articles rated", ylabel="Chance of p < 0.05 (%)", ylim=(0, 102))
+    axis.set(xlabel="Articles rated", ylabel="Chance of p < 0.05 (%)\nHigher is better", ylim=(0, 102))
     axis.legend(loc="lower right")
     return Content(None, _PUBLISHED, figure)

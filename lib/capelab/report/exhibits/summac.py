@@ -38,7 +38,7 @@ def summac_conv_weights(record: Record) -> Content:
     figure, (axis,) = panels(1, 1, 7.5, 3.2)
     colours = [BLUE if weight > 0 else ORANGE for weight in bins["weight"]]
     axis.bar(bins["start"], bins["weight"], bins["end"] - bins["start"], align="edge", color=colours, ec="white")
-    axis.set(xlabel="Entailment probability (bin)", ylabel="Log-odds added by one sentence")
+    axis.set(xlabel="Entailment probability (bin)", ylabel="Log-odds added by one sentence\nAbove 0 favours a pass")
     claims, model = bins[["claims", "model"]].iloc[0]
     source = f"Fitted on {claims} synthetic claims from {record.about.corpus_title}; NLI model {model}."
     return Content(None, source, figure)
@@ -50,7 +50,7 @@ def summac_synthetic(record: Record) -> Content:
     table = record.table("synthetic_scores").groupby("detector", sort=False).apply(evaluate).droplevel(1).reset_index()
     shown = table.assign(label=table["detector"].map(METRIC_NAMES), panel=table["measure"].map(MEASURE_NAMES))
     source = f"{table['rows'].iloc[0]} held-out synthetic claims from {record.about.corpus_title}."
-    return Content(table, source, plots.intervals(shown, "Points (chance is 50)", 50))
+    return Content(table, source, plots.against_chance(shown))
 
 
 @exhibit("summaries", view=side_by_side)
