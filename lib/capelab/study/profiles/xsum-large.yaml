@@ -1,5 +1,5 @@
 extends: xsum-cpu
-description: CaPE_PP and the copying controls on XSum, with the published Flan-T5-large and its encoder frozen
+description: CaPE_PP, the lean contrast and their controls on XSum, with the published Flan-T5-large and its encoder frozen
 cape_only: true
 
 corpus: {validation: 200, test: 600}
@@ -13,10 +13,14 @@ training: {frozen_encoder: true, lora_rank: 8, learning_rate: 3.0e-3}
 sweep: {rule: smooth, alphas: [1, 2, 3, 4]}
 cape:
   variants: [pp]
-  experiments: [copying]
-  seeded: [pp, expert_only, anti_only, lean, random_control, ensemble]
-metrics: {validation: [], test: [dae], sampled: []}
+  experiments: [copying, seeds, second_opinion]
+  seeded: [pp, lean, random_control, ensemble]
+metrics: {validation: [], test: [dae], sampled: [], second_opinion: [nli-document], costly_rows: 400}
+summac: {nli_model: MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli@b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7}
 
 minutes: {"03": 85, "06": 20}
 downloads:
   google/flan-t5-large: 3140
+  cross-encoder/nli-MiniLM2-L6-H768: 330
+  MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli: 380
+  MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli: 870
