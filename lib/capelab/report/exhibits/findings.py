@@ -21,6 +21,8 @@ _MARKS: dict[str, dict[str, Any]] = {
     "The base": {"fmt": "s", "color": "black"},
     "CaPE, each training": {"fmt": "o", "color": BLUE, "markerfacecolor": "white"},
     "CaPE, their mean": {"fmt": "o", "color": BLUE, "markersize": 9, "capsize": 4},
+    "Our lean contrast, each training": {"fmt": "^", "color": ORANGE, "markerfacecolor": "white"},
+    "Random control, each training": {"fmt": "x", "color": "black"},
 }
 
 
@@ -32,6 +34,13 @@ def _main_source(record: Record) -> str:
 def main_result(record: Record) -> Content:
     """What CaPE gains and costs in the main study, in points, with 95% intervals."""
     return Content(record.table("main_result").drop(columns="source"), _main_source(record))
+
+
+@exhibit(view=by_rival, recorded=["quick"])
+def lean_result(record: Record) -> Content:
+    """What the lean contrast gains and costs in the main study, in points, with 95% intervals."""
+    table = record.table("lean_result")
+    return Content(table.drop(columns="source"), table["source"].iloc[0])
 
 
 @exhibit(recorded=["quick"])
