@@ -14,8 +14,8 @@ sweep: {rule: smooth, alphas: [1, 2, 3, 4]}
 cape:
   variants: [pp]
   experiments: [copying, seeds, second_opinion]
-  seeded: [pp, lean, random_control, ensemble]
-metrics: {validation: [], test: [dae], sampled: [], second_opinion: [nli-document], costly_rows: 400}
+  seeded: [pp, lean, random_control]
+metrics: {validation: [], test: [dae], sampled: [], second_opinion: [nli-document], costly_rows: 200}
 summac: {nli_model: MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli@b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7}
 
 minutes: {"03": 85, "06": 20}
