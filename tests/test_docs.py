@@ -46,6 +46,7 @@ def recorded_tables(root):
     pages = {
         "docs/results.md": [view("quick", "main_result"), view("quick", "claims")],
         "docs/tables.md": [
+            view("quick", "lean_result"),
             view("xsum-scale", "best_result"),
             view("xsum-cpu", "judges_errors"),
             changes(notes.merge(read("xsum-cpu", "seeds")), [*SHOWN, "entity_recall"]),
@@ -96,7 +97,7 @@ def test_the_readme_and_the_findings_open_with_the_recorded_gain(root, readme):
     result = EXHIBITS["main_result"].read(root / "figures" / "quick").set_index(["metric", "against"])
     gain, above = (result.loc["Good", against] for against in ("the base", "the copying curve"))
     for page in (readme, (root / "notebooks" / "08_findings.ipynb").read_text(encoding="utf-8")):
-        assert f"from {gain.base_mean:.0f}% to {gain.base_mean + gain.change:.0f}%" in page
+        assert f"from {gain.base_mean:.1f}% to {gain.base_mean + gain.change:.1f}%" in page
         assert f"(95% interval {gain.change_low:.1f} to {gain.change_high:.1f})" in page
         assert f"gains about {gain.change - above.change:.0f}." in page
 

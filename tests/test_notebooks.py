@@ -215,7 +215,7 @@ def test_the_saved_tours_success_has_been_read_and_it_ends_on_the_recorded_gain_
     assert success.outputs[-1].data["text/markdown"].startswith("This one is a real gain.")
     result = pd.read_csv(places.FIGURES / "quick" / "main_result.csv").query("against == 'the base'")
     for row in result.query("metric in ['Good', 'entity_recall']").itertuples():
-        said = f"from {row.base_mean:.0f}% to {row.base_mean + row.change:.0f}%"
+        said = f"from {row.base_mean:.1f}% to {row.base_mean + row.change:.1f}%"
         assert said in code[-1].outputs[0].data["text/markdown"]
 
 

@@ -9,7 +9,11 @@ from capelab.study import drawing
 
 
 @pytest.mark.parametrize(
-    ("profile", "systems"), [("xsum-large", {"base", "cape_pp", "copying"}), ("xsum-scale", {"base", "cape_lean"})]
+    ("profile", "systems"),
+    [
+        ("xsum-large", {"base", "cape_pp", "cape_lean", "copying", "random_control"}),
+        ("xsum-scale", {"base", "cape_lean"}),
+    ],
 )
 def test_every_summary_of_a_system_was_read_once_and_a_tenth_twice(profile, systems):
     rows = drawing.reading(profile)

@@ -83,7 +83,8 @@ def approvals(rows, query, without=(), count=SAMPLES):
 
 
 @pytest.mark.parametrize(
-    ("name", "without"), [*product(["xsum-cpu", "xsum-scale", "cnndm-bart"], [(), ("dae_summary",)]), ("chat-cpu", ())]
+    ("name", "without"),
+    [*product(["xsum-large", "xsum-cpu", "xsum-scale", "cnndm-bart"], [(), ("dae_summary",)]), ("chat-cpu", ())],
 )
 def test_a_random_contrast_is_hardly_ever_recommended(root, name, without):
     rows = saved_record(root / "data" / "results" / name, STUDIES.get(name, "06")).split("test")

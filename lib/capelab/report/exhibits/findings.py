@@ -30,29 +30,35 @@ def _main_source(record: Record) -> str:
     return str(record.table("main_result")["source"].iloc[0])
 
 
+def _result(table: pd.DataFrame) -> Content:
+    sample = table.loc[table["metric"] == "nli-document", "paired_n"]
+    notes = (f"The stock NLI model read {size:,} of the articles." for size in sample)
+    return Content(table.drop(columns="source"), " ".join([table["source"].iloc[0], *notes]))
+
+
 @exhibit(view=by_rival, recorded=["quick"])
 def main_result(record: Record) -> Content:
     """What CaPE gains and costs in the main study, in points, with 95% intervals."""
-    return Content(record.table("main_result").drop(columns="source"), _main_source(record))
+    return _result(record.table("main_result"))
 
 
 @exhibit(view=by_rival, recorded=["quick"])
 def lean_result(record: Record) -> Content:
     """What the lean contrast gains and costs in the main study, in points, with 95% intervals."""
-    table = record.table("lean_result")
-    return Content(table.drop(columns="source"), table["source"].iloc[0])
+    return _result(record.table("lean_result"))
 
 
 @exhibit(recorded=["quick"])
 def copying_curve(record: Record) -> Content:
     """CaPE against what copying alone buys. Its bar is the 95% interval of its height above the curve."""
     table = record.table("copying_curve")
-    figure, (axis,) = panels(1, 1, 7.5, 4.4)
+    figure, (axis,) = panels(1, 1, 7.5, 5)
     for label, points in table.groupby("label", sort=False):
         bars = [points["mean"] - points["low"], points["high"] - points["mean"]]
-        axis.errorbar(points["copied"], points["mean"], bars, label=label, **_MARKS[str(label)])
+        bars_if_any = bars if points["low"].count() else None
+        axis.errorbar(points["copied"], points["mean"], bars_if_any, label=label, **_MARKS[str(label)])
     axis.set(xlabel="Word pairs copied from the article (%)", ylabel="Good summaries (%), higher is better")
-    axis.legend()
+    figure.legend(loc="outside upper center", ncols=2)
     return Content(table, _main_source(record), figure)
 
 
