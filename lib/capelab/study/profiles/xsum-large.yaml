@@ -18,7 +18,7 @@ cape:
 metrics: {validation: [], test: [dae], sampled: [], second_opinion: [nli-document], costly_rows: 200}
 summac: {nli_model: MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli@b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7}
 
-minutes: {"03": 85, "06": 20}
+minutes: {"03": 85, "06": 290}
 downloads:
   google/flan-t5-large: 3140
   cross-encoder/nli-MiniLM2-L6-H768: 330
