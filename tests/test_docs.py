@@ -99,7 +99,10 @@ def test_the_readme_and_the_findings_open_with_the_recorded_gain(root, readme):
     for page in (readme, (root / "notebooks" / "08_findings.ipynb").read_text(encoding="utf-8")):
         assert f"from {gain.base_mean:.1f}% to {gain.base_mean + gain.change:.1f}%" in page
         assert f"(95% interval {gain.change_low:.1f} to {gain.change_high:.1f})" in page
-        assert f"gains about {gain.change - above.change:.0f}." in page
+        assert f"gains about {gain.change - above.change:.0f} point" in page
+        recall = result.loc["entity_recall", "the base"]
+        assert f"have {recall.base_mean + recall.change:.0f}% of the names" in page
+        assert f"down from {recall.base_mean:.0f}%" in page
 
 
 @pytest.mark.parametrize("profile", ["quick", "xsum-large"])

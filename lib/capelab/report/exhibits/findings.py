@@ -50,7 +50,7 @@ def lean_result(record: Record) -> Content:
 
 @exhibit(recorded=["quick"])
 def copying_curve(record: Record) -> Content:
-    """CaPE against what copying alone buys. Its bar is the 95% interval of its height above the curve."""
+    """CaPE against what copying alone buys. The bar is for its lead over the grey line, not over the base (95%)."""
     table = record.table("copying_curve")
     figure, (axis,) = panels(1, 1, 7.5, 5)
     for label, points in table.groupby("label", sort=False):

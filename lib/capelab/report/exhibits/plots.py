@@ -62,7 +62,10 @@ def gains_and_costs(table: pd.DataFrame, titles: Mapping[str, str] = METRIC_NAME
     table = table.assign(value=table["change"], low=table["change_low"], high=table["change_high"])
     table = table.assign(panel=[f"{titles[metric]}\n{_way(metric)}" for metric in table["metric"]])
     in_points = not own_judges(table["metric"]) and "length" not in set(table["metric"])
-    xlabel = "Change in points" if in_points else "Change, in the base's unit"
+    unit = (
+        "the base's unit" if own_judges(table["metric"]) else "points" if in_points else "points,\nor words for length"
+    )
+    xlabel = f"Change in {unit}"
     return intervals(table.assign(kind=table.apply(_outcome, axis=1)), xlabel, 0, same_scale=in_points)
 
 
