@@ -89,7 +89,8 @@ def test_a_class(tmp_path, write_profile, corpus, serve, lab):
     at_home = serve(ada, HF_HOME=str(ada / "no-models"), HF_HUB_OFFLINE="1")
     shutil.copy(first, ada / "notebooks")
     shutil.copy(rate_in_the_browser(lab, at_home, tmp_path), returned)
-    assert not (ada / "data").exists() and not (ada / "no-models").exists()
+    assert {each.name for each in (ada / "data").iterdir()} == {"adapter", "reading"}  # which `capelab lab` copied
+    assert not (ada / "no-models").exists()
 
     bo.mkdir()
     workbook = libreoffice(second, "xlsx", bo)

@@ -84,7 +84,8 @@ def test_every_notebook_variant_and_part_runs(everything, tiny):
     expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(2, 6)}
     assert expected | {"summac_speed.png", "seeds.csv"} <= {path.name for path in figures.iterdir()}
     trained_again = pd.read_csv(figures / "seeds.csv").set_index("system")["trainings"].to_dict()
-    assert trained_again == dict.fromkeys(["cape_pp", "expert_only", "anti_only", "random_control"], "2 draws")
+    seeded = ["cape_pp", "expert_only", "anti_only", "ensemble", "random_control"]
+    assert trained_again == dict.fromkeys(seeded, "2 draws")
     assert tiny("t5").fingerprint in records.read_manifest(results)["stages"]["03_alpha_sweep"]["models"].values()
     assert not (folder / "out" / "earlier").exists()
 
@@ -195,6 +196,7 @@ def test_the_best_variant_alone_is_drawn_again_and_gets_a_second_opinion(everyth
     expected = {
         ("base", ""),
         ("cape_pp", ""),
+        ("cape_lean", ""),
         (best, ""),
         (best, again),
         ("random_control", ""),
