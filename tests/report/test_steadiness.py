@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom
 
 from capelab.cape.sweep import SMALL_COST, Sweep, choose_alpha
 from capelab.common.stats import mean_intervals
@@ -21,6 +22,7 @@ from capelab.report.names import MAIN_METRICS, SELF_METRICS
 from capelab.study.drawing import saved_record
 
 SAMPLES = int(os.environ.get("SAMPLES", 20))
+HARDLY_EVER = binom.ppf(0.975, SAMPLES, 0.05) / SAMPLES  # the most that a true rate of 5% is likely to show
 SIZES = (30, 100, 250, 900)
 SMOOTH = Sweep(rule="smooth", tolerance=SMALL_COST)
 STUDIES = dict.fromkeys(["xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "quick"], "06")
@@ -89,14 +91,14 @@ def approvals(rows, query, without=(), count=SAMPLES):
 def test_a_random_contrast_is_hardly_ever_recommended(root, name, without):
     rows = saved_record(root / "data" / "results" / name, STUDIES.get(name, "06")).split("test")
     print(name)
-    assert approvals(rows, "system == 'random_control'", without).max(axis=None) <= 0.05
+    assert approvals(rows, "system == 'random_control'", without).max(axis=None) <= HARDLY_EVER
 
 
 @pytest.mark.parametrize("name", ["xsum-large", "quick"])
 @pytest.mark.parametrize("without", [(), ("dae_summary",)])
 def test_a_model_that_only_copies_is_hardly_ever_recommended(root, name, without):
     rows = saved_record(root / "data" / "results" / name, "06").split("test").fillna({"alpha": 1})
-    assert approvals(rows, "system == 'copying'", without).max(axis=None) <= 0.05
+    assert approvals(rows, "system == 'copying'", without).max(axis=None) <= HARDLY_EVER
 
 
 def test_a_vaguer_style_is_not_recommended():
