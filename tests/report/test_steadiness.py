@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binom
 
 from capelab.cape.sweep import SMALL_COST, Sweep, choose_alpha
 from capelab.common.stats import mean_intervals
@@ -22,7 +21,6 @@ from capelab.report.names import MAIN_METRICS, SELF_METRICS
 from capelab.study.drawing import saved_record
 
 SAMPLES = int(os.environ.get("SAMPLES", 20))
-HARDLY_EVER = binom.ppf(0.975, SAMPLES, 0.05) / SAMPLES  # the most that a true rate of 5% is likely to show
 SIZES = (30, 100, 250, 900)
 SMOOTH = Sweep(rule="smooth", tolerance=SMALL_COST)
 STUDIES = dict.fromkeys(["xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "quick"], "06")
@@ -86,19 +84,25 @@ def approvals(rows, query, without=(), count=SAMPLES):
 
 @pytest.mark.parametrize(
     ("name", "without"),
-    [*product(["xsum-large", "xsum-cpu", "xsum-scale", "cnndm-bart"], [(), ("dae_summary",)]), ("chat-cpu", ())],
+    [*product(["xsum-cpu", "xsum-scale", "cnndm-bart"], [(), ("dae_summary",)]), ("chat-cpu", ())],
 )
 def test_a_random_contrast_is_hardly_ever_recommended(root, name, without):
     rows = saved_record(root / "data" / "results" / name, STUDIES.get(name, "06")).split("test")
     print(name)
-    assert approvals(rows, "system == 'random_control'", without).max(axis=None) <= HARDLY_EVER
+    assert approvals(rows, "system == 'random_control'", without).max(axis=None) <= 0.05
 
 
-@pytest.mark.parametrize("name", ["xsum-large", "quick"])
+def test_random_contrasts_that_did_not_set_the_rule_are_seldom_recommended(root):
+    rows = saved_record(root / "data" / "results" / "xsum-large", "06").split("test")
+    assert approvals(rows, "system == 'random_control'").max(axis=None) <= 0.1
+
+
+# The rate in `quick` is so near the limit that a few resamples cannot tell on which side it lies.
+@pytest.mark.parametrize(("name", "count"), [("xsum-large", SAMPLES), ("quick", 200)])
 @pytest.mark.parametrize("without", [(), ("dae_summary",)])
-def test_a_model_that_only_copies_is_hardly_ever_recommended(root, name, without):
+def test_a_model_that_only_copies_is_hardly_ever_recommended(root, name, count, without):
     rows = saved_record(root / "data" / "results" / name, "06").split("test").fillna({"alpha": 1})
-    assert approvals(rows, "system == 'copying'", without).max(axis=None) <= HARDLY_EVER
+    assert approvals(rows, "system == 'copying'", without, count).max(axis=None) <= 0.05
 
 
 def test_a_vaguer_style_is_not_recommended():
