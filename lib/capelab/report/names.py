@@ -53,6 +53,7 @@ METRIC_NAMES = _Labels(_MEASURES | _JUDGES)
 # The systems that have a place of their own among the tables of notebooks 02 to 06.
 _PLACED = {
     "base": "Base",
+    "base_beams": "Base, with beam search",
     "expert_p": "Expert (P)",
     "expert_d": "Expert (D)",
     "expert_s": "Expert (S)",

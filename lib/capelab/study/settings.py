@@ -27,7 +27,7 @@ Seeded = Annotated[str, AfterValidator(lambda name: one_of("system", name, _SEED
 Experiment = Literal[
     "filtered", "ensemble", "pp", "pp_clean", "pp_cc", "start", "single", "threshold", "table_3",
     "lead", "copying", "random_control", "cape_ss", "cape_token", "cape_token_d", "cape_lean", "seeds",
-    "second_opinion",
+    "second_opinion", "every_weight", "beams",
 ]  # fmt: skip
 ChatExperiment = Literal["lead", "expert_alone", "random_ranks", "asking", "best_of", "dpo", "other_pairs"]
 Part = Literal[

@@ -10,7 +10,7 @@ decoding: {max_tokens: 20}
 sweep: {alphas: [1.0]}
 cape:
   variants: [dp, pp, dd, pd, token, self]
-  experiments: [filtered, ensemble, pp, pp_clean, pp_cc, start, single, threshold, table_3,
+  experiments: [filtered, ensemble, pp, pp_clean, pp_cc, start, single, threshold, table_3, every_weight, beams,
                 lead, copying, random_control, cape_ss, cape_token, cape_token_d, cape_lean, seeds, second_opinion]
   copy_rewards: [1]
   seeds: [1]
