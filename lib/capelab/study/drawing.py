@@ -74,12 +74,13 @@ def recorded(profile: str) -> Record:
     return saved_record(places.RESULTS / one_of("recorded profile", profile, recorded_profiles()))
 
 
-def reading(profile: str) -> pd.DataFrame:
-    """A committed study's test rows, once for each `reader` who labelled the summary's `support` and `story`."""
+def reading(profile: str, split: str = "test") -> pd.DataFrame:
+    """A committed study's rows, once for each `reader` who labelled the summary's `support` and `story`."""
     labels = pd.read_csv(places.READING / f"{profile}.csv")
-    rows = recorded(profile).split("test").assign(item=items).merge(labels, on="item")
-    articles = rows.groupby(records.SYSTEM, dropna=False)["id"].transform("nunique")
-    return rows[articles == articles.max()]  # an unread system shares only some summaries with those that were read
+    rows = recorded(profile).split(split).assign(item=items).merge(labels, on="item")
+    articles = rows.groupby(["reader", *records.SYSTEM], dropna=False)["id"].transform("nunique")
+    # A system that a reader did not get shares only some summaries with the others.
+    return rows[articles == articles.groupby(rows["reader"]).transform("max")]
 
 
 def redraw(
