@@ -205,6 +205,8 @@ def test_the_large_profile_freezes_its_encoder():
     [
         ("t5", "training.frozen_encoder=true"),
         ("bart", "training.frozen_encoder=true"),
+        ("t5", "decoding.beams=1"),
+        ("bart", "decoding.beams=1"),
         ("t5", "decoding.beams=2"),
         ("llama", "decoding.beams=1"),
     ],

@@ -31,11 +31,14 @@ class BertScore:
     def _model(self) -> Any:
         from bert_score import BERTScorer
 
+        from capelab.models.linear import use_onednn
+
         config = load_config(self.checkpoint)  # refuses a model that needs its own code, before bert_score opens it
         # bert_score loads a T5 if the path contains "t5", as a user's name can, and otherwise never.
         with contextlib.chdir(self.checkpoint.folder):
             path = "." if "t5" not in config.model_type else str(Path.cwd())
             scorer = BERTScorer(model_type=path, num_layers=self.layer, device=best_device())
+        use_onednn(scorer._model)
         # The paper's BERTScore reads RoBERTa's first word as if a space stood before it. The package means to do so
         # too, but no longer recognises that tokenizer.
         if config.model_type in ("roberta", "gpt2"):

@@ -31,7 +31,8 @@ _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_UNITS + _ORDINALS[:
 _SPELLED = rf"(?:{_BELOW_100}|(?:half )?a(?= (?:{_SCALE})\b))(?: (?:{_SCALE})\b(?:(?: and)? {_BELOW_100})?){{0,6}}"
 _FRACTION = "|".join(_FRACTIONS).replace(" ", r"[-\s]")
 _NUMBER = re.compile(
-    rf"""(?P<minus>(?<![^\s(])(?<!\d\s)[-−]|\b(?:minus|negative)\s)?
+    rf"""(?=[-−$£€¥\d]|\b[a-z])  # only for speed: no number starts anywhere else
+    (?P<minus>(?<![^\s(])(?<!\d\s)[-−]|\b(?:minus|negative)\s)?
     (?:(?P<currency>[$£€¥])\s?)?
     (?P<number>
         (?<![\d.,:])(?P<hour>[012]?\d)(?::(?P<minute>[0-5]\d)|(?:\.(?P<dotted>[0-5]\d))?(?=\s?[ap]\.?m\b))

@@ -138,7 +138,8 @@ class Generator:
         self._forces_end = model.generation_config.forced_eos_token_id is not None
         self._model = _convert(model, tokenizer) if self.engine == "ctranslate2" else model.to(best_device())
         self._batch_tokens = (_CHAT_BATCH_TOKENS if self._is_chat else _BATCH_TOKENS) * _gpu_scale()
-        self._is_greedy = bool(states) and decoding.beams == 1 and _is_plain(model.config, model.generation_config)
+        is_plain = _is_plain(model.config, model.generation_config)
+        self._is_greedy = bool(states or steer) and decoding.beams == 1 and is_plain
         if states:
             reuse_states(model, states)
         if states and model.config.model_type == "t5":
