@@ -75,11 +75,7 @@ def test_every_notebook_variant_and_part_runs(everything, tiny):
     results, figures = folder / "out" / "results", folder / "out" / "figures"
     assert re.findall(r"^(0\d)  ", result.stdout, re.MULTILINE) == [notebook.number for notebook in NOTEBOOKS]
     assert not re.search(r"\bnan\b", result.stdout)
-    assert set(records.read(results, "summaries")["system"]) == {*SYSTEM_NAMES, "trimmed"} - {
-        "asking",
-        "best_of",
-        "dpo",
-    }
+    assert set(records.read(results, "summaries")["system"]) == set(SYSTEM_NAMES) - {"asking", "best_of", "dpo"}
     assert set(records.read(results, "detector_runs")["part"]) == set(PARTS) - {"timing"}
     expected = {f"cape_table_{n}.csv" for n in range(1, 12) if n != 8} | {f"cape_figure_{n}.png" for n in range(2, 6)}
     assert expected | {"summac_speed.png", "seeds.csv"} <= {path.name for path in figures.iterdir()}
@@ -152,18 +148,19 @@ def test_what_is_recorded_of_a_run_holds_no_corpus_text(everything, corpus):
 
 
 @with_everything
-def test_a_students_variant_joins_the_tables_and_the_other_results_stay(everything, tmp_path):
+def test_a_students_variant_and_merge_join_the_tables_and_the_other_results_stay(everything, tmp_path):
     folder, _ = everything
     shutil.copytree(folder / "out" / "results", tmp_path / "results")
     before = records.read(tmp_path / "results", "summaries")
-    edited = NOTEBOOKS[5].path.read_text(encoding="utf-8").replace("try_my_variant = False", "try_my_variant = True")
+    edited = re.sub(r"(try_my_\w+) = False", r"\1 = True", NOTEBOOKS[5].path.read_text(encoding="utf-8"))
     (tmp_path / "06.ipynb").write_text(edited, encoding="utf-8")
     parameters = {"profile": "mine.yaml", "overrides": f"{SETTINGS} cape.experiments=lead", "out_dir": tmp_path}
     flags = [part for name, value in (parameters | {"cache_dir": "cache"}).items() for part in ("-p", name, value)]
     result = run("papermill", tmp_path / "06.ipynb", tmp_path / "out.ipynb", *flags, cwd=folder)
     assert result.returncode == 0, result.stderr
     after = records.read(tmp_path / "results", "summaries")
-    pd.testing.assert_frame_equal(after[after["system"] != "cape_copy"].reset_index(drop=True), before)
+    others = after[~after["system"].isin(["cape_copy", "trimmed"])]
+    pd.testing.assert_frame_equal(others.reset_index(drop=True), before)
     assert {"cape_copy", "trimmed"} <= set(pd.read_csv(tmp_path / "figures" / "controls.csv")["system"])
 
 

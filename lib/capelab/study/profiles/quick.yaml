@@ -10,9 +10,9 @@ selection: {clean: 1.0, noisy: 0.2, pairs: 128}
 sweep: {alphas: [0.2, 0.6, 1.0]}
 training: {epochs: 1, batch_size: 8, learning_rate: 3.0e-4}
 cape: {variants: [pp], experiments: [lead, copying], copy_rewards: [2]}
-metrics: {costly_rows: 60}
+metrics: {costly_rows: 40}
 # Ten sentences are a little more than the summarizer reads.
-summac: {max_blocks: 10, train_articles: 40, validation_articles: 20, test_articles: 40}
+summac: {max_blocks: 10, train_articles: 30, validation_articles: 15, test_articles: 30}
 detectors:
   cover_model: cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d
 
