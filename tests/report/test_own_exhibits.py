@@ -72,6 +72,13 @@ def test_a_vector_figure_has_real_text_and_its_caption_beside_it(folder):
     assert b"/FontFile2" in (folder / "cape_effect.pdf").read_bytes()
 
 
+def test_only_a_table_explains_the_stars_since_a_figure_has_none(folder, tmp_path):
+    assert "A star marks" in EXHIBITS["cape_table_2"].caption(folder)
+    assert EXHIBITS["chat_effect"].draw(drawing.recorded("chat-cpu"), tmp_path, ["svg"])
+    assert "A star marks" in EXHIBITS["chat_effect"].caption(tmp_path)
+    assert "A star marks" not in (tmp_path / "chat_effect.txt").read_text(encoding="utf-8")
+
+
 def test_a_notebook_shows_names_as_text_and_the_caption_under_the_table(folder, monkeypatch):
     shown = []
     monkeypatch.setattr("IPython.display.display", lambda bundle, raw: shown.append(bundle["text/html"]))

@@ -27,7 +27,7 @@ from capelab.report.record import NotRecorded, Record, present
 COMMITTED = ("quick", "xsum-large", "xsum-cpu", "xsum-scale", "xsum-bart", "cnndm-cpu", "cnndm-bart", "chat-cpu")
 _VECTORS = ("pdf", "svg")
 _TYPESET = {"md": typesetting.markdown, "tex": typesetting.latex}
-_KEY = "Shares are in percent. A star marks p < 0.05, and a dagger a measure that chose the system's data."
+_MARKS = " A star marks p < 0.05, and a dagger a measure that chose the system's data."
 _NAMES = ("id", "doc_id", "recipe", "key", "system", "metric", "rater", "caption")
 _TEXT_COLUMNS = ("variant", "base", "baseline", "note", "model", "summary", "chosen", "chosen_by")
 
@@ -76,6 +76,7 @@ class Exhibit:
         if self.view:
             texts = {kind: _TYPESET[kind](self.view(self.read(folder)), caption) for kind in formats & set(_TYPESET)}
         if made.figure is not None:
+            caption = caption.replace(_MARKS, "")  # only tables have them
             if vectors := formats & set(_VECTORS):
                 texts["txt"] = caption
             canvas.save(made.figure, caption, [self.path(folder, kind) for kind in [*vectors, "png"]])
@@ -89,7 +90,7 @@ class Exhibit:
             return f"{self.title} {made.source}"
         caveat = f" ({record.about.caveat})" if record.about.caveat else ""
         table = pd.DataFrame() if made.table is None else made.table
-        key = _KEY if self.view and "note" in table else ""
+        key = f"Shares are in percent.{_MARKS}" if self.view and "note" in table else ""
         versions = record.versions(self.needs[0], table.filter(["metric", "detector"]).to_numpy().flat)
         parts = [self.title, f"Profile {record.about.profile}{caveat}.", made.source, key, versions]
         return " ".join(filter(None, parts))
