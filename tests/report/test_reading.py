@@ -16,12 +16,31 @@ from capelab.study import drawing
     ],
 )
 def test_every_summary_of_a_system_was_read_once_and_a_tenth_twice(profile, systems):
-    rows = drawing.reading(profile)
+    rows = drawing.reading(profile).query("reader <= 2")
     sizes = rows.groupby(["reader", "system", "variant"]).size()
     assert set(rows["system"]) == systems
     assert set(sizes[1]) == {600} and set(sizes[2]) == {60}
     assert set(rows["support"]) == {"faithful", "adds", "wrong"} and set(rows["story"]) <= {"main", "side", "nothing"}
-    assert set(rows["item"]) == set(pd.read_csv(places.READING / f"{profile}.csv")["item"])
+
+
+@pytest.mark.parametrize(
+    ("split", "articles", "variants"),
+    [
+        ("test", 600, {"base": 1, "cape_pp": 3, "cape_dp": 1, "expert_only": 3, "anti_only": 3, "ensemble": 3}),
+        ("validation", 200, {"base": 1, "base_beams": 1, "cape_pp": 3}),
+    ],
+)
+def test_the_further_reading_has_every_summary_of_its_systems(split, articles, variants):
+    rows = drawing.reading("xsum-large", split).query("reader == 3")
+    assert rows.groupby("system")["variant"].nunique().to_dict() == variants
+    assert set(rows.groupby(["system", "variant"]).size()) == {articles}
+    assert set(rows["support"]) == {"faithful", "adds", "wrong"} and set(rows["story"]) <= {"main", "side", "nothing"}
+
+
+@pytest.mark.parametrize("profile", ["xsum-large", "xsum-scale"])
+def test_every_label_belongs_to_a_recorded_summary(profile):
+    read = {item for split in ("test", "validation") for item in drawing.reading(profile, split)["item"]}
+    assert read == set(pd.read_csv(places.READING / f"{profile}.csv")["item"])
 
 
 def test_the_pages_give_the_readers_agreement_with_people(root, real_data):
