@@ -57,7 +57,7 @@ def optimize(
     if not examples:
         raise StudyError("There are no pairs to train on.")
     device = best_device()
-    torch.backends.cuda.enable_cudnn_sdp(False)  # that attention plans anew for every shape of batch
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape of batch, at half the speed
     model.to(device).train(schedule.dropout)
     optimizer = torch.optim.AdamW(
         _trained(model).values(), schedule.learning_rate, weight_decay=0, fused=device != "mps"
