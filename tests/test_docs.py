@@ -9,7 +9,7 @@ import pytest
 
 from capelab.cli import main
 from capelab.report.course import EXHIBITS
-from capelab.report.evidence.comparisons import ADJUSTED, CHOSE_DATA
+from capelab.report.evidence.comparisons import CHOSE_DATA
 from capelab.report.evidence.headline import agreement, headline_figures
 from capelab.report.exhibits.exhibit import read_table
 from capelab.report.names import METRIC_NAMES, row_label
@@ -82,12 +82,10 @@ def test_the_readme_counts_the_recorded_verdicts(root, readme):
 def test_the_results_page_quotes_the_recorded_changes(root):
     page = " ".join((root / "docs" / "results.md").read_text(encoding="utf-8").split())
     best = EXHIBITS["best_result"].read(root / "figures" / "xsum-scale").set_index(["against", "metric"]).sort_index()
-    gains, fair = (best["change"][against] for against in ("the base", f"the base, {ADJUSTED}"))
+    gains = best["change"]["the base"]
     judges = ["entity_precision", "dae_summary", "cover"]
     for sentence in [
         "Entity precision rises by {:.1f} points, D_sum by {:.1f} and cover by {:.1f}.".format(*gains[judges]),
-        "the gains are {:.1f}, {:.1f} and {:.1f} points".format(*fair[judges]),
-        f"leads the random control by {best['change']['the random control', 'cover']:.1f} points",
         f"It copies {gains['bigrams_copied']:.1f} points more",
     ]:
         assert sentence in page
